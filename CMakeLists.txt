@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.22)
+project(liftblas VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow)
+
+set(LIFTBLAS_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+if(LIFTBLAS_SANITIZE)
+  add_compile_options(-fsanitize=${LIFTBLAS_SANITIZE} -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=${LIFTBLAS_SANITIZE})
+endif()
+
+# Only headers are needed to build. Without a toolkit, scripts/setup puts NVIDIA's in .deps.
+find_path(CUDA_INCLUDE_DIR cusolverDn.h REQUIRED
+  HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13
+  PATH_SUFFIXES include)
+cmake_path(GET CUDA_INCLUDE_DIR PARENT_PATH CUDA_ROOT)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+set(GENERATED ${PROJECT_BINARY_DIR}/generated)
+file(GLOB tables src/abi/*.txt)
+add_custom_command(OUTPUT ${GENERATED}/stubs.c ${GENERATED}/routine_list.h
+  COMMAND Python3::Interpreter scripts/generate_stubs.py src/abi ${GENERATED}
+  DEPENDS scripts/generate_stubs.py ${tables}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+# Everything below the exports. The program and the unit tests link it too.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/config/*.c src/cuda/*.c
+  src/pipeline/*.c src/routines/*.c src/dispatch/*.c)
+add_library(core STATIC ${core_sources} ${GENERATED}/routine_list.h)
+target_include_directories(core PUBLIC src ${GENERATED})
+target_include_directories(core SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_compile_definitions(core PUBLIC LIFTBLAS_VERSION="${PROJECT_VERSION}"
+  PRIVATE LIFTBLAS_CUDA_ROOT="${CUDA_ROOT}")
+# Without errno, sqrt is an instruction and needs no libm.
+target_compile_options(core PUBLIC -fvisibility=hidden -fno-math-errno)
+
+file(GLOB abi_sources CONFIGURE_DEPENDS src/abi/*.c)
+add_library(liftblas SHARED ${abi_sources} ${GENERATED}/stubs.c)
+target_link_libraries(liftblas PRIVATE core)
+target_link_options(liftblas PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+if(cli_sources)
+add_executable(cli ${cli_sources})
+set_target_properties(cli PROPERTIES OUTPUT_NAME liftblas)
+target_link_libraries(cli PRIVATE core)
+endif()
+
+include(CTest)
+if(BUILD_TESTING AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+  add_subdirectory(tests)
+endif()
+if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+add_subdirectory(bench)
+endif()

@@ -1,0 +1,140 @@
+"""Write the exported stubs and the routine list from the tables in src/abi."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+BANNER = "/* Generated from the tables in src/abi. */"
+DIMENSIONS = ("m", "n", "k", "nrhs")
+C_TYPES = {"pointer": "void *", "integer": "int64_t ", "single": "float ", "twice": "double "}
+
+
+@dataclass(frozen=True)
+class Routine:
+    name: str
+    types: str
+    family: str
+    words: tuple[str, ...]
+    has_cblas: bool
+
+    @property
+    def arguments(self) -> list[str]:
+        return [word.rstrip("'%") for word in self.words]
+
+    def members(self, letter: str, cblas: bool) -> list[str]:
+        """The member of `union arg` that carries each value passed."""
+        if not cblas:
+            # Each flag has a hidden length. C callers omit it, and garbage forwards harmlessly.
+            lengths = ["integer" for word in self.words if word.endswith("'")]
+            return ["pointer"] * len(self.words) + lengths
+        return ["integer"] + [cblas_member(word, letter) for word in self.words]
+
+    def dimensions(self, cblas: bool) -> list[int]:
+        found = [i + cblas for i, name in enumerate(self.arguments) if name in DIMENSIONS]
+        return (found + found[-1:] * 2)[:3]
+
+
+def cblas_member(word: str, letter: str) -> str:
+    if word.endswith("%") or (word in ("alpha", "beta") and letter in "sd"):
+        return "single" if letter in "sc" else "twice"
+    return "pointer" if word in ("alpha", "beta", "a", "b", "c") else "integer"
+
+
+def read_table(path: Path) -> list[list[str]]:
+    rows = (line.partition("#")[0].split() for line in path.read_text().splitlines())
+    return [row for row in rows if row]
+
+
+def routine_list(routines: list[Routine], arguments: list[str]) -> list[str]:
+    types: dict[str, str] = {}
+    for routine in routines:
+        types[routine.name] = types.get(routine.name, "") + routine.types
+    entries = " ".join(f'X({name.upper()}, "{name}", "{types[name]}")' for name in types)
+    return [
+        BANNER,
+        "#pragma once",
+        "/* X(ID, name, type letters) */",
+        f"#define ROUTINE_LIST(X) {entries}",
+        f"enum routine_id {{ {''.join(f'ROUTINE_{n.upper()}, ' for n in types)}ROUTINE_COUNT }};",
+        f"enum arg_name {{ {''.join(f'ARG_{n.upper()}, ' for n in arguments)}ARG_COUNT }};",
+    ]
+
+
+def invoker(name: str, members: list[str]) -> str:
+    types = ", ".join(C_TYPES[member] for member in members)
+    values = ", ".join(f"v[{i}].{member}" for i, member in enumerate(members))
+    return (
+        f"static void {name}(abi_function target, const union arg *v)\n"
+        f"{{\n    ((void (*)({types}))target)({values});\n}}"
+    )
+
+
+def stub(name: str, index: int, members: list[str]) -> str:
+    parameters = ", ".join(f"{C_TYPES[member]}a{i}" for i, member in enumerate(members))
+    values = ", ".join(f"{{.{member} = a{i}}}" for i, member in enumerate(members))
+    return (
+        f'__attribute__((visibility("default"))) void {name}({parameters})\n'
+        f"{{\n    const union arg values[] = {{{values}}};\n"
+        f"    abi_call({index}, values, __builtin_return_address(0));\n}}"
+    )
+
+
+def array(declaration: str, rows: list[str]) -> str:
+    return declaration + "[] = {\n" + "".join(f"    {{{row}}},\n" for row in rows) + "};"
+
+
+def stubs(routines: list[Routine], spellings: list[list[str]]) -> list[str]:
+    code = [BANNER, '#include "abi/symbol.h"']
+    families = sorted({routine.family for routine in routines})
+    code += [f"extern const struct family {family}_family;" for family in families]
+    invokers: dict[tuple[str, ...], str] = {}
+    signatures: list[str] = []
+    symbols: list[str] = []
+    for number, routine in enumerate(routines):
+        places = ", ".join(f"[ARG_{n.upper()}] = {i}" for i, n in enumerate(routine.arguments, 1))
+        code.append(f"static const uint8_t position_{number}[ARG_COUNT] = {{{places}}};")
+        interfaces = (False, True) if routine.has_cblas else (False,)
+        for letter, cblas in ((t, c) for t in routine.types for c in interfaces):
+            members = routine.members(letter, cblas)
+            invoke = invokers.setdefault(tuple(members), f"invoke_{len(invokers)}")
+            for spelling, (interface, _, pattern) in enumerate(spellings):
+                if cblas == (interface == "cblas"):
+                    code.append(stub(pattern.format(letter + routine.name), len(symbols), members))
+                    symbols.append(f"{len(signatures)}, {spelling}")
+            signatures.append(
+                f"&{routine.family}_family, {invoke}, position_{number}, "
+                f"ROUTINE_{routine.name.upper()}, TYPE_{letter.upper()}, {str(cblas).lower()}, "
+                f"{{{', '.join(map(str, routine.dimensions(cblas)))}}}"
+            )
+    affixes = [
+        '"{}", "{}", {}'.format(*pattern.split("{}"), 0 if bits == "?" else int(bits) // 8)
+        for _, bits, pattern in spellings
+    ]
+    return [
+        *code,
+        *(invoker(name, list(members)) for members, name in invokers.items()),
+        array("const struct signature abi_signatures", signatures),
+        f"const int abi_signature_count = {len(signatures)};",
+        array("const struct spelling abi_spellings", affixes),
+        array("const struct symbol abi_symbols", symbols),
+        f"const struct binding *_Atomic abi_bindings[{len(symbols)}];",
+    ]
+
+
+def main(tables: Path, out: Path) -> None:
+    routines = [
+        Routine(name, types, family, tuple(words), has_cblas=table == "level3.txt")
+        for table in ("level3.txt", "lapack.txt")
+        for name, types, family, *words in read_table(tables / table)
+    ]
+    arguments = sorted({name for routine in routines for name in routine.arguments})
+    spellings = read_table(tables / "spellings.txt")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "routine_list.h").write_text("\n".join(routine_list(routines, arguments)) + "\n")
+    (out / "stubs.c").write_text("\n".join(stubs(routines, spellings)) + "\n")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

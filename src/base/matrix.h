@@ -1,0 +1,72 @@
+/* Views of column-major storage, in host or device memory. A view owns nothing, and only
+ * matrix_copy touches the elements. */
+#pragma once
+
+#include "base/type.h"
+
+enum shape { SHAPE_FULL, SHAPE_LOWER, SHAPE_UPPER };
+
+/* Sizes, shape and indices are those of the view, after `trans`. */
+struct matrix {
+    char *data;
+    int64_t rows, cols, ld;
+    /* A lower shape holds the elements with i - j >= diagonal, an upper those with i - j <= it. */
+    int64_t diagonal;
+    enum shape shape;
+    enum type type;
+    bool trans, conj;
+};
+
+/* The indices from `begin` up to, but without, `end`. */
+struct range {
+    int64_t begin, end;
+};
+
+static inline int64_t range_size(struct range range)
+{
+    return range.end - range.begin;
+}
+
+static inline struct matrix matrix_make(enum type type, void *data, int64_t rows, int64_t cols,
+                                        int64_t ld)
+{
+    return (struct matrix){.data = data, .rows = rows, .cols = cols, .ld = ld, .type = type};
+}
+
+static inline bool matrix_is_empty(struct matrix m)
+{
+    return m.rows <= 0 || m.cols <= 0;
+}
+
+/* No negative size, and a leading dimension that BLAS accepts. */
+bool matrix_valid(struct matrix m);
+
+char *matrix_at(struct matrix m, int64_t row, int64_t col);
+struct matrix matrix_block(struct matrix m, struct range rows, struct range cols);
+struct matrix matrix_rows(struct matrix m, struct range rows);
+struct matrix matrix_cols(struct matrix m, struct range cols);
+struct matrix matrix_transpose(struct matrix m);
+struct matrix matrix_adjoint(struct matrix m);
+
+/* The triangle on one side of the main diagonal, with the diagonal; or all, for SHAPE_FULL. */
+struct matrix matrix_shaped(struct matrix m, enum shape shape);
+
+/* The same elements as they lie in memory: neither transposed nor conjugated. */
+struct matrix matrix_storage(struct matrix m);
+
+/* The rows in which any of these columns has an element of the shape. */
+struct range matrix_rows_used(struct matrix m, struct range cols);
+
+/* Elements of the shape, and their bytes. Doubles, since they feed estimates. */
+double matrix_elements(struct matrix m);
+double matrix_bytes(struct matrix m);
+
+/* False only if the two rectangles share no byte. Exact for equal leading dimensions. */
+bool matrix_may_overlap(struct matrix a, struct matrix b);
+
+/* True if every element of `part` is an element of `whole`; both are storage views. Sets where in
+ * `whole` the part lies. */
+bool matrix_locate(struct matrix whole, struct matrix part, struct range *rows, struct range *cols);
+
+/* Copies the elements of `from`'s shape; both are storage views of one size, in host memory. */
+void matrix_copy(struct matrix from, struct matrix to);

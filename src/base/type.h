@@ -1,0 +1,77 @@
+/* The four element types, as data, and one scalar that holds any of them exactly. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum type { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_COUNT };
+
+struct scalar {
+    double re, im;
+};
+
+#define SCALAR(x) ((struct scalar){(x), 0})
+
+/* Room for one element of any type, as BLAS and cuBLAS read it. */
+union element {
+    _Alignas(16) float single[2];
+    double twice[2];
+};
+
+static inline bool type_is_complex(enum type type)
+{
+    return type == TYPE_C || type == TYPE_Z;
+}
+
+static inline enum type type_real(enum type type)
+{
+    return type == TYPE_S || type == TYPE_C ? TYPE_S : TYPE_D;
+}
+
+static inline int64_t type_bytes(enum type type)
+{
+    return (int64_t)(type_real(type) == TYPE_S ? 4 : 8) * (type_is_complex(type) ? 2 : 1);
+}
+
+static inline char type_letter(enum type type)
+{
+    return "sdcz"[type];
+}
+
+/* Real operations in one multiply-add. */
+static inline double type_fma_flops(enum type type)
+{
+    return type_is_complex(type) ? 8 : 2;
+}
+
+static inline struct scalar scalar_load(enum type type, const void *from)
+{
+    const float *single = from;
+    const double *twice = from;
+
+    if (type_real(type) == TYPE_S)
+        return (struct scalar){single[0], type_is_complex(type) ? single[1] : 0};
+    return (struct scalar){twice[0], type_is_complex(type) ? twice[1] : 0};
+}
+
+static inline void scalar_store(enum type type, struct scalar value, void *to)
+{
+    const double parts[] = {value.re, value.im};
+
+    for (int i = 0; i < (type_is_complex(type) ? 2 : 1); i++) {
+        if (type_real(type) == TYPE_S)
+            ((float *)to)[i] = (float)parts[i];
+        else
+            ((double *)to)[i] = parts[i];
+    }
+}
+
+static inline struct scalar scalar_conj(struct scalar value)
+{
+    return (struct scalar){value.re, -value.im};
+}
+
+static inline bool scalar_is_zero(struct scalar value)
+{
+    return value.re == 0 && value.im == 0;
+}

@@ -1,0 +1,65 @@
+/* Thin calls into the driver and cuBLAS, without NVIDIA's types. One thread at a time may use this
+ * module, except where a function says otherwise. Libraries load once and never unload.
+ *
+ * A vendor error becomes STATUS_NO_MEMORY or STATUS_FAILED here; cuda_last_error names it. */
+#pragma once
+
+#include "base/blas.h"
+#include "base/status.h"
+
+struct cuda_context;
+struct cuda_stream;
+struct cuda_event;
+struct cuda_blas;
+
+struct cuda_card {
+    char name[96];
+    int64_t memory_bytes;
+    int major, minor; /* compute capability */
+    int multiprocessors, clock_khz;
+    int fp32_per_fp64; /* how many times faster single precision is */
+    int pci_domain, pci_bus, pci_device;
+};
+
+const char *cuda_last_error(void);
+
+/* Loads and initialises the driver, and counts the visible cards. */
+enum status cuda_start(int *card_count);
+int cuda_driver_version(void);
+enum status cuda_describe(int ordinal, struct cuda_card *card);
+bool cuda_can_peer(int ordinal, int other);
+
+/* Any thread, any time. The card whose memory holds `pointer`, or -1 if the host can read it.
+ * Starts nothing: a program that has not loaded the driver has no device memory. */
+int cuda_owner(const void *pointer);
+
+/* The calls below act on the current context. */
+struct cuda_context *cuda_context_current(void);
+enum status cuda_context_open(int ordinal, struct cuda_context **context);
+enum status cuda_context_use(struct cuda_context *context);
+enum status cuda_context_finish(void);
+enum status cuda_context_reach(struct cuda_context *peer);
+
+enum status cuda_memory_free_bytes(int64_t *bytes);
+enum status cuda_memory_take(int64_t bytes, void **memory);
+enum status cuda_memory_give(void *memory);
+enum status cuda_memory_pin(void *host, int64_t bytes);
+enum status cuda_memory_zero(void *memory, int64_t bytes, struct cuda_stream *stream);
+
+/* Copies the whole rectangle between storage views, wherever each lies. */
+enum status cuda_copy(struct matrix from, struct matrix to, struct cuda_stream *stream);
+
+enum status cuda_stream_open(struct cuda_stream **stream);
+enum status cuda_stream_finish(struct cuda_stream *stream);
+enum status cuda_stream_wait(struct cuda_stream *stream, struct cuda_event *event);
+
+/* Creates the event if *event is NULL. */
+enum status cuda_event_record(struct cuda_event **event, struct cuda_stream *stream);
+enum status cuda_event_poll(struct cuda_event *event, bool *done);
+
+/* Loads cuBLAS. May run beside the driver calls of another thread, after cuda_start. */
+enum status cuda_blas_load(int oldest_capability);
+enum status cuda_blas_open(struct cuda_stream *stream, struct cuda_blas **blas);
+
+/* Queues a call on device views. gemmt also overwrites the other triangle of c. */
+enum status cuda_blas_run(struct cuda_blas *blas, const struct blas *call);

@@ -1,0 +1,69 @@
+/* Step-by-step use of one card, for work whose course depends on its data.
+ *
+ * The first failure sticks in `status` and turns every later job_ call into a no-op, so a routine
+ * reads like its formulas and checks only before it looks at a value. All memory goes back when the
+ * job ends. If the job ends with a failure, whatever job_commit has overwritten is put back. */
+#pragma once
+
+#include "base/blas.h"
+#include "base/status.h"
+
+struct device;
+struct cuda_stream;
+struct cuda_blas;
+struct job_private;
+
+struct job {
+    enum status status;
+    struct cuda_stream *stream; /* all work of the job runs in order on this stream */
+    struct cuda_blas *blas;     /* bound to `stream` */
+    void **solver;              /* the card's place for a cuSOLVER handle; starts as NULL */
+    struct job_private *private;
+};
+
+/* Records a failure, unless there already is one. Returns whether the job is still good. */
+bool job_check(struct job *job, enum status status);
+
+static inline bool job_ok(const struct job *job)
+{
+    return job->status == STATUS_OK;
+}
+
+/* Uninitialised device memory, aligned to 256 bytes. The matrix has ld = max(rows, 1). */
+void *job_memory(struct job *job, int64_t bytes);
+struct matrix job_matrix(struct job *job, enum type type, int64_t rows, int64_t cols);
+
+/* Uninitialised host memory. NULL only if the job has failed. */
+void *job_host_memory(struct job *job, int64_t bytes);
+
+/* All transfers take storage views of one size, and move the elements of the host view's shape. */
+
+/* Elements of `device` outside the shape become zero. */
+void job_upload(struct job *job, struct matrix host, struct matrix device);
+
+/* Waits for the stream, and fills memory that is the routine's own. */
+void job_download(struct job *job, struct matrix device, struct matrix host);
+
+/* Announces that job_commit will overwrite this input of the caller's. Idle threads save a copy
+ * while the GPU works, so call it after the uploads and before the computation. */
+void job_keep(struct job *job, struct matrix host);
+
+/* Announces a pure output of the caller's, so that idle threads fault its pages in. */
+void job_expect(struct job *job, struct matrix host);
+
+/* Waits for the stream, and writes to the caller's memory. Anything in `host` that the CPU routine
+ * would read must have been given to job_keep. */
+void job_commit(struct job *job, struct matrix device, struct matrix host);
+
+/* Queued on the stream, on device views. job_copy takes storage views and ignores shapes. */
+void job_blas(struct job *job, const struct blas *call);
+void job_copy(struct job *job, struct matrix from, struct matrix to);
+void job_zero(struct job *job, struct matrix device);
+
+/* Waits until the stream is idle. */
+void job_finish(struct job *job);
+
+/* Runs `body` as a job on `device`. It runs a second time, from the start, if the memory kept from
+ * earlier calls was in the way. */
+enum status job_run(struct device *device, void (*body)(struct job *job, const void *context),
+                    const void *context);

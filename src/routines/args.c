@@ -1,0 +1,117 @@
+#include "routines/args.h"
+
+#include <string.h>
+
+int64_t arg_int_at(const struct args *in, enum arg_name name, int64_t index)
+{
+    const void *array = arg_pointer(in, name);
+
+    return in->int_bytes == 8 ? ((const int64_t *)array)[index] : ((const int32_t *)array)[index];
+}
+
+void arg_set_int_at(const struct args *in, enum arg_name name, int64_t index, int64_t value)
+{
+    void *array = arg_pointer(in, name);
+
+    if (in->int_bytes == 8)
+        ((int64_t *)array)[index] = value;
+    else
+        ((int32_t *)array)[index] = (int32_t)value;
+}
+
+int64_t arg_int(const struct args *in, enum arg_name name)
+{
+    if (!in->cblas)
+        return arg_int_at(in, name, 0);
+
+    int64_t value = in->values[in->position[name] - 1].integer;
+    return in->int_bytes == 8 ? value : (int32_t)value;
+}
+
+/* A CBLAS enumeration: its first value, and a letter for each value from there on. */
+struct cblas_enum {
+    int first;
+    const char *letters;
+};
+
+static struct cblas_enum cblas_enum(enum arg_name name)
+{
+    switch (name) {
+    case ARG_UPLO:
+        return (struct cblas_enum){121, "UL"};
+    case ARG_DIAG:
+        return (struct cblas_enum){131, "NU"};
+    case ARG_SIDE:
+        return (struct cblas_enum){141, "LR"};
+    default:
+        return (struct cblas_enum){111, "NTC"};
+    }
+}
+
+char arg_flag(const struct args *in, enum arg_name name)
+{
+    if (!in->cblas) {
+        char letter = *(const char *)arg_pointer(in, name);
+
+        /* Not toupper: the locale must not matter. */
+        return (char)(letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter);
+    }
+
+    struct cblas_enum values = cblas_enum(name);
+    uint32_t index = (uint32_t)in->values[in->position[name] - 1].integer - (uint32_t)values.first;
+    return (char)(index < strlen(values.letters) ? values.letters[index] : '?');
+}
+
+int arg_cblas_flag(enum arg_name name, char letter)
+{
+    struct cblas_enum values = cblas_enum(name);
+
+    return values.first + (int)(strchr(values.letters, letter) - values.letters);
+}
+
+struct scalar arg_scalar(const struct args *in, enum arg_name name, enum type type)
+{
+    const union arg *value = &in->values[in->position[name] - 1];
+    bool by_value = in->cblas && !type_is_complex(type);
+
+    return scalar_load(type, by_value ? value : value->pointer);
+}
+
+struct matrix arg_matrix(const struct args *in, enum arg_name name, int64_t rows, int64_t cols)
+{
+    const union arg *next = &in->values[in->position[name]];
+    const void *ld = in->cblas ? &next->integer : next->pointer;
+    struct matrix m = matrix_make(in->type, arg_pointer(in, name), rows, cols, 0);
+
+    if (in->int_bytes == 8)
+        m.ld = *(const int64_t *)ld;
+    else
+        m.ld = in->cblas ? (int32_t)next->integer : *(const int32_t *)ld;
+    m.trans = in->row_major;
+    return m;
+}
+
+struct matrix arg_matrix_op(const struct args *in, enum arg_name name, char op, int64_t rows,
+                            int64_t cols)
+{
+    if (op == 'N')
+        return arg_matrix(in, name, rows, cols);
+
+    /* NOLINTNEXTLINE(readability-suspicious-call-argument): it is stored the other way round. */
+    struct matrix stored = arg_matrix(in, name, cols, rows);
+    return op == 'C' ? matrix_adjoint(stored) : matrix_transpose(stored);
+}
+
+bool arg_flag_in(const struct args *in, enum arg_name name, const char *letters)
+{
+    if (!arg_has(in, name))
+        return true;
+
+    char letter = arg_flag(in, name);
+    return letter && strchr(letters, letter);
+}
+
+enum shape arg_shape(const struct args *in)
+{
+    return arg_flag(in, ARG_UPLO) == 'U' ? SHAPE_UPPER : SHAPE_LOWER;
+}

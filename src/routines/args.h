@@ -1,0 +1,61 @@
+/* The arguments of one intercepted call, read by their names in the routine tables. These
+ * functions hide the interface (Fortran or CBLAS), the layout and the integer width. */
+#pragma once
+
+#include "base/matrix.h"
+#include "routine_list.h"
+
+/* One argument as it was passed. A 32-bit CBLAS integer has garbage in its upper half. */
+union arg {
+    void *pointer;
+    int64_t integer;
+    float single;
+    double twice;
+};
+
+struct args {
+    const union arg *values; /* without CBLAS's leading layout */
+    const uint8_t *position; /* by name: 1 + the index in `values`, or 0 if the routine lacks it */
+    enum routine_id routine;
+    enum type type;
+    int int_bytes; /* 4 or 8 */
+    bool cblas, row_major;
+};
+
+static inline bool arg_has(const struct args *in, enum arg_name name)
+{
+    return in->position[name] != 0;
+}
+
+static inline void *arg_pointer(const struct args *in, enum arg_name name)
+{
+    return in->values[in->position[name] - 1].pointer;
+}
+
+/* Element `index` of an integer array, at the caller's width. */
+int64_t arg_int_at(const struct args *in, enum arg_name name, int64_t index);
+void arg_set_int_at(const struct args *in, enum arg_name name, int64_t index, int64_t value);
+
+int64_t arg_int(const struct args *in, enum arg_name name);
+
+/* The flag as Fortran's upper-case letter; '?' for a CBLAS value that `name` cannot take. */
+char arg_flag(const struct args *in, enum arg_name name);
+
+/* CBLAS's value for a flag's letter. */
+int arg_cblas_flag(enum arg_name name, char letter);
+
+/* `type` is the scalar's own, which may be real in a complex routine. */
+struct scalar arg_scalar(const struct args *in, enum arg_name name, enum type type);
+
+/* A rows x cols matrix whose leading dimension is the next argument. */
+struct matrix arg_matrix(const struct args *in, enum arg_name name, int64_t rows, int64_t cols);
+
+/* op(matrix), which is rows x cols; `op` is 'N', 'T' or 'C'. */
+struct matrix arg_matrix_op(const struct args *in, enum arg_name name, char op, int64_t rows,
+                            int64_t cols);
+
+/* Whether the routine lacks the flag, or it is one of these letters. */
+bool arg_flag_in(const struct args *in, enum arg_name name, const char *letters);
+
+/* The triangle that `uplo` names. */
+enum shape arg_shape(const struct args *in);
