@@ -1,0 +1,233 @@
+/* Streams and events. Work runs when something waits for it, and now and then by chance, so that a
+ * missing dependency shows whichever way it points. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver.h"
+
+enum { STREAMS_MAX = 1024 };
+
+/* The moment when a stream has done its first `count` tasks. */
+struct mark {
+    CUstream stream;
+    int64_t count;
+};
+
+struct task {
+    struct task *next;
+    struct mark after;
+    void (*run)(void *closure);
+    _Alignas(16) char closure[];
+};
+
+struct CUstream_st {
+    CUcontext device;
+    struct task *first, *last;
+    int64_t queued, done;
+};
+
+struct CUevent_st {
+    CUcontext device;
+    struct mark mark;
+};
+
+static struct CUstream_st streams[STREAMS_MAX];
+static int stream_count;
+
+static int chance(int bound)
+{
+    return rand_r(&standin_machine.seed) % bound;
+}
+
+static bool reached(struct mark mark)
+{
+    return !mark.stream || mark.stream->done >= mark.count;
+}
+
+static struct mark stream_end(CUstream stream)
+{
+    return (struct mark){stream, stream->queued};
+}
+
+/* Does the stream's next task, or else the one that holds it up. A lost device skips its tasks, so
+ * a stream that waits for it goes on with whatever lies in memory. */
+static void step(CUstream stream)
+{
+    while (stream->first && !reached(stream->first->after))
+        stream = stream->first->after.stream;
+    struct task *task = stream->first;
+
+    if (!task)
+        return;
+    if (task->run && !stream->device->lost)
+        task->run(task->closure);
+    stream->first = task->next;
+    stream->done++;
+    free(task);
+}
+
+/* One time in `odds`, some stream runs ahead. */
+static void wander(int odds)
+{
+    if (chance(odds) != 0)
+        return;
+    CUstream stream = &streams[chance(stream_count)];
+
+    for (int steps = 1 << chance(4); steps > 0; steps--)
+        step(stream);
+}
+
+static void reach(struct mark mark)
+{
+    while (!reached(mark)) {
+        wander(8);
+        step(mark.stream);
+    }
+}
+
+static CUresult poll(struct mark mark)
+{
+    if (reached(mark))
+        return CUDA_SUCCESS;
+    wander(4);
+    if (chance(3) == 0)
+        reach(mark);
+    else if (chance(2) == 0)
+        step(mark.stream);
+    return reached(mark) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+static CUstream resolve(CUstream stream)
+{
+    if (!stream || stream == CU_STREAM_LEGACY) /* NOLINT(performance-no-int-to-ptr) */
+        return driver_current()->default_stream;
+    STANDIN_REQUIRE(stream >= streams && stream < streams + stream_count);
+    return stream;
+}
+
+static void append(CUstream stream, struct mark after, void (*run)(void *closure),
+                   const void *closure, size_t bytes)
+{
+    struct task *task = malloc(sizeof *task + bytes);
+
+    STANDIN_REQUIRE(task);
+    *task = (struct task){.after = after, .run = run};
+    if (bytes)
+        memcpy(task->closure, closure, bytes);
+    *(stream->first ? &stream->last->next : &stream->first) = task;
+    stream->last = task;
+    stream->queued++;
+    wander(8);
+}
+
+CUstream stream_create(CUcontext device)
+{
+    STANDIN_REQUIRE(stream_count < STREAMS_MAX);
+    streams[stream_count].device = device;
+    return &streams[stream_count++];
+}
+
+CUcontext stream_device(CUstream stream)
+{
+    return driver_started() ? resolve(stream)->device : NULL;
+}
+
+void stream_queue(CUstream stream, void (*run)(void *closure), const void *closure, size_t bytes)
+{
+    append(resolve(stream), (struct mark){0}, run, closure, bytes);
+}
+
+void stream_finish_device(CUcontext device)
+{
+    for (int i = 0, first = chance(stream_count); i < stream_count; i++) {
+        CUstream stream = &streams[(first + i) % stream_count];
+
+        if (stream->device == device)
+            reach(stream_end(stream));
+    }
+}
+
+void standin_queue(CUstream stream, void (*run)(void *closure), const void *closure, size_t bytes)
+{
+    DRIVER_LOCK();
+
+    STANDIN_REQUIRE(stream_device(stream) == driver_current());
+    driver_current()->kernels++;
+    stream_queue(stream, run, closure, bytes);
+}
+
+CUresult standin_finish(CUstream stream)
+{
+    DRIVER_LOCK();
+
+    reach(stream_end(resolve(stream)));
+    return stream_device(stream)->lost ? CUDA_ERROR_ECC_UNCORRECTABLE : CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
+{
+    DRIVER_ENTER(driver_current(), CUDA_ERROR_OUT_OF_MEMORY);
+    /* Any other kind would wait for the program's own work on the default stream. */
+    STANDIN_REQUIRE(Flags == CU_STREAM_NON_BLOCKING);
+    *phStream = stream_create(driver_current());
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream hStream)
+{
+    DRIVER_ENTER(stream_device(hStream), CUDA_ERROR_UNKNOWN);
+    return standin_finish(hStream);
+}
+
+CUresult cuStreamQuery(CUstream hStream)
+{
+    DRIVER_ENTER(stream_device(hStream), CUDA_ERROR_UNKNOWN);
+    return poll(stream_end(resolve(hStream)));
+}
+
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
+{
+    DRIVER_ENTER(stream_device(hStream), CUDA_ERROR_UNKNOWN);
+    STANDIN_REQUIRE(hEvent && Flags == 0);
+    append(resolve(hStream), hEvent->mark, NULL, NULL, 0);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
+{
+    DRIVER_ENTER(driver_current(), CUDA_ERROR_OUT_OF_MEMORY);
+    STANDIN_REQUIRE((Flags & ~(CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC)) == 0);
+    *phEvent = calloc(1, sizeof **phEvent);
+    STANDIN_REQUIRE(*phEvent);
+    (*phEvent)->device = driver_current();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent hEvent)
+{
+    DRIVER_ENTER(hEvent->device, CUDA_ERROR_UNKNOWN);
+    free(hEvent);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+{
+    DRIVER_ENTER(stream_device(hStream), CUDA_ERROR_UNKNOWN);
+    STANDIN_REQUIRE(hEvent && hEvent->device == stream_device(hStream));
+    hEvent->mark = stream_end(resolve(hStream));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent hEvent)
+{
+    STANDIN_REQUIRE(hEvent);
+    DRIVER_ENTER(hEvent->device, CUDA_ERROR_UNKNOWN);
+    return poll(hEvent->mark);
+}
+
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+    DRIVER_ENTER(hEvent->device, CUDA_ERROR_UNKNOWN);
+    reach(hEvent->mark);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,67 @@
+/* A strict stand-in for the CUDA driver, cuBLAS and cuSOLVER, which computes with a CPU BLAS.
+ *
+ * The host cannot touch device memory, which starts as NaN. Queued work runs late and in a seeded
+ * order, inside later calls. Misuse aborts, since an error code would only send the work to the CPU
+ * and hide the mistake. These variables are read at the first call:
+ *
+ *   STANDIN_DEVICES    a count, or a description of each device, with `;` between them:
+ *                      memory=16G,taken=0,sms=132,mhz=1980,fp64=2,cc=90,peer=1,name=Stand-in
+ *                      These are the defaults. `taken` is memory that other processes hold, `fp64`
+ *                      is how many times faster FP32 is, and devices with one non-zero `peer` can
+ *                      reach each other. CUDA_VISIBLE_DEVICES selects among them.
+ *   STANDIN_SEED       the order of queued work
+ *   STANDIN_DRIVER     the driver's version, 13000 by default
+ *   STANDIN_FAIL       fail the Nth call that can fail, counted from 1
+ *   STANDIN_FAIL_IN    count only the calls whose name contains this text
+ *   STANDIN_FAIL_MODE  `once` (the default); `onward`, every counted call from the Nth; or
+ *                      `sticky`, which loses the device and drops its queued work
+ *   STANDIN_STATS      a file that gets a line of JSON at exit, if cuInit was called
+ *
+ * libcuda.so.1 exports the functions below for the other libraries. Any thread may call them. */
+#pragma once
+
+#include <cuda.h>
+
+#include "base/type.h"
+
+/* What a cublasHandle_t points to. */
+struct cublasContext {
+    CUcontext context;
+    CUstream stream;
+};
+
+_Noreturn void standin_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define STANDIN_REQUIRE(condition)                                                                 \
+    ((condition) ? (void)0 : standin_misuse("%s requires %s", __func__, #condition))
+
+/* Begins a library call that can fail. It is misuse unless `context` is current; NULL stands for
+ * whichever is. Gives an error after a fork, on a lost device, or on demand. */
+CUresult standin_call(const char *name, CUcontext context);
+
+/* The calling thread's current context, or NULL. */
+CUcontext standin_context(void);
+
+/* Queues `run` with a copy of `closure`. The stream must be the current context's; NULL is its
+ * default stream. `run` is never called if the device is lost first. */
+void standin_queue(CUstream stream, void (*run)(void *closure), const void *closure, size_t bytes);
+
+/* Runs all that is queued on the stream. Gives an error if its device is lost. */
+CUresult standin_finish(CUstream stream);
+
+/* Where the host can reach device memory; NULL if it is empty. It is misuse unless it is aligned
+ * and lies within one allocation that the current context can reach. Call these when the work is
+ * queued, and touch the memory only when it runs. */
+void *standin_matrix(const void *device, int64_t rows, int64_t cols, int64_t ld,
+                     int64_t element_bytes);
+void *standin_bytes(const void *device, int64_t bytes);
+
+/* A function, such as "dgemm_", of a private single-threaded OpenBLAS with 32-bit integers. Its
+ * nested calls do not pass through a preloaded library. */
+void *standin_cpu(const char *name);
+
+/* The same, by type and the rest of the name: (TYPE_D, "gemm"). */
+void *standin_cpu_routine(enum type type, const char *name);
+
+/* How many failures STANDIN_FAIL has caused. */
+int64_t standin_failures(void);
