@@ -1,50 +1,38 @@
 /* The values in force: flags, variables, the config file and defaults, merged. */
 #pragma once
 
-#include <limits.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "config/value.h"
 
-#include "base/log.h"
-#include "base/type.h"
-#include "routine_list.h"
-
-enum { GPUS_MAX = 16 };
-
-enum route { ROUTE_AUTO, ROUTE_GPU, ROUTE_CPU };
-
-struct gpu_list {
-    int count;       /* 0 means all */
-    bool like_first; /* with count 0: only device 0 and the cards of its model */
-    int index[GPUS_MAX];
-};
-
-/* At most one is not zero. Both zero: no cap. */
-struct memory_cap {
-    int64_t bytes;
-    int percent;
-};
+/* X(key, kind, default, help). A line makes the field of `struct settings`, the config key, the
+ * variable, the flag and its help. The kinds, in value.h, give the type, parser and printer. */
+#define SETTINGS_LIST(X)                                                                           \
+    X(gpus, gpu_list, "all", "cards to use, counted after CUDA_VISIBLE_DEVICES")                   \
+    X(route, routes, "auto", "where calls run")                                                    \
+    X(min_size, sizes, "auto", "stay on the CPU below the work of this square size")               \
+    X(cpu_blas, library, "auto", "library for CPU calls, instead of the program's own")            \
+    X(gpu_memory, memory_cap, "auto", "most memory to use on each card")                           \
+    X(threads, threads, "auto", "threads that copy to and from the cards")                         \
+    X(tile, edge, "auto", "upper bound on a block's edge, for experiments")                        \
+    X(tensor_cores, toggle, "on", "large single products may use an exact BF16 split")             \
+    X(warm, toggle, "off", "start CUDA in the background as the program starts")                   \
+    X(huge_pages, toggle, "on", "the launcher asks malloc for transparent huge pages")             \
+    X(log, level, "warn", "what to log; trace adds a line for each call")                          \
+    X(log_file, output, "stderr", "where the log is appended")                                     \
+    X(report, toggle, "off", "print a summary on stderr at exit")                                  \
+    X(report_file, optional_output, "off", "append the summary there as JSON Lines")               \
+    X(verify, toggle, "off", "spot-check GPU results on the CPU")                                  \
+    X(device_pointers, toggle, "off", "operands may already be in GPU memory")
 
 struct settings {
-    struct gpu_list gpus;
-    /* Already resolved: route.dgemm over route.gemm over route. */
-    enum route route[ROUTINE_COUNT][TYPE_COUNT];
-    int64_t min_size[ROUTINE_COUNT][TYPE_COUNT]; /* negative: the cost model decides */
-    char cpu_blas[PATH_MAX];                     /* empty: the program's own */
-    struct memory_cap gpu_memory;
-    int threads;  /* 0: from affinity and quota */
-    int64_t tile; /* 0: planned */
-    bool warm, huge_pages;
-    enum log_level log;
-    char log_file[PATH_MAX]; /* empty: stderr */
-    bool report;
-    char report_file[PATH_MAX]; /* empty: none */
-    bool verify, device_pointers;
+#define X(key, kind, fallback, help) kind##_value key;
+    SETTINGS_LIST(X)
+#undef X
 };
 
 /* Loads on the first call, from any thread; configures the log and warns of each problem once. */
 const struct settings *settings_get(void);
 
 /* Whether `warm` is on. For load time: prints nothing, allocates nothing that it keeps, and leaves
- * settings_get to read the environment as it is at the first BLAS call. */
+ * settings_get to read the environment as it is at the first BLAS call. It does note the working
+ * directory, so that a later chdir moves neither ./nvblas.conf nor a relative path. */
 bool settings_peek_warm(void);

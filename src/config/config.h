@@ -1,0 +1,63 @@
+/* Merges the layers into settings, and remembers where each value came from.
+ *
+ * A higher layer wins, even with a general key against a narrow one. Within a layer the narrower
+ * key wins, and then the later. The order in which layers are read does not matter. */
+#pragma once
+
+#include "config/file.h"
+#include "config/key.h"
+
+/* The launcher puts here the path of the file whose warnings it has printed. */
+#define WARNED_VARIABLE "LIFTBLAS_WARNED"
+
+enum { CONFIG_ERRORS_TOLD = 10 };
+
+enum layer {
+    LAYER_DEFAULT,
+    LAYER_NVBLAS, /* implied by the file's being an NVBLAS one */
+    LAYER_FILE,
+    LAYER_VARIABLE,
+    LAYER_FLAG,
+};
+
+enum severity {
+    SEVERITY_NOTE,    /* something harmless has no effect */
+    SEVERITY_WARNING, /* the file, or part of it, was set aside */
+    SEVERITY_ERROR,   /* an unknown key or a bad value, which changed nothing */
+};
+
+struct origin {
+    uint8_t layer, depth;
+    int line; /* in the file */
+};
+
+/* Too large for a thread's stack. */
+struct config {
+    struct settings values;
+    struct config_file file;
+    int warnings, errors;
+    void (*tell)(enum severity severity, const char *text);
+    struct origin origins[SETTING_COUNT][ROUTINE_COUNT * TYPE_COUNT];
+    _Alignas(int64_t) char parsed[PATH_MAX];
+};
+
+/* Sets the defaults. `tell`, unless NULL, gets each problem as one message that quotes the user's
+ * text unescaped; of the errors, only the first CONFIG_ERRORS_TOLD. */
+void config_init(struct config *config, void (*tell)(enum severity severity, const char *text));
+
+/* Takes one value. `name` is the key as the user wrote it. */
+void config_assign(struct config *config, struct key key, struct origin origin, const char *name,
+                   const char *text);
+
+/* Takes the lines of config->file from `text`, which it overwrites. */
+void config_parse(struct config *config, char *text);
+
+/* Takes the variables and the config file. */
+void config_load(struct config *config);
+
+/* Whether the warnings about the file have been printed by a launcher already. */
+bool config_warned(const struct config *config);
+
+/* If this very key decides any value, prints it into VALUE_TEXT_BYTES at `text` and returns its
+ * origin. Otherwise returns NULL. */
+const struct origin *config_in_force(const struct config *config, struct key key, char *text);

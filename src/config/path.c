@@ -1,0 +1,41 @@
+#include "config/path.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static char directory[PATH_MAX];
+
+void path_pin_directory(void)
+{
+    if (!getcwd(directory, sizeof(directory)))
+        directory[0] = '\0';
+}
+
+bool path_resolve(const char *text, char *path)
+{
+    const char *home = strncmp(text, "~/", 2) ? NULL : secure_getenv("HOME");
+    const char *base = "";
+
+    if (home && *home == '/') {
+        base = home;
+        text += 2;
+    } else if (*text != '/') {
+        if (!*directory)
+            path_pin_directory();
+        base = directory;
+        if (*base && !strncmp(text, "./", 2))
+            text += 2;
+    }
+
+    size_t base_bytes = strlen(base);
+    if (!*text || base_bytes + 1 + strlen(text) >= PATH_MAX)
+        return false;
+
+    char *end = mempcpy(path, base, base_bytes);
+    if (base_bytes && end[-1] != '/')
+        *end++ = '/';
+    memcpy(end, text, strlen(text) + 1);
+    return true;
+}
