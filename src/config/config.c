@@ -9,25 +9,24 @@
 #include "config/syntax.h"
 #include "config/word.h"
 
-enum { MESSAGE_BYTES = 768 };
-
 /* `line` is 0 for a problem that is not on a line of the file. */
 __attribute__((format(printf, 4, 5))) static void
 problem(struct config *config, enum severity severity, int line, const char *format, ...)
 {
-    char text[MESSAGE_BYTES];
+    char text[CONFIG_MESSAGE_BYTES];
     va_list arguments;
 
-    config->warnings += severity == SEVERITY_WARNING;
-    config->errors += severity == SEVERITY_ERROR;
-    if (!config->tell || (severity == SEVERITY_ERROR && config->errors > CONFIG_ERRORS_TOLD))
+    if (severity == SEVERITY_ERROR && ++config->errors > CONFIG_ERRORS_TOLD)
         return;
 
     int used = line ? snprintf(text, sizeof(text), "%.400s:%d: ", config->file.path, line) : 0;
     va_start(arguments, format);
     vsnprintf(text + used, sizeof(text) - (size_t)used, format, arguments);
     va_end(arguments);
-    config->tell(severity, text);
+    if (severity == SEVERITY_WARNING)
+        memcpy(config->warning, text, strlen(text) + 1);
+    if (config->tell)
+        config->tell(severity, text);
 }
 
 /* A setting has a cell for each routine and type, or only one. A key covers a run of them. */
@@ -228,11 +227,13 @@ void config_load(struct config *config)
     }
 }
 
-bool config_warned(const struct config *config)
+void config_start_log(const struct config *config)
 {
-    const char *path = secure_getenv(WARNED_VARIABLE);
+    const char *warned = secure_getenv(WARNED_VARIABLE);
 
-    return path && !strcmp(path, config->file.path);
+    log_configure(config->values.log, config->values.log_file);
+    if (*config->warning && !(warned && !strcmp(warned, config->file.path)))
+        log_warn("%s", config->warning);
 }
 
 const struct origin *config_in_force(const struct config *config, struct key key, char *text)

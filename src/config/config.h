@@ -7,10 +7,10 @@
 #include "config/file.h"
 #include "config/key.h"
 
-/* The launcher puts here the path of the file whose warnings it has printed. */
+/* The launcher puts here the path of the file whose warning it has printed. */
 #define WARNED_VARIABLE "LIFTBLAS_WARNED"
 
-enum { CONFIG_ERRORS_TOLD = 10 };
+enum { CONFIG_ERRORS_TOLD = 10, CONFIG_MESSAGE_BYTES = 768 };
 
 enum layer {
     LAYER_DEFAULT,
@@ -35,14 +35,15 @@ struct origin {
 struct config {
     struct settings values;
     struct config_file file;
-    int warnings, errors;
+    int errors;
+    char warning[CONFIG_MESSAGE_BYTES]; /* a load has at most one; empty if none */
     void (*tell)(enum severity severity, const char *text);
     struct origin origins[SETTING_COUNT][ROUTINE_COUNT * TYPE_COUNT];
     _Alignas(int64_t) char parsed[PATH_MAX];
 };
 
 /* Sets the defaults. `tell`, unless NULL, gets each problem as one message that quotes the user's
- * text unescaped; of the errors, only the first CONFIG_ERRORS_TOLD. */
+ * text unescaped; of the errors, only the first CONFIG_ERRORS_TOLD and a count of the rest. */
 void config_init(struct config *config, void (*tell)(enum severity severity, const char *text));
 
 /* Takes one value. `name` is the key as the user wrote it. */
@@ -55,8 +56,9 @@ void config_parse(struct config *config, char *text);
 /* Takes the variables and the config file. */
 void config_load(struct config *config);
 
-/* Whether the warnings about the file have been printed by a launcher already. */
-bool config_warned(const struct config *config);
+/* Configures the log from a loaded config, which must stay as it is, and logs its warning unless a
+ * launcher has done so. */
+void config_start_log(const struct config *config);
 
 /* If this very key decides any value, prints it into VALUE_TEXT_BYTES at `text` and returns its
  * origin. Otherwise returns NULL. */

@@ -11,27 +11,27 @@
 
 static struct config config;
 
-static void tell_log(enum severity severity, const char *text)
+/* Where errors are to go is known only once everything has been read, so they wait here. */
+static char errors[CONFIG_ERRORS_TOLD + 1][CONFIG_MESSAGE_BYTES];
+static int error_count;
+
+static void keep_error(enum severity severity, const char *text)
 {
-    if (severity == SEVERITY_ERROR || (severity == SEVERITY_WARNING && !config_warned(&config)))
-        log_warn("%s", text);
+    if (severity == SEVERITY_ERROR)
+        memcpy(errors[error_count++], text, strlen(text) + 1);
 }
 
 static void load(void)
 {
-    static output_value log_file;
     int saved_errno = errno, cancel;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-    config_init(&config, NULL);
+    error_count = 0; /* a fork in the middle of a load makes the child start again */
+    config_init(&config, keep_error);
     config_load(&config);
-    memcpy(log_file, config.values.log_file, strlen(config.values.log_file) + 1);
-    log_configure(config.values.log, log_file);
-    /* Only now is it known where problems are to be told. */
-    if (config.warnings || config.errors) {
-        config_init(&config, tell_log);
-        config_load(&config);
-    }
+    config_start_log(&config);
+    for (int i = 0; i < error_count; i++)
+        log_warn("%s", errors[i]);
     pthread_setcancelstate(cancel, NULL);
     errno = saved_errno;
 }
