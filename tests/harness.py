@@ -39,6 +39,7 @@ class Result:
     warnings: list  # the text of each, without its prefix
     trace: list  # of Call
     report: list  # the JSON lines of report_file
+    standin: list  # those of STANDIN_STATS: one for each process that initialised the stand-in
 
     def calls(self, routine=None, where=None):
         return [c for c in self.trace if routine in (None, c.routine) and where in (None, c.where)]
@@ -86,6 +87,7 @@ class Runner:
         self.cwd = folder / "cwd"
         self.home = folder / "home"
         self.report_file = folder / "report.jsonl"
+        self.stats_file = folder / "standin.jsonl"
         self.cwd.mkdir()
         self.home.mkdir()
 
@@ -104,6 +106,7 @@ class Runner:
             "XDG_CONFIG_HOME": self.home / ".config",
             "XDG_CACHE_HOME": self.home / ".cache",
             "PYTHONDONTWRITEBYTECODE": 1,
+            "STANDIN_STATS": self.stats_file,
             "ASAN_OPTIONS": "detect_leaks=0:protect_shadow_gap=0",
             "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0",
         }
@@ -133,6 +136,7 @@ class Runner:
         """Runs to the end. With `check`, a non-zero exit fails the test. See `environment`."""
         command = [machine.LAUNCHER, *command] if via == "launcher" else command
         self.report_file.unlink(missing_ok=True)
+        self.stats_file.unlink(missing_ok=True)
         with subprocess.Popen(
             list(map(str, command)),
             env=self.environment(via=via, **options),
@@ -157,9 +161,12 @@ class Runner:
         if check and process.returncode != 0:
             said = "\n".join([stdout[-3000:], rest[-6000:], *warnings, *map(str, trace[-5:])])
             pytest.fail(f"{command} exited with {process.returncode}\n{said}")
-        lines = self.report_file.read_text().splitlines() if self.report_file.exists() else []
-        report = [json.loads(line) for line in lines]
-        return Result(process.returncode, stdout, rest, warnings, trace, report)
+        report, stats = read_json_lines(self.report_file), read_json_lines(self.stats_file)
+        return Result(process.returncode, stdout, rest, warnings, trace, report, stats)
+
+
+def read_json_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
 def join_paths(*paths):

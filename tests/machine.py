@@ -16,6 +16,8 @@ BUILD = Path(os.environ.get("LIFTBLAS_BUILD", ROOT / "build")).resolve()
 LIBRARY = BUILD / "libliftblas.so"
 LAUNCHER = BUILD / "liftblas"
 STANDIN = BUILD / "tests/standin"
+CLIENTS = BUILD / "tests/clients"
+HOST_SCRIPTS = ROOT / "tests/hosts"
 SYSTEM_LIBS = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"))
 
 GPU_PRESENT = Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
@@ -104,3 +106,14 @@ def octave():
 def rscript():
     """The command that runs a script file, or `-e TEXT`."""
     return [host("Rscript"), "--vanilla"]
+
+
+def script(name):
+    """The command that runs a file of tests/hosts in its host."""
+    command = {".m": octave, ".R": rscript, ".py": python}[Path(name).suffix]
+    return [*command(), HOST_SCRIPTS / name]
+
+
+def multiply(m=200, n=200, k=200, count=1):
+    """The command of a C program that checks its products, then prints its status and maps."""
+    return [CLIENTS / "multiply", m, n, k, count]

@@ -238,23 +238,18 @@ static void signals(void)
 
 int main(int argc, char **argv)
 {
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name)                                                                             \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     static const struct {
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        SCENARIO(fork_after),
-        SCENARIO(fork_before),
-        SCENARIO(fork_during),
-        SCENARIO(fork_during_start),
-        SCENARIO(threads),
-        SCENARIO(cancel),
-        SCENARIO(first_call_at_exit),
-        SCENARIO(call_at_exit),
-        SCENARIO(exit_during),
-        SCENARIO(thread_state),
-        SCENARIO(jump),
-        SCENARIO(signals),
+        SCENARIO(fork_after),         SCENARIO(fork_before),  SCENARIO(fork_during),
+        SCENARIO(fork_during_start),  SCENARIO(threads),      SCENARIO(cancel),
+        SCENARIO(first_call_at_exit), SCENARIO(call_at_exit), SCENARIO(exit_during),
+        SCENARIO(thread_state),       SCENARIO(jump),         SCENARIO(signals),
     };
 
     REQUIRE(argc == 2);

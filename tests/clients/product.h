@@ -1,4 +1,5 @@
-/* C = A B + 2 C on small whole numbers, so that a right result is exact in any order of summation. */
+/* C = A B + 2 C on small whole numbers, so that a right result is exact in any order of summation.
+ */
 #pragma once
 
 #include <stdbool.h>

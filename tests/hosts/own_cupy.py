@@ -1,6 +1,5 @@
 """CuPy's context, device and stream survive a product on the same GPU."""
 
-
 import cupy
 
 from operands import check_product, draw

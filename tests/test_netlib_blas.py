@@ -1,0 +1,70 @@
+"""netlib's Level 3 test programs, with every call that can go to the GPU sent there."""
+
+import re
+
+import pytest
+
+import machine
+
+# With tile = 8 these sizes give less than a block, and several blocks with a remainder.
+SIZES = (0, 1, 7, 18)
+TILED = {"tile": 8}
+FAST, SLOW, LONE = "sms=132", "sms=66,memory=1G", "sms=90,mhz=1400,peer=0"
+
+MACHINES = [
+    pytest.param(1, {}, id="planned"),
+    pytest.param(1, {**TILED, "STANDIN_DEVICES": FAST}, id="standin1"),
+    pytest.param(2, {**TILED, "STANDIN_DEVICES": f"{FAST};{SLOW}"}, id="standin2"),
+    pytest.param(3, {**TILED, "STANDIN_DEVICES": f"{SLOW};{FAST};{LONE}"}, id="standin3"),
+    pytest.param(1, {**TILED, "gpus": "0"}, id="gpu0", marks=pytest.mark.real_gpu),
+    pytest.param(2, {**TILED, "gpus": "0,0"}, id="gpu00", marks=pytest.mark.real_gpu),
+]
+
+
+def with_sizes(text):
+    text, count = re.subn(
+        r".*NUMBER OF VALUES OF N\n.*", f"{len(SIZES)}\n{' '.join(map(str, SIZES))}", text
+    )
+    assert count == 1
+    return text
+
+
+def run_fortran(run, letter, options):
+    tester = f"xblat3{letter}"
+    text = with_sizes(machine.netlib_input(tester, f"{letter}blat3.in"))
+    result = run([machine.host(tester)], stdin=text, **options)
+    return result, (run.cwd / f"{letter}blat3.out").read_text()
+
+
+def run_cblas(run, letter, options):
+    tester = f"x{letter}cblat3"
+    text = with_sizes(machine.netlib_input(tester, f"{letter}in3"))
+    shim = machine.CLIENTS / "librowmajor.so"
+    result = run([machine.host(tester)], stdin=text, LD_PRELOAD=shim, **options)
+    return result, result.stdout
+
+
+@pytest.mark.parametrize(("cards", "options"), MACHINES)
+@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize(("tester", "layouts"), [(run_fortran, 1), (run_cblas, 2)], ids=["f", "c"])
+def test_level3(run, tester, layouts, letter, cards, options):
+    result, output = tester(run, letter, {"route": "gpu", "timeout": 300, **options})
+    names = ["gemm", "symm", "trmm", "trsm", "syrk", "syr2k"]
+    routines = [letter + name for name in names + ["hemm", "herk", "her2k"] * (letter in "cz")]
+
+    # The testers exit with 0 whatever they find.
+    assert not re.search("FAIL|SUSPECT|FATAL|ABANDON", output), output
+    assert "END OF TESTS" in output
+    for routine in routines:
+        verdicts = re.findall(rf"{routine} +PASSED THE (.*)", output, re.IGNORECASE)
+        assert sum("ERROR-EXITS" in verdict for verdict in verdicts) == 1, output
+        assert sum("COMPUTATIONAL" in verdict for verdict in verdicts) == layouts, output
+
+        on_cpu = result.calls(routine, "cpu")
+        assert {call.reason for call in on_cpu} == {"invalid", "empty"}
+        # Of the three alphas one is zero, and nothing else makes a call with sizes empty.
+        zero_alpha = sum(c.reason == "empty" and all(c.sizes.values()) for c in on_cpu)
+        assert len(result.calls(routine, "gpu")) == 2 * zero_alpha
+        if cards > 1:
+            assert any(f"cards={cards}" in call.extra for call in result.calls(routine, "gpu"))
+    result.assert_offloaded(*routines)

@@ -1,0 +1,46 @@
+"""Programs with nothing to gain stay on the CPU, say why, and never start CUDA."""
+
+import pytest
+
+import machine
+
+NO_GAIN = {"small", "slower", "startup"}
+
+
+@pytest.mark.parametrize("script", ["no_gain.m", "no_gain.R", "no_gain.py"])
+def test_whole_script(run, script):
+    result = run(machine.script(script), gpu="standin", log="warn")
+    assert result.warnings == []
+    assert result.total("cpu_calls", "dgemm") >= 100_002
+    assert set(result.reasons()) <= NO_GAIN
+    assert result.standin == []
+
+
+@pytest.mark.parametrize(
+    "shape", [(3000, 1, 3000, 3), (1, 3000, 3000, 3), (2000, 2000, 16, 3), (1000, 1000, 1000, 1)]
+)
+def test_shape(run, shape):
+    result = run(machine.multiply(*shape), gpu="standin")
+    assert len(result.trace) == shape[-1]
+    assert {call.reason for call in result.trace} <= NO_GAIN
+    assert "libcu" not in result.stdout
+
+
+# The complex product is forced onto the GPU, so that CUDA's start-up is not what decides.
+BOTH_PRECISIONS = """
+import numpy as np
+for dtype, n in (np.complex64, 8), (np.float32, 1500), (np.float64, 1500):
+    assert (np.ones((n, n), dtype) @ np.ones((n, n), dtype) == n).all()
+"""
+
+
+@pytest.mark.parametrize(("fp64", "double"), [(2, ("gpu", "faster")), (64, ("cpu", "slower"))])
+def test_double_stays_on_the_cpu_where_the_gpu_is_slow_at_it(run, fp64, double):
+    """This card has 0.8 TFLOP/s in single precision, so 12 GFLOP/s in double at 1/64."""
+    result = run(
+        [*machine.python(), "-c", BOTH_PRECISIONS],
+        route_cgemm="gpu",
+        STANDIN_DEVICES=f"sms=2,mhz=1500,fp64={fp64}",
+        OPENBLAS_NUM_THREADS=1,
+    )
+    assert [(c.where, c.reason) for c in result.trace[1:]] == [("gpu", "faster"), double]
