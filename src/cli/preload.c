@@ -76,8 +76,8 @@ static char *link_to(const char *library)
     return link;
 }
 
-/* The library goes before any preloaded BLAS, but after AddressSanitizer, which insists on being
- * first. It replaces any other liftblas, which would intercept each forwarded call again. */
+/* The library goes before any preloaded BLAS, but after a sanitizer's runtime, which insists on
+ * being first. It replaces any other liftblas, which would intercept each forwarded call again. */
 static void set_preload(const char *library)
 {
     const char *theirs = getenv("LD_PRELOAD");
@@ -90,7 +90,7 @@ static void set_preload(const char *library)
         if (!*entry || !strncmp(name, LIBRARY_STEM, strlen(LIBRARY_STEM)))
             continue;
 
-        bool first = entry == entries && (strstr(name, "libasan.") || strstr(name, "_rt.asan"));
+        bool first = entry == entries && (strstr(name, "san.so") || strstr(name, "clang_rt."));
         char *longer = cli_format("%s:%s", first ? entry : list, first ? list : entry);
         free(list);
         list = longer;
