@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -179,9 +178,10 @@ def test_a_missing_library_is_named(cli, tmp_path):
     [
         ("no-such-program", 127, "cannot run no-such-program: not found on PATH"),
         ("two\nlines", 127, "two\\x0alines"),
-        ("./absent", 127, "no such file"),
+        ("./absent", 127, "No such file"),
         ("script", 127, "put ./ before"),
         ("./script", 127, "its interpreter is missing"),
+        ("on-path", 127, "its interpreter is missing"),
         ("./data", 126, "Permission denied"),
         ("/", 126, "Permission denied"),
     ],
@@ -190,7 +190,8 @@ def test_a_program_that_cannot_run(cli, run, program, status, cause):
     (run.cwd / "data").touch()
     (run.cwd / "script").write_text("#!/no/such/shell\n")
     (run.cwd / "script").chmod(0o755)
-    result = cli(program, check=False, PATH=Path(shutil.which("env")).parent)
+    (run.home / "on-path").symlink_to(run.cwd / "script")
+    result = cli(program, check=False, PATH=run.home)
     assert result.returncode == status
     assert cause in only_line(result)
 

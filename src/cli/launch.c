@@ -51,24 +51,42 @@ void launch_prepare(const struct config *config)
         ask_for_huge_pages();
 }
 
+static bool is_on_path(const char *program)
+{
+    const char *path = getenv("PATH");
+    char *folders = cli_format("%s", path ? path : "/bin:/usr/bin"), *rest = folders;
+    bool found = false;
+
+    for (const char *folder; !found && (folder = strsep(&rest, ":"));) {
+        char *file = cli_format("%s/%s", *folder ? folder : ".", program);
+
+        found = !access(file, F_OK);
+        free(file);
+    }
+    free(folders);
+    return found;
+}
+
+/* execvp's errno can mislead: EACCES may be about some other folder on PATH, and ENOENT about the
+ * interpreter of a program that exists. */
 int launch_exec(char **command_line)
 {
     const char *program = command_line[0];
 
     execvp(program, command_line);
-    if (errno != ENOENT) {
-        cli_complain("cannot run %s: %m", program);
-        return EXIT_CANNOT_RUN;
+
+    int error = errno;
+    bool here = !access(program, F_OK);
+    const char *cause = error == ENOENT && (here || !strchr(program, '/'))
+                            ? "its interpreter is missing"
+                            : strerror(error);
+    if (!strchr(program, '/') && !(*program && is_on_path(program))) {
+        cause =
+            here ? "not found on PATH (put ./ before a file in this folder)" : "not found on PATH";
+        error = ENOENT;
     }
-    if (!strchr(program, '/'))
-        cli_complain("cannot run %s: %s", program,
-                     access(program, X_OK)
-                         ? "not found on PATH"
-                         : "not found on PATH (put ./ before a file in this folder)");
-    else
-        cli_complain("cannot run %s: %s", program,
-                     access(program, F_OK) ? "no such file" : "its interpreter is missing");
-    return EXIT_NOT_FOUND;
+    cli_complain("cannot run %s: %s", program, cause);
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
 int launch_run(struct config *config, char **operands)
