@@ -270,7 +270,7 @@ static int draw(int bound)
 {
     static unsigned short seed[3] = {1, 2, 3};
 
-    return (int)(nrand48(seed) % bound);
+    return (int)(erand48(seed) * bound);
 }
 
 static char *put_any(char *end, const char *const *words, int count)

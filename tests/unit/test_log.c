@@ -133,7 +133,7 @@ static void the_level_and_the_path_are_obeyed(void **state)
 static void say_odd_text(void)
 {
     log_warn("%s", "a\nliftblas[1]: b\x1b é");
-    log_warn("%5000s", "long");
+    log_warn("%05000d", 1);
 }
 
 static void a_message_is_one_line_whatever_it_holds(void **state)
@@ -144,7 +144,7 @@ static void a_message_is_one_line_whatever_it_holds(void **state)
     const char *text = messages("err");
     assert_ptr_equal(strstr(text, "a\\x0aliftblas[1]: b\\x1b é\n"), text);
     assert_int_equal(count_of(text, "\n"), 2);
-    assert_int_equal(count_of(text, " ...\n"), 1);
+    assert_int_equal(count_of(text, "0...\n"), 1);
 }
 
 static void say_much(void)
