@@ -3,9 +3,10 @@
 const char *blas_name(enum blas_op op)
 {
     static const char names[BLAS_OP_COUNT][6] = {
-        [BLAS_GEMM] = "gemm", [BLAS_GEMMT] = "gemmt", [BLAS_SYMM] = "symm",   [BLAS_HEMM] = "hemm",
-        [BLAS_SYRK] = "syrk", [BLAS_HERK] = "herk",   [BLAS_SYR2K] = "syr2k", [BLAS_HER2K] = "her2k",
-        [BLAS_TRMM] = "trmm", [BLAS_TRSM] = "trsm",
+        [BLAS_GEMM] = "gemm",   [BLAS_GEMMT] = "gemmt", [BLAS_SYMM] = "symm",
+        [BLAS_HEMM] = "hemm",   [BLAS_SYRK] = "syrk",   [BLAS_HERK] = "herk",
+        [BLAS_SYR2K] = "syr2k", [BLAS_HER2K] = "her2k", [BLAS_TRMM] = "trmm",
+        [BLAS_TRSM] = "trsm",
     };
 
     return names[op];
@@ -19,8 +20,7 @@ double blas_flops(const struct blas *call)
     return fmas * type_fma_flops(call->c.type) * (blas_is_rank_2k(call->op) ? 2 : 1);
 }
 
-/* The call that writes the transpose of c, which is the same memory. */
-static struct blas transposed(const struct blas *call)
+struct blas blas_transpose(const struct blas *call)
 {
     struct blas t = *call;
 
@@ -31,6 +31,7 @@ static struct blas transposed(const struct blas *call)
     } else if (call->op == BLAS_HERK || call->op == BLAS_HER2K) {
         /* The transpose of a Hermitian matrix is its conjugate. */
         t.a.conj = !call->a.conj;
+        t.b.conj = !call->b.conj;
         t.alpha = scalar_conj(call->alpha);
     } else if (blas_is_symm(call->op) || blas_is_triangular(call->op)) {
         t.a = matrix_transpose(call->a);
@@ -47,7 +48,7 @@ static char trans_flag(struct matrix m)
 
 struct blas_flat blas_flatten(const struct blas *call)
 {
-    struct blas plain = call->c.trans ? transposed(call) : *call;
+    struct blas plain = call->c.trans ? blas_transpose(call) : *call;
     struct blas_flat flat = {
         .side = call->c.trans ? 'R' : 'L',
         .transa = trans_flag(plain.a),

@@ -75,10 +75,16 @@ static inline struct matrix blas_prime(enum blas_op op, struct matrix m)
 /* The routine's name without its type letter. */
 const char *blas_name(enum blas_op op);
 double blas_flops(const struct blas *call);
+
+/* The call that writes the transpose of c, which is the same memory. For symm, hemm, trmm and trsm
+ * that has a on the right, which only blas_flatten can express. */
+struct blas blas_transpose(const struct blas *call);
+
 struct blas_flat blas_flatten(const struct blas *call);
 
 /* Where a block algorithm sends its steps: to a plan for the GPU, or straight to the CPU. */
 struct blas_sink {
     void (*put)(void *context, const struct blas *step);
     void *context;
+    int64_t leaf; /* a block on the diagonal is halved until it is no larger, so gemm does more */
 };

@@ -1,9 +1,5 @@
 #include "base/matrix.h"
 
-#include <string.h>
-
-#include "base/arith.h"
-
 bool matrix_valid(struct matrix m)
 {
     return m.rows >= 0 && m.cols >= 0 && m.ld >= max_int(1, m.trans ? m.cols : m.rows);
@@ -138,14 +134,4 @@ bool matrix_locate(struct matrix whole, struct matrix part, struct range *rows, 
     struct matrix there = matrix_block(whole, *rows, *cols);
     return (there.shape == part.shape && there.diagonal == part.diagonal) ||
            matrix_elements(there) == (double)there.rows * (double)there.cols;
-}
-
-void matrix_copy(struct matrix from, struct matrix to)
-{
-    for (int64_t col = 0; col < from.cols; col++) {
-        struct range rows = matrix_rows_used(from, (struct range){col, col + 1});
-
-        memcpy(matrix_at(to, rows.begin, col), matrix_at(from, rows.begin, col),
-               (size_t)(range_size(rows) * type_bytes(from.type)));
-    }
 }

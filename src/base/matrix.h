@@ -1,7 +1,8 @@
-/* Views of column-major storage, in host or device memory. A view owns nothing, and only
- * matrix_copy touches the elements. */
+/* Views of column-major storage, in host or device memory. A view owns nothing, and nothing here
+ * touches an element. */
 #pragma once
 
+#include "base/arith.h"
 #include "base/type.h"
 
 enum shape { SHAPE_FULL, SHAPE_LOWER, SHAPE_UPPER };
@@ -25,6 +26,18 @@ struct range {
 static inline int64_t range_size(struct range range)
 {
     return range.end - range.begin;
+}
+
+/* The overlap of two ranges. If there is none, its size is zero or less. */
+static inline struct range range_common(struct range a, struct range b)
+{
+    return (struct range){max_int(a.begin, b.begin), min_int(a.end, b.end)};
+}
+
+/* At most `size` indices of `whole`, from `begin` on. */
+static inline struct range range_from(struct range whole, int64_t begin, int64_t size)
+{
+    return (struct range){begin, min_int(begin + size, whole.end)};
 }
 
 static inline struct matrix matrix_make(enum type type, void *data, int64_t rows, int64_t cols,
@@ -67,6 +80,3 @@ bool matrix_may_overlap(struct matrix a, struct matrix b);
 /* True if every element of `part` is an element of `whole`; both are storage views. Sets where in
  * `whole` the part lies. */
 bool matrix_locate(struct matrix whole, struct matrix part, struct range *rows, struct range *cols);
-
-/* Copies the elements of `from`'s shape; both are storage views of one size, in host memory. */
-void matrix_copy(struct matrix from, struct matrix to);

@@ -23,7 +23,8 @@ struct cuda_card {
 
 const char *cuda_last_error(void);
 
-/* Loads and initialises the driver, and counts the visible cards. */
+/* Loads and initialises the driver, and counts the visible cards. STATUS_NO_GPU means that the
+ * machine has none to offer, any other failure that something needs mending. */
 enum status cuda_start(int *card_count);
 int cuda_driver_version(void);
 enum status cuda_describe(int ordinal, struct cuda_card *card);
@@ -34,7 +35,7 @@ bool cuda_can_peer(int ordinal, int other);
 int cuda_owner(const void *pointer);
 
 /* The calls below act on the current context. */
-struct cuda_context *cuda_context_current(void);
+enum status cuda_context_current(struct cuda_context **context);
 enum status cuda_context_open(int ordinal, struct cuda_context **context);
 enum status cuda_context_use(struct cuda_context *context);
 enum status cuda_context_finish(void);
@@ -44,10 +45,10 @@ enum status cuda_memory_free_bytes(int64_t *bytes);
 enum status cuda_memory_take(int64_t bytes, void **memory);
 enum status cuda_memory_give(void *memory);
 enum status cuda_memory_pin(void *host, int64_t bytes);
-enum status cuda_memory_zero(void *memory, int64_t bytes, struct cuda_stream *stream);
 
 /* Copies the whole rectangle between storage views, wherever each lies. */
 enum status cuda_copy(struct matrix from, struct matrix to, struct cuda_stream *stream);
+enum status cuda_matrix_zero(struct matrix device, struct cuda_stream *stream);
 
 enum status cuda_stream_open(struct cuda_stream **stream);
 enum status cuda_stream_finish(struct cuda_stream *stream);

@@ -22,7 +22,7 @@
     X(cuMemHostRegister)                                                                           \
     X(cuMemcpyAsync)                                                                               \
     X(cuMemcpy2DAsync)                                                                             \
-    X(cuMemsetD8Async)                                                                             \
+    X(cuMemsetD2D8Async)                                                                           \
     X(cuPointerGetAttributes)                                                                      \
     X(cuStreamCreate)                                                                              \
     X(cuStreamSynchronize)                                                                         \

@@ -63,7 +63,7 @@ void job_zero(struct job *job, struct matrix device);
 /* Waits until the stream is idle. */
 void job_finish(struct job *job);
 
-/* Runs `body` as a job on `device`. It runs a second time, from the start, if the memory kept from
- * earlier calls was in the way. */
+/* Runs `body` as a job on `device`, which is in use. It runs again from the start if memory kept
+ * from earlier calls was in the way. After a failure the device needs device_settle. */
 enum status job_run(struct device *device, void (*body)(struct job *job, const void *context),
                     const void *context);

@@ -1,0 +1,16 @@
+/* What this process may use of the machine. */
+#pragma once
+
+/* Cores that the affinity mask, the cgroup quota and the other local MPI ranks leave; at least 1.
+ */
+int host_cores(void);
+
+/* This process's place among the MPI or Slurm ranks on the machine: 0 of 1 if it is alone. */
+struct host_rank {
+    int index, count;
+};
+
+struct host_rank host_rank(void);
+
+/* The number that a small file of /sys or /proc starts with, or `otherwise`. */
+double host_read_number(const char *path, double otherwise);

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "routine_list.h"
+
+/* Without the type letter. */
+static inline const char *routine_name(enum routine_id routine)
+{
+    static const char names[][8] = {
+#define X(id, name, types) name,
+        ROUTINE_LIST(X)
+#undef X
+    };
+
+    return names[routine];
+}

@@ -1,0 +1,35 @@
+/* The copy threads. One thread at a time posts work and waits for it. Workers block all signals,
+ * sleep when idle, and never end. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Work in parts that may run in any order. It must stay in place until batch_done. */
+struct batch {
+    void (*run)(const struct batch *batch, int part);
+    atomic_int parts_left;
+};
+
+enum urgency { URGENCY_NOW, URGENCY_IDLE, URGENCY_COUNT };
+
+enum { WORKERS_MAX_PARTS = 1024 };
+
+/* Starts a thread with all signals blocked. */
+bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
+
+/* `threads` counts the caller. If threads cannot be started, the caller does their work. */
+void workers_start(int threads);
+
+void workers_post(struct batch *batch, int parts, enum urgency urgency);
+
+/* For a caller that has nothing else to do just now. */
+void workers_pause(void);
+
+void batch_wait(const struct batch *batch);
+
+static inline bool batch_done(const struct batch *batch)
+{
+    return atomic_load_explicit(&batch->parts_left, memory_order_acquire) == 0;
+}

@@ -1,0 +1,136 @@
+#include <cublas_v2.h>
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "cuda/cuda.h"
+#include "cuda/library.h"
+
+/* The four types of a routine differ only in what their pointers point to. */
+typedef const void *in;
+typedef cublasHandle_t handle;
+typedef cublasOperation_t op;
+typedef cublasFillMode_t fill;
+typedef cublasSideMode_t side;
+typedef cublasDiagType_t diag;
+
+union routine {
+    void *address;
+    cublasStatus_t (*gemm)(handle, op, op, int, int, int, in, in, int, in, int, in, void *, int);
+    cublasStatus_t (*symm)(handle, side, fill, int, int, in, in, int, in, int, in, void *, int);
+    cublasStatus_t (*syrk)(handle, fill, op, int, int, in, in, int, in, void *, int);
+    cublasStatus_t (*syr2k)(handle, fill, op, int, int, in, in, int, in, int, in, void *, int);
+    cublasStatus_t (*trmm)(handle, side, fill, op, diag, int, int, in, in, int, in, int, void *,
+                           int);
+    cublasStatus_t (*trsm)(handle, side, fill, op, diag, int, int, in, in, int, void *, int);
+};
+
+static struct {
+    void *library;
+    int version;
+    __typeof__(cublasCreate_v2) *create;
+    __typeof__(cublasSetStream_v2) *set_stream;
+    __typeof__(cublasGetStatusName) *status_name;
+    union routine routines[BLAS_OP_COUNT][TYPE_COUNT];
+} cublas;
+
+void *library_cublas(int *version)
+{
+    *version = cublas.version;
+    return cublas.library;
+}
+
+enum status library_cublas_status(int result, const char *name)
+{
+    if (result == CUBLAS_STATUS_SUCCESS)
+        return STATUS_OK;
+    return library_fail(result == CUBLAS_STATUS_ALLOC_FAILED ? STATUS_NO_MEMORY : STATUS_FAILED,
+                        "cuBLAS %s: %s", name, cublas.status_name((cublasStatus_t)result));
+}
+
+static bool find_routines(void *library)
+{
+    cublas.create = dlsym(library, "cublasCreate_v2");
+    cublas.set_stream = dlsym(library, "cublasSetStream_v2");
+    cublas.status_name = dlsym(library, "cublasGetStatusName");
+
+    bool complete = cublas.create && cublas.set_stream && cublas.status_name;
+    for (enum blas_op routine = 0; routine < BLAS_OP_COUNT; routine++) {
+        for (enum type type = blas_is_hermitian(routine) ? TYPE_C : 0; type < TYPE_COUNT; type++) {
+            char name[32];
+
+            snprintf(name, sizeof name, "cublas%c%s_v2", "SDCZ"[type],
+                     blas_name(routine == BLAS_GEMMT ? BLAS_GEMM : routine));
+            complete &= (cublas.routines[routine][type].address = dlsym(library, name)) != NULL;
+        }
+    }
+    return complete;
+}
+
+enum status cuda_blas_load(int oldest_capability)
+{
+    if (cublas.library)
+        return STATUS_OK;
+
+    /* CUDA 13 dropped the cards before compute capability 7.5. */
+    int newest = cuda_driver_version() >= 13000 && oldest_capability >= 75 ? 13 : 12;
+    for (int version = newest; version >= 12; version--) {
+        void *library = library_open("cublas", version);
+
+        if (library && find_routines(library)) {
+            cublas.library = library;
+            cublas.version = version;
+            return STATUS_OK;
+        }
+    }
+    return library_fail(STATUS_NO_GPU, "libcublas.so.%d was not found; install it or set CUDA_HOME",
+                        newest);
+}
+
+enum status cuda_blas_open(struct cuda_stream *stream, struct cuda_blas **blas)
+{
+    enum status status =
+        *blas ? STATUS_OK : library_cublas_status(cublas.create((handle *)blas), "create");
+
+    return status
+               ?: library_cublas_status(cublas.set_stream((handle)*blas, (cudaStream_t)stream),
+                                        "set stream");
+}
+
+static op operation(char letter)
+{
+    if (letter == 'N')
+        return CUBLAS_OP_N;
+    return letter == 'T' ? CUBLAS_OP_T : CUBLAS_OP_C;
+}
+
+enum status cuda_blas_run(struct cuda_blas *blas, const struct blas *call)
+{
+    struct blas_flat f = blas_flatten(call);
+    union routine routine = cublas.routines[call->op][call->c.type];
+    handle h = (handle)blas;
+    side at = f.side == 'L' ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT;
+    fill uplo = f.uplo == 'U' ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+    diag unit = f.diag == 'U' ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+    op transa = operation(f.transa), transb = operation(f.transb);
+    int m = (int)f.m, n = (int)f.n, k = (int)f.k;
+    int lda = (int)f.a.ld, ldb = (int)f.b.ld, ldc = (int)f.c.ld;
+    in alpha = &f.alpha, beta = &f.beta, a = f.a.data, b = f.b.data;
+    void *c = f.c.data;
+    cublasStatus_t result;
+
+    if ((f.m | f.n | f.k | f.a.ld | f.b.ld | f.c.ld) > INT32_MAX)
+        return STATUS_OPTION;
+    if (blas_is_symm(call->op))
+        result = routine.symm(h, at, uplo, m, n, alpha, a, lda, b, ldb, beta, c, ldc);
+    else if (blas_is_rank_k(call->op))
+        result = routine.syrk(h, uplo, transa, n, k, alpha, a, lda, beta, c, ldc);
+    else if (blas_is_rank_2k(call->op))
+        result = routine.syr2k(h, uplo, transa, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+    else if (call->op == BLAS_TRMM)
+        result = routine.trmm(h, at, uplo, transa, unit, m, n, alpha, a, lda, c, ldc, c, ldc);
+    else if (call->op == BLAS_TRSM)
+        result = routine.trsm(h, at, uplo, transa, unit, m, n, alpha, a, lda, c, ldc);
+    else
+        result = routine.gemm(h, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+    return library_cublas_status(result, blas_name(call->op));
+}

@@ -1,0 +1,264 @@
+#include <cuda.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+
+#include "base/arith.h"
+#include "cuda/cuda.h"
+#include "cuda/entries.h"
+#include "cuda/library.h"
+
+#define DRIVER_FILE "libcuda.so.1"
+#define QUOTE(symbol) #symbol
+
+static struct {
+#define X(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    DRIVER_ENTRIES(X)
+#undef X
+} driver;
+
+static int driver_version;
+
+static enum status translate(CUresult result, const char *function)
+{
+    const char *name = NULL;
+
+    if (result == CUDA_SUCCESS)
+        return STATUS_OK;
+    driver.cuGetErrorName(result, &name);
+    return library_fail(result == CUDA_ERROR_OUT_OF_MEMORY ? STATUS_NO_MEMORY : STATUS_FAILED,
+                        "%s: %s", function, name ? name : "unknown error");
+}
+
+#define CALL(function, ...) translate(driver.function(__VA_ARGS__), #function)
+
+enum status cuda_start(int *card_count)
+{
+    void *library = dlopen(DRIVER_FILE, RTLD_NOW);
+    bool complete = true;
+
+    *card_count = 0;
+    if (!library)
+        return library_fail(STATUS_NO_GPU, "NVIDIA's driver (" DRIVER_FILE ") is not installed");
+#define X(name) complete &= (*(void **)&driver.name = dlsym(library, QUOTE(name))) != NULL;
+    DRIVER_ENTRIES(X)
+#undef X
+    if (complete && CALL(cuDriverGetVersion, &driver_version) != STATUS_OK)
+        return STATUS_NO_GPU;
+    if (driver_version < 12000)
+        return library_fail(STATUS_FAILED, "the driver is too old; CUDA 12 needs 525 or later");
+
+    CUresult result = driver.cuInit(0);
+    if (result == CUDA_ERROR_NO_DEVICE)
+        return library_fail(STATUS_NO_GPU, "no GPU is visible");
+    return result ? translate(result, "cuInit") : CALL(cuDeviceGetCount, card_count);
+}
+
+int cuda_driver_version(void)
+{
+    return driver_version;
+}
+
+enum status cuda_describe(int ordinal, struct cuda_card *card)
+{
+    const struct {
+        int *value;
+        CUdevice_attribute attribute;
+    } wanted[] = {
+        {&card->major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
+        {&card->minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
+        {&card->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+        {&card->clock_khz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE},
+        {&card->fp32_per_fp64, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO},
+        {&card->pci_domain, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID},
+        {&card->pci_bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID},
+        {&card->pci_device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID},
+    };
+    CUdevice device = 0;
+    size_t bytes = 0;
+    enum status status = CALL(cuDeviceGet, &device, ordinal);
+
+    status = status ?: CALL(cuDeviceGetName, card->name, sizeof card->name, device);
+    status = status ?: CALL(cuDeviceTotalMem, &bytes, device);
+    for (int i = 0; i < COUNT_OF(wanted); i++)
+        status = status ?: CALL(cuDeviceGetAttribute, wanted[i].value, wanted[i].attribute, device);
+    card->memory_bytes = (int64_t)bytes;
+    return status;
+}
+
+bool cuda_can_peer(int ordinal, int other)
+{
+    CUdevice device = 0, peer = 0;
+    int can = 0;
+
+    return !driver.cuDeviceGet(&device, ordinal) && !driver.cuDeviceGet(&peer, other) &&
+           !driver.cuDeviceCanAccessPeer(&can, device, peer) && can;
+}
+
+static int count_loads(struct dl_phdr_info *object, size_t size, void *loads)
+{
+    (void)size;
+    *(unsigned long long *)loads = object->dlpi_adds;
+    return 1;
+}
+
+int cuda_owner(const void *pointer)
+{
+    static __typeof__(cuPointerGetAttributes) *_Atomic get_attributes;
+    static _Atomic unsigned long long loads_seen;
+
+    /* A failed dlopen searches the disk, so ask again only when something new was loaded. */
+    if (!get_attributes) {
+        unsigned long long loads = 0;
+
+        dl_iterate_phdr(count_loads, &loads);
+        void *library = loads == loads_seen ? NULL : dlopen(DRIVER_FILE, RTLD_LAZY | RTLD_NOLOAD);
+        if (!library) {
+            loads_seen = loads;
+            return -1;
+        }
+        get_attributes = dlsym(library, "cuPointerGetAttributes");
+    }
+
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    int kind = 0, managed = 0, ordinal = -1;
+    void *values[] = {&kind, &managed, &ordinal};
+
+    if (get_attributes(COUNT_OF(wanted), wanted, values, (CUdeviceptr)pointer) != CUDA_SUCCESS)
+        return -1;
+    return kind == CU_MEMORYTYPE_DEVICE && !managed ? ordinal : -1;
+}
+
+enum status cuda_context_current(struct cuda_context **context)
+{
+    return driver_version < 12000 ? STATUS_NO_GPU : CALL(cuCtxGetCurrent, (CUcontext *)context);
+}
+
+enum status cuda_context_open(int ordinal, struct cuda_context **context)
+{
+    CUdevice device = 0;
+
+    return CALL(cuDeviceGet, &device, ordinal)
+               ?: CALL(cuDevicePrimaryCtxRetain, (CUcontext *)context, device);
+}
+
+enum status cuda_context_use(struct cuda_context *context)
+{
+    return CALL(cuCtxSetCurrent, (CUcontext)context);
+}
+
+enum status cuda_context_finish(void)
+{
+    return translate(driver.cuCtxSynchronize(), "cuCtxSynchronize");
+}
+
+enum status cuda_context_reach(struct cuda_context *peer)
+{
+    CUresult result = driver.cuCtxEnablePeerAccess((CUcontext)peer, 0);
+
+    if (result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
+        return STATUS_OK;
+    return translate(result, "cuCtxEnablePeerAccess");
+}
+
+enum status cuda_memory_free_bytes(int64_t *bytes)
+{
+    size_t available = 0, total = 0;
+    enum status status = CALL(cuMemGetInfo, &available, &total);
+
+    *bytes = (int64_t)available;
+    return status;
+}
+
+enum status cuda_memory_take(int64_t bytes, void **memory)
+{
+    CUdeviceptr address = 0;
+    enum status status = CALL(cuMemAlloc, &address, (size_t)bytes);
+
+    *memory = (void *)address; /* NOLINT(performance-no-int-to-ptr) */
+    return status;
+}
+
+enum status cuda_memory_give(void *memory)
+{
+    return CALL(cuMemFree, (CUdeviceptr)memory);
+}
+
+enum status cuda_memory_pin(void *host, int64_t bytes)
+{
+    return CALL(cuMemHostRegister, host, (size_t)bytes, CU_MEMHOSTREGISTER_PORTABLE);
+}
+
+enum status cuda_matrix_zero(struct matrix device, struct cuda_stream *stream)
+{
+    size_t element = (size_t)type_bytes(device.type);
+
+    return CALL(cuMemsetD2D8Async, (CUdeviceptr)device.data, (size_t)device.ld * element, 0,
+                (size_t)device.rows * element, (size_t)device.cols, (CUstream)stream);
+}
+
+enum status cuda_copy(struct matrix from, struct matrix to, struct cuda_stream *stream)
+{
+    int64_t element = type_bytes(from.type);
+    enum status status = STATUS_OK;
+
+    if (matrix_is_empty(from))
+        return STATUS_OK;
+    if (from.cols == 1 || (from.ld == from.rows && to.ld == to.rows))
+        return CALL(cuMemcpyAsync, (CUdeviceptr)to.data, (CUdeviceptr)from.data,
+                    (size_t)(from.rows * from.cols * element), (CUstream)stream);
+
+    /* The driver refuses a pitch above CU_DEVICE_ATTRIBUTE_MAX_PITCH, which is 2^31 - 1. */
+    if (max_int(from.ld, to.ld) * element > INT32_MAX) {
+        for (int64_t col = 0; col < from.cols && !status; col++)
+            status = CALL(cuMemcpyAsync, (CUdeviceptr)matrix_at(to, 0, col),
+                          (CUdeviceptr)matrix_at(from, 0, col), (size_t)(from.rows * element),
+                          (CUstream)stream);
+        return status;
+    }
+
+    CUDA_MEMCPY2D copy = {
+        .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+        .srcDevice = (CUdeviceptr)from.data,
+        .srcPitch = (size_t)(from.ld * element),
+        .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+        .dstDevice = (CUdeviceptr)to.data,
+        .dstPitch = (size_t)(to.ld * element),
+        .WidthInBytes = (size_t)(from.rows * element),
+        .Height = (size_t)from.cols,
+    };
+    return CALL(cuMemcpy2DAsync, &copy, (CUstream)stream);
+}
+
+enum status cuda_stream_open(struct cuda_stream **stream)
+{
+    return CALL(cuStreamCreate, (CUstream *)stream, CU_STREAM_NON_BLOCKING);
+}
+
+enum status cuda_stream_finish(struct cuda_stream *stream)
+{
+    return CALL(cuStreamSynchronize, (CUstream)stream);
+}
+
+enum status cuda_stream_wait(struct cuda_stream *stream, struct cuda_event *event)
+{
+    return CALL(cuStreamWaitEvent, (CUstream)stream, (CUevent)event, 0);
+}
+
+enum status cuda_event_record(struct cuda_event **event, struct cuda_stream *stream)
+{
+    enum status status =
+        *event ? STATUS_OK : CALL(cuEventCreate, (CUevent *)event, CU_EVENT_DISABLE_TIMING);
+
+    return status ?: CALL(cuEventRecord, (CUevent)*event, (CUstream)stream);
+}
+
+enum status cuda_event_poll(struct cuda_event *event, bool *done)
+{
+    CUresult result = driver.cuEventQuery((CUevent)event);
+
+    *done = result == CUDA_SUCCESS;
+    return result == CUDA_ERROR_NOT_READY ? STATUS_OK : translate(result, "cuEventQuery");
+}

@@ -1,0 +1,54 @@
+/* Builds one lane of a plan from a block algorithm that speaks only of host views.
+ *
+ * The algorithm says which blocks the card should hold; each gets a mirror in a bay of device
+ * memory. A kernel's operands are looked up in those mirrors, and the parts that have not been sent
+ * yet are sent first. So every element crosses the link at most once while it is held. */
+#pragma once
+
+#include "pipeline/plan.h"
+
+enum role { ROLE_OUT, ROLE_LEFT, ROLE_RIGHT, ROLE_COUNT };
+
+enum { ROLE_BAYS = LANE_BAYS / ROLE_COUNT, BAY_MIRRORS = 2 };
+
+struct region {
+    struct range rows, cols;
+};
+
+struct mirror {
+    struct matrix host, device; /* storage views */
+    struct region *present;
+    int present_count, present_capacity;
+};
+
+struct bay {
+    struct mirror mirrors[BAY_MIRRORS];
+    int count;
+};
+
+struct builder {
+    struct plan *plan;
+    int lane;
+    const struct builder *source; /* the lane before, finished, if this one can copy from it */
+    bool replaced_input;          /* then other lanes cannot rely on its mirrors */
+    struct {
+        struct bay bays[ROLE_BAYS];
+        int count; /* the bays that the role takes turns in; the algorithm sets it */
+        int current;
+    } roles[ROLE_COUNT];
+};
+
+/* Device memory for a block of this size, however it is stored. */
+double builder_block_bytes(enum type type, int64_t rows, int64_t cols);
+
+/* Makes these blocks the role's operands, in place of the ones it has held longest. Returns whether
+ * they needed a new bay. */
+bool builder_hold(struct builder *builder, enum role role, const struct matrix *blocks, int count);
+
+/* A blas_sink's put, with a builder as its context. Every operand lies within a held block. */
+void builder_compute(void *builder, const struct blas *call);
+
+/* Sends a finished part of the held output back, in pieces that reach the host in order. */
+void builder_deliver(struct builder *builder, struct matrix block, bool backward);
+
+void builder_free(struct builder *builder);

@@ -1,0 +1,179 @@
+#include "pipeline/copy.h"
+
+#include <immintrin.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/knob.h"
+
+enum { LINE_BYTES = 64, PAGE_BYTES = 4096 };
+
+static int mode_up, mode_down, ahead;
+static long part_bytes;
+void copy_knobs(void)
+{
+    mode_up = knob("K_UP", 1);
+    mode_down = knob("K_DOWN", 1);
+    part_bytes = knob("K_PART", 256) * KIB;
+    ahead = knob("K_AHEAD", 2048);
+}
+
+__attribute__((target("avx512f"))) static void lines512(char *to, const char *from, int64_t bytes,
+                                                        int mode)
+{
+    int64_t i = 0;
+    if (mode == 3) {
+        int64_t q = bytes / 4 / 64 * 64;
+        for (; i < q; i += 64)
+            for (int s = 0; s < 4; s++) {
+                _mm_prefetch(from + s * q + i + 512, _MM_HINT_T0);
+                _mm512_stream_si512((void *)(to + s * q + i), _mm512_loadu_si512(from + s * q + i));
+            }
+        i = 4 * q;
+    }
+    for (; i < bytes; i += 64) {
+        if (mode >= 4)
+            _mm_prefetch(from + i + ahead, _MM_HINT_T1);
+        if (mode == 5)
+            _mm512_store_si512((void *)(to + i), _mm512_loadu_si512(from + i));
+        else
+            _mm512_stream_si512((void *)(to + i), _mm512_loadu_si512(from + i));
+    }
+}
+
+/* Stores that bypass the cache spare the read of each line that is about to be overwritten. */
+static void stream_bytes(char *to, const char *from, int64_t bytes, int mode)
+{
+    int64_t head = min_int(bytes, (int64_t)(-(uintptr_t)to % LINE_BYTES));
+    int64_t tail = head + (bytes - head) / LINE_BYTES * LINE_BYTES;
+
+    if (mode == 0) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    memcpy(to, from, (size_t)head);
+    if (mode >= 2)
+        lines512(to + head, from + head, tail - head, mode);
+    else
+        for (int64_t line = head; line < tail; line += LINE_BYTES) {
+            for (int i = 0; i < LINE_BYTES; i += (int)sizeof(__m128i))
+                _mm_stream_si128((__m128i *)(to + line + i),
+                                 _mm_loadu_si128((const __m128i *)(from + line + i)));
+        }
+    memcpy(to + tail, from + tail, (size_t)(bytes - tail));
+}
+
+char *knob_pinned;
+static void copy_rows(const struct copy *copy, int64_t col, struct range rows)
+{
+    const struct matrix *shaped = copy->to.shape == SHAPE_FULL ? &copy->from : &copy->to;
+    struct range used = matrix_rows_used(*shaped, (struct range){col, col + 1});
+    int64_t element = type_bytes(copy->to.type);
+    int64_t begin = clamp_int(used.begin, rows.begin, rows.end);
+    int64_t end = clamp_int(used.end, begin, rows.end);
+    char *to = matrix_at(copy->to, 0, col);
+
+    stream_bytes(to + begin * element, matrix_at(copy->from, begin, col), (end - begin) * element,
+                 (uintptr_t)(to - knob_pinned) < 128 * MIB ? mode_up : mode_down);
+    if (shaped->shape != copy->to.shape) {
+        memset(to + rows.begin * element, 0, (size_t)((begin - rows.begin) * element));
+        memset(to + end * element, 0, (size_t)((rows.end - end) * element));
+    }
+}
+
+/* A part is a run of the elements in column order, so tall and wide matrices split alike. */
+static struct range part_elements(const struct copy *copy, int part)
+{
+    return range_from((struct range){0, copy->to.rows * copy->to.cols}, part * copy->part_elements,
+                      copy->part_elements);
+}
+
+static void copy_part(const struct batch *batch, int part)
+{
+    const struct copy *copy = (const struct copy *)batch;
+    struct range elements = part_elements(copy, part);
+    int64_t rows = copy->to.rows;
+
+    if (copy->cancelled)
+        return;
+    for (int64_t col = elements.begin / rows; col * rows < elements.end; col++)
+        copy_rows(copy, col,
+                  (struct range){max_int(elements.begin - col * rows, 0),
+                                 min_int(elements.end - col * rows, rows)});
+    _mm_sfence();
+}
+
+static void post(struct copy *copy, int64_t bytes_a_part, enum urgency urgency)
+{
+    int64_t elements = copy->to.rows * copy->to.cols;
+
+    copy->cancelled = false;
+    copy->part_elements =
+        max_int(bytes_a_part / type_bytes(copy->to.type), div_up(elements, WORKERS_MAX_PARTS));
+    workers_post(&copy->batch, (int)div_up(elements, copy->part_elements), urgency);
+}
+
+static bool is_dense(struct matrix m)
+{
+    return m.shape == SHAPE_FULL && m.ld == m.rows;
+}
+
+void copy_start(struct copy *copy, struct matrix from, struct matrix to, enum urgency urgency)
+{
+    if (is_dense(from) && is_dense(to)) {
+        int64_t elements = to.rows * to.cols;
+
+        from = matrix_make(from.type, from.data, elements, 1, elements);
+        to = matrix_make(to.type, to.data, elements, 1, elements);
+    }
+    copy->batch.run = copy_part;
+    copy->from = from;
+    copy->to = to;
+    post(copy,
+         urgency == URGENCY_NOW ? clamp_int((int64_t)matrix_bytes(to) / 8, 64 * KIB, part_bytes)
+                                : 2 * MIB,
+         urgency);
+}
+
+static char *page_of(char *address)
+{
+    return address - (uintptr_t)address % PAGE_BYTES;
+}
+
+static void touch_part(const struct batch *batch, int part)
+{
+    const struct copy *copy = (const struct copy *)batch;
+    struct range elements = part_elements(copy, part);
+    int64_t rows = copy->to.rows, last = elements.end - 1;
+    char *begin = page_of(matrix_at(copy->to, elements.begin % rows, elements.begin / rows));
+    char *end = matrix_at(copy->to, last % rows, last / rows) + 1;
+
+    if (!copy->cancelled)
+        madvise(begin, (size_t)(end - begin), MADV_POPULATE_WRITE);
+}
+
+static bool seems_untouched(struct matrix m)
+{
+    unsigned char present = 1;
+
+    mincore(page_of(matrix_at(m, m.rows / 2, m.cols / 2)), 1, &present);
+    return !(present & 1);
+}
+
+void copy_start_touching(struct copy *copy, struct matrix output)
+{
+    copy->batch.run = touch_part;
+    copy->batch.parts_left = 0;
+    copy->to = output;
+
+    /* Whole spans are faulted in, so most of a span must be the matrix's. */
+    if (matrix_bytes(output) >= 4 * MIB && output.ld <= 2 * output.rows &&
+        seems_untouched(output) && knob("K_TOUCH", 1))
+        post(copy, 2 * MIB, URGENCY_IDLE);
+}
+
+void copy_cancel(struct copy *copy)
+{
+    copy->cancelled = true;
+    batch_wait(&copy->batch);
+}

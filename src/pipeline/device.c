@@ -1,0 +1,112 @@
+#include "pipeline/device.h"
+
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/knob.h"
+#include <stdio.h>
+
+static const int64_t PINNED_BYTES = (int64_t)2 * 16 * TRANSFER_MAX_PIECE_BYTES;
+
+static enum status pin_slots(struct device *device)
+{
+    char *memory = pool_map_host(PINNED_BYTES);
+    enum status status = memory ? cuda_memory_pin(memory, PINNED_BYTES) : STATUS_NO_MEMORY;
+
+    if (status != STATUS_OK) {
+        if (memory)
+            munmap(memory, (size_t)PINNED_BYTES);
+        return status;
+    }
+    device->pinned = memory;
+    return STATUS_OK;
+}
+
+static void *load_blas(void *device)
+{
+    const struct cuda_card *card = &((struct device *)device)->card;
+
+    cuda_blas_load(10 * card->major + card->minor);
+    return NULL;
+}
+
+#define T(x)                                                                                       \
+    if (knob("K_TIMES", 0))                                                                        \
+    fprintf(stderr, "%s %.3f\n", x, clock_seconds())
+static enum status open_device(struct device *device)
+{
+    pthread_t loader;
+
+    /* cuBLAS loads while the context is made. */
+    T("open");
+    bool loading = knob("K_PAR", 1) && thread_start(&loader, load_blas, device);
+    enum status status =
+        device->context ? STATUS_OK : cuda_context_open(device->ordinal, &device->context);
+
+    T("context");
+    status = status ?: cuda_context_use(device->context);
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+        if (!device->streams[queue])
+            status = status ?: cuda_stream_open(&device->streams[queue]);
+    }
+    if (!device->pinned)
+        status = status ?: pin_slots(device);
+    T("pinned");
+    if (loading)
+        pthread_join(loader, NULL);
+    status = status ?: cuda_blas_load(10 * device->card.major + device->card.minor);
+    T("loaded");
+    status = status ?: cuda_blas_open(device->streams[QUEUE_COMPUTE], &device->blas);
+    T("handle");
+    device->open = status == STATUS_OK;
+    return status;
+}
+
+enum status device_use(struct device *device)
+{
+    return device->open ? cuda_context_use(device->context) : open_device(device);
+}
+
+bool device_reach(struct device *device, const struct device *source)
+{
+    if (device->ordinal == source->ordinal)
+        return true;
+    return cuda_can_peer(device->ordinal, source->ordinal) && device_use(device) == STATUS_OK &&
+           cuda_context_reach(source->context) == STATUS_OK;
+}
+
+enum status device_budget(struct device *device, int64_t *bytes)
+{
+    int64_t free_bytes = 0;
+    enum status status = cuda_memory_free_bytes(&free_bytes);
+
+    /* cuBLAS loads its kernels as it needs them, and other programs need room too. */
+    free_bytes -= min_int(free_bytes / 8, 512 * MIB);
+    *bytes =
+        min_int(device->memory.held_bytes + free_bytes / device->workers, device->memory.cap_bytes);
+    return status;
+}
+
+bool device_settle(struct device *device)
+{
+    enum status status = STATUS_FAILED;
+
+    /* An error that outlasts a second try is sticky: the context runs nothing any more. */
+    for (int attempt = 0; attempt < 2 && status != STATUS_OK; attempt++) {
+        status = device->context ? cuda_context_use(device->context) : STATUS_FAILED;
+        for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+            if (device->streams[queue])
+                status = status ?: cuda_stream_finish(device->streams[queue]);
+        }
+    }
+    device->up.freed = device->up.passed = device->up.claimed;
+    device->down.freed = device->down.passed = device->down.claimed;
+    return status == STATUS_OK;
+}
+
+void device_trim(struct device *device)
+{
+    if (device->memory.count > 0 && cuda_context_use(device->context) == STATUS_OK)
+        pool_trim(&device->memory);
+    pool_trim(&device->host_memory);
+}

@@ -1,0 +1,55 @@
+/* One worker on one card: its streams, pinned slots and memory. One thread at a time. */
+#pragma once
+
+#include "cuda/cuda.h"
+#include "pipeline/copy.h"
+#include "pipeline/plan.h"
+#include "pipeline/pool.h"
+
+enum { RING_SLOTS = 32, STEP_EVENTS = 256 };
+
+/* A piece on its way through pinned memory. */
+struct slot {
+    char *memory;
+    struct cuda_event *moved;
+    struct copy copy;
+    struct matrix host, pinned, device;
+    struct progress before, after;
+};
+
+/* Slots pass three marks in order. Up: being filled, sent, free. Down: being fetched, being
+ * emptied, free. */
+struct ring {
+    struct slot slots[RING_SLOTS];
+    int64_t claimed, passed, freed;
+};
+
+struct device {
+    int ordinal;
+    struct cuda_card card;
+    int workers; /* on this card, in this process */
+    bool open, lost;
+    struct cuda_context *context;
+    struct cuda_stream *streams[QUEUE_COUNT];
+    struct cuda_event *step_events[QUEUE_COUNT][STEP_EVENTS];
+    struct cuda_blas *blas;
+    void *solver;
+    char *pinned;
+    struct ring up, down;
+    struct pool memory, host_memory;
+};
+
+/* Makes the card's context current, and sets up whatever is not there yet. */
+enum status device_use(struct device *device);
+
+/* Whether `device` can copy straight from `source`'s memory. Both are open. */
+bool device_reach(struct device *device, const struct device *source);
+
+/* What a call may take: what the pool holds and most of what is free, within the cap. */
+enum status device_budget(struct device *device, int64_t *bytes);
+
+/* After a failure: waits until nothing is in flight. False if the card is gone. */
+bool device_settle(struct device *device);
+
+/* Gives back the memory that was kept for later calls. */
+void device_trim(struct device *device);

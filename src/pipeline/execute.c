@@ -1,0 +1,288 @@
+#include "pipeline/execute.h"
+
+#include "base/knob.h"
+static int NS = 8;
+static long SLOT;
+extern char *knob_pinned;
+void copy_knobs(void);
+void workers_knobs(void);
+
+/* A lane while it runs. */
+struct runner {
+    const struct steps *queues;
+    struct device *device;
+    const struct runner *source; /* the lane before */
+    struct progress staged, fetched, written;
+    int issued[QUEUE_COUNT]; /* steps whose work is all in their stream */
+    enum status status;
+    bool moved;
+};
+
+static bool check(struct runner *runner, enum status status)
+{
+    if (runner->status == STATUS_OK)
+        runner->status = status;
+    return runner->status == STATUS_OK;
+}
+
+static struct slot *slot_at(struct ring *ring, int64_t index)
+{
+    return &ring->slots[index % NS];
+}
+
+/* A step's event is reused by a later step of the queue. Waiting for that one is still right. */
+static struct cuda_event **step_event(const struct runner *runner, enum queue queue, int count)
+{
+    return &runner->device->step_events[queue][(count - 1) % STEP_EVENTS];
+}
+
+/* If all that the queue's next step needs is in a stream, has its own stream wait for that.
+ * Downloads count only once they are in the caller's memory. */
+static bool begin_step(struct runner *runner, enum queue queue, int index)
+{
+    const struct step *step = &runner->queues[queue].at[index];
+    struct cuda_stream *stream = runner->device->streams[queue];
+
+    if (step->after[QUEUE_UP] > runner->issued[QUEUE_UP] ||
+        step->after[QUEUE_COMPUTE] > runner->issued[QUEUE_COMPUTE] ||
+        step->after[QUEUE_DOWN] > runner->written.step ||
+        (step->after_peer && step->after_peer > runner->source->issued[QUEUE_UP]))
+        return false;
+    for (enum queue other = 0; other < QUEUE_DOWN; other++) {
+        if (step->after[other] > (index > 0 ? step[-1].after[other] : 0))
+            check(runner, cuda_stream_wait(stream, *step_event(runner, other, step->after[other])));
+    }
+    if (step->after_peer)
+        check(runner,
+              cuda_stream_wait(stream, *step_event(runner->source, QUEUE_UP, step->after_peer)));
+    return runner->status == STATUS_OK;
+}
+
+static void end_step(struct runner *runner, enum queue queue)
+{
+    if (check(runner, cuda_event_record(step_event(runner, queue, runner->issued[queue] + 1),
+                                        runner->device->streams[queue])))
+        runner->issued[queue]++;
+}
+
+static bool has_moved(struct runner *runner, struct cuda_event *event)
+{
+    bool done = false;
+
+    return check(runner, cuda_event_poll(event, &done)) && done;
+}
+
+/* Gives the ring's next slot the piece at `progress`, and advances both. */
+static struct slot *claim(struct runner *runner, enum queue queue, struct progress *progress)
+{
+    const struct step *step = &runner->queues[queue].at[progress->step];
+    struct ring *ring = queue == QUEUE_UP ? &runner->device->up : &runner->device->down;
+    struct slot *slot = slot_at(ring, ring->claimed++);
+    struct transfer piece =
+        step->after_peer ? step->transfer : transfer_piece(&step->transfer, progress->piece);
+
+    slot->memory =
+        runner->device->pinned + (queue == QUEUE_UP ? 0 : 64 * MIB) + (slot - ring->slots) * SLOT;
+    slot->host = queue == QUEUE_UP ? piece.from : piece.to;
+    slot->device = queue == QUEUE_UP ? piece.to : piece.from;
+    slot->pinned = slot->device;
+    slot->pinned.data = slot->memory;
+    if (slot->device.ld != slot->device.rows)
+        slot->pinned.ld = transfer_pitch(slot->device.type, slot->device.rows);
+    if (step->after_peer)
+        slot->pinned = piece.from;
+
+    slot->before = *progress;
+    if (step->after_peer || ++progress->piece == transfer_piece_count(&step->transfer))
+        *progress = (struct progress){progress->step + 1, 0};
+    slot->after = *progress;
+    runner->moved = true;
+    return slot;
+}
+
+static void stage_uploads(struct runner *runner)
+{
+    struct ring *ring = &runner->device->up;
+
+    while (runner->staged.step < runner->queues[QUEUE_UP].count) {
+        const struct step *step = &runner->queues[QUEUE_UP].at[runner->staged.step];
+
+        if (step->after[QUEUE_DOWN] > runner->written.step)
+            return;
+        if (ring->claimed - ring->freed == NS) {
+            if (ring->freed == ring->passed ||
+                !has_moved(runner, slot_at(ring, ring->freed)->moved))
+                return;
+            ring->freed++;
+        }
+
+        struct slot *slot = claim(runner, QUEUE_UP, &runner->staged);
+        if (!step->after_peer && !matrix_is_empty(slot->host))
+            copy_start(&slot->copy, slot->host, slot->pinned, URGENCY_NOW);
+    }
+}
+
+static void send_uploads(struct runner *runner)
+{
+    struct ring *ring = &runner->device->up;
+    struct cuda_stream *stream = runner->device->streams[QUEUE_UP];
+
+    for (; ring->passed < ring->claimed && runner->status == STATUS_OK; ring->passed++) {
+        struct slot *slot = slot_at(ring, ring->passed);
+
+        if (!batch_done(&slot->copy.batch) ||
+            (slot->before.piece == 0 && !begin_step(runner, QUEUE_UP, slot->before.step)))
+            return;
+        if (check(runner, cuda_copy(slot->pinned, slot->device, stream)) &&
+            check(runner, cuda_event_record(&slot->moved, stream)) && slot->after.piece == 0)
+            end_step(runner, QUEUE_UP);
+        runner->moved = true;
+    }
+}
+
+/* One kernel a turn, so that a long run of launches does not leave the link idle. */
+static void launch_kernel(struct runner *runner)
+{
+    int index = runner->issued[QUEUE_COMPUTE];
+
+    if (index == runner->queues[QUEUE_COMPUTE].count || !begin_step(runner, QUEUE_COMPUTE, index))
+        return;
+    if (check(runner,
+              cuda_blas_run(runner->device->blas, &runner->queues[QUEUE_COMPUTE].at[index].kernel)))
+        end_step(runner, QUEUE_COMPUTE);
+    runner->moved = true;
+}
+
+static void fetch_downloads(struct runner *runner)
+{
+    struct ring *ring = &runner->device->down;
+    struct cuda_stream *stream = runner->device->streams[QUEUE_DOWN];
+
+    while (runner->status == STATUS_OK && ring->claimed - ring->freed < NS &&
+           runner->fetched.step < runner->queues[QUEUE_DOWN].count &&
+           (runner->fetched.piece > 0 || begin_step(runner, QUEUE_DOWN, runner->fetched.step))) {
+        struct slot *slot = claim(runner, QUEUE_DOWN, &runner->fetched);
+
+        if (check(runner, cuda_copy(slot->device, slot->pinned, stream)))
+            check(runner, cuda_event_record(&slot->moved, stream));
+    }
+}
+
+/* A card that dies releases whoever waits for its events, and they would go on with garbage. */
+static bool sources_alive(struct runner *runner)
+{
+    for (const struct runner *source = runner->source; source; source = source->source) {
+        if (source->issued[QUEUE_UP] > 0)
+            has_moved(runner, *step_event(source, QUEUE_UP, source->issued[QUEUE_UP]));
+    }
+    return runner->status == STATUS_OK;
+}
+
+static void note_written(struct runner *runner)
+{
+    struct ring *ring = &runner->device->down;
+
+    while (ring->freed < ring->passed && batch_done(&slot_at(ring, ring->freed)->copy.batch)) {
+        runner->written = slot_at(ring, ring->freed++)->after;
+        runner->moved = true;
+    }
+}
+
+static void write_downloads(struct runner *runner)
+{
+    struct ring *ring = &runner->device->down;
+
+    for (; ring->passed < ring->claimed && runner->status == STATUS_OK; ring->passed++) {
+        struct slot *slot = slot_at(ring, ring->passed);
+
+        if (!has_moved(runner, slot->moved) || !sources_alive(runner))
+            break;
+        if (!matrix_is_empty(slot->host))
+            copy_start(&slot->copy, slot->pinned, slot->host, URGENCY_NOW);
+        runner->moved = true;
+    }
+    note_written(runner);
+}
+
+static bool is_finished(const struct runner *runner)
+{
+    return runner->issued[QUEUE_UP] == runner->queues[QUEUE_UP].count &&
+           runner->written.step == runner->queues[QUEUE_DOWN].count;
+}
+
+static enum status run_lanes(struct runner *runners, int count)
+{
+    for (bool finished = false; !finished;) {
+        bool moved = false;
+
+        finished = true;
+        for (struct runner *runner = runners; runner < runners + count; runner++) {
+            runner->moved = false;
+            if (count > 1 && !check(runner, cuda_context_use(runner->device->context)))
+                return runner->status;
+            send_uploads(runner);
+            stage_uploads(runner);
+            launch_kernel(runner);
+            write_downloads(runner);
+            fetch_downloads(runner);
+            if (runner->status != STATUS_OK)
+                return runner->status;
+            moved |= runner->moved;
+            finished &= is_finished(runner);
+        }
+        if (!moved && !finished)
+            workers_pause();
+    }
+    return STATUS_OK;
+}
+
+enum status execute_plan(const struct plan *plan, struct device *const *devices,
+                         struct progress *written)
+{
+    struct runner runners[PLAN_MAX_LANES];
+
+    copy_knobs();
+    workers_knobs();
+    knob_pinned = devices[0]->pinned;
+    if (NS != knob("K_SLOTS", 8) || SLOT != knob("K_SLOT", 4096) * KIB) {
+        device_settle(devices[0]);
+        NS = knob("K_SLOTS", 8);
+        SLOT = knob("K_SLOT", 4096) * KIB;
+    }
+    for (int i = 0; i < plan->lane_count; i++)
+        runners[i] = (struct runner){.queues = plan->lanes[i].queues,
+                                     .device = devices[i],
+                                     .source = plan->lanes[i].traits.peer ? &runners[i - 1] : NULL};
+
+    enum status status = run_lanes(runners, plan->lane_count);
+    for (int i = 0; i < plan->lane_count; i++) {
+        for (int slot = 0; slot < RING_SLOTS; slot++) {
+            batch_wait(&devices[i]->up.slots[slot].copy.batch);
+            batch_wait(&devices[i]->down.slots[slot].copy.batch);
+        }
+        note_written(&runners[i]);
+        written[i] = runners[i].written;
+    }
+    return status;
+}
+
+static enum status join(struct device *device, enum queue queue, enum queue first)
+{
+    struct cuda_event **event = &device->step_events[QUEUE_DOWN][first];
+
+    return cuda_event_record(event, device->streams[first])
+               ?: cuda_stream_wait(device->streams[queue], *event);
+}
+
+enum status execute_transfer(struct device *device, enum queue queue, struct transfer transfer)
+{
+    struct step step = {.transfer = transfer};
+    struct plan plan = {.lane_count = 1};
+    struct progress written;
+
+    plan.lanes[0].queues[queue] = (struct steps){.at = &step, .count = 1};
+
+    enum status status =
+        join(device, queue, QUEUE_COMPUTE) ?: execute_plan(&plan, &device, &written);
+    return status || queue == QUEUE_DOWN ? status : join(device, QUEUE_COMPUTE, QUEUE_UP);
+}

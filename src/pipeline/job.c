@@ -1,0 +1,173 @@
+#include "pipeline/job.h"
+
+#include <stddef.h>
+
+#include "pipeline/execute.h"
+
+enum { MAX_CHORES = 12 };
+
+struct job_private {
+    struct device *device;
+    bool committing;
+    int chore_count;
+    struct chore {
+        struct copy copy;
+        struct matrix original, kept; /* empty for an output that is only faulted in */
+    } chores[MAX_CHORES];
+};
+
+bool job_check(struct job *job, enum status status)
+{
+    if (job_ok(job))
+        job->status = status;
+    return job_ok(job);
+}
+
+static void *take(struct job *job, struct pool *pool, int64_t bytes)
+{
+    void *memory = NULL;
+
+    return job_ok(job) && job_check(job, pool_take(pool, bytes, &memory)) ? memory : NULL;
+}
+
+void *job_memory(struct job *job, int64_t bytes)
+{
+    return take(job, &job->private->device->memory, bytes);
+}
+
+void *job_host_memory(struct job *job, int64_t bytes)
+{
+    return take(job, &job->private->device->host_memory, bytes);
+}
+
+struct matrix job_matrix(struct job *job, enum type type, int64_t rows, int64_t cols)
+{
+    return matrix_make(type, job_memory(job, rows * cols * type_bytes(type)), rows, cols,
+                       max_int(rows, 1));
+}
+
+static void transfer(struct job *job, enum queue queue, struct matrix from, struct matrix to)
+{
+    struct transfer whole = {from, to, transfer_piece_bytes(matrix_bytes(from)), false};
+
+    if (job_ok(job) && !matrix_is_empty(from))
+        job_check(job, execute_transfer(job->private->device, queue, whole));
+}
+
+void job_upload(struct job *job, struct matrix host, struct matrix device)
+{
+    if (host.shape != SHAPE_FULL)
+        job_zero(job, device);
+    transfer(job, QUEUE_UP, host, matrix_shaped(device, SHAPE_FULL));
+}
+
+void job_download(struct job *job, struct matrix device, struct matrix host)
+{
+    transfer(job, QUEUE_DOWN, matrix_shaped(device, SHAPE_FULL), host);
+}
+
+static struct chore *add_chore(struct job *job, struct matrix host)
+{
+    struct job_private *self = job->private;
+
+    if (matrix_is_empty(host) ||
+        !job_check(job, self->chore_count < MAX_CHORES ? STATUS_OK : STATUS_NO_MEMORY))
+        return NULL;
+    return &self->chores[self->chore_count++];
+}
+
+void job_keep(struct job *job, struct matrix host)
+{
+    struct matrix kept = host;
+
+    kept.ld = host.rows;
+    kept.data = job_host_memory(job, host.rows * host.cols * type_bytes(host.type));
+
+    struct chore *chore = add_chore(job, host);
+    if (chore) {
+        chore->original = host;
+        chore->kept = kept;
+        copy_start(&chore->copy, host, kept, URGENCY_IDLE);
+    }
+}
+
+void job_expect(struct job *job, struct matrix host)
+{
+    struct chore *chore = add_chore(job, host);
+
+    if (chore)
+        copy_start_touching(&chore->copy, host);
+}
+
+void job_commit(struct job *job, struct matrix device, struct matrix host)
+{
+    struct job_private *self = job->private;
+
+    if (!job_ok(job))
+        return;
+    for (int i = 0; i < self->chore_count; i++) {
+        if (self->chores[i].kept.data)
+            batch_wait(&self->chores[i].copy.batch);
+    }
+    self->committing = true;
+    job_download(job, device, host);
+}
+
+void job_blas(struct job *job, const struct blas *call)
+{
+    if (job_ok(job) && !matrix_is_empty(call->c))
+        job_check(job, cuda_blas_run(job->blas, call));
+}
+
+void job_copy(struct job *job, struct matrix from, struct matrix to)
+{
+    if (job_ok(job))
+        job_check(job, cuda_copy(from, to, job->stream));
+}
+
+void job_zero(struct job *job, struct matrix device)
+{
+    if (job_ok(job) && !matrix_is_empty(device))
+        job_check(job, cuda_matrix_zero(matrix_storage(device), job->stream));
+}
+
+void job_finish(struct job *job)
+{
+    if (job_ok(job))
+        job_check(job, cuda_stream_finish(job->stream));
+}
+
+static enum status run_once(struct device *device,
+                            void (*body)(struct job *job, const void *context), const void *context)
+{
+    struct job_private self = {.device = device};
+    struct job job = {.stream = device->streams[QUEUE_COMPUTE],
+                      .blas = device->blas,
+                      .solver = &device->solver,
+                      .private = &self};
+
+    body(&job, context);
+    for (struct chore *chore = self.chores; chore < self.chores + self.chore_count; chore++) {
+        copy_cancel(&chore->copy);
+        if (!job_ok(&job) && self.committing && chore->kept.data) {
+            copy_start(&chore->copy, chore->kept, chore->original, URGENCY_NOW);
+            batch_wait(&chore->copy.batch);
+        }
+    }
+    pool_recycle(&device->memory);
+    pool_recycle(&device->host_memory);
+    return job.status;
+}
+
+enum status job_run(struct device *device, void (*body)(struct job *job, const void *context),
+                    const void *context)
+{
+    bool had_memory = device->memory.count > 0;
+    enum status status = run_once(device, body, context);
+
+    if (status == STATUS_NO_MEMORY && had_memory && device_settle(device)) {
+        device_trim(device);
+        status = run_once(device, body, context);
+    }
+    return status;
+}

@@ -1,0 +1,112 @@
+#include "pipeline/pool.h"
+
+#include <stddef.h>
+#include <sys/mman.h>
+
+#include "base/arith.h"
+#include "cuda/cuda.h"
+
+/* A block serves requests down to this fraction of its size. */
+enum { SLACK = 4, SMALL_BYTES = 64 * 1024 };
+
+static void drop_unused(struct pool *pool, int64_t from_bytes, int64_t below_bytes)
+{
+    for (int i = pool->count - 1; i >= 0; i--) {
+        struct pool_block block = pool->blocks[i];
+
+        if (block.in_use || block.bytes < from_bytes || block.bytes >= below_bytes)
+            continue;
+        pool->give(block.memory, block.bytes);
+        pool->held_bytes -= block.bytes;
+        pool->blocks[i] = pool->blocks[--pool->count];
+    }
+}
+
+void pool_trim(struct pool *pool)
+{
+    drop_unused(pool, 0, INT64_MAX);
+}
+
+void pool_recycle(struct pool *pool)
+{
+    for (int i = 0; i < pool->count; i++)
+        pool->blocks[i].in_use = false;
+}
+
+static enum status grow(struct pool *pool, int64_t bytes, void **memory)
+{
+    if (pool->count == POOL_BLOCKS || bytes > pool->cap_bytes - pool->held_bytes)
+        return STATUS_NO_MEMORY;
+
+    enum status status = pool->take(bytes, memory);
+    if (status == STATUS_OK) {
+        pool->blocks[pool->count++] = (struct pool_block){*memory, bytes, true};
+        pool->held_bytes += bytes;
+    }
+    return status;
+}
+
+enum status pool_take(struct pool *pool, int64_t bytes, void **memory)
+{
+    struct pool_block *best = NULL;
+
+    bytes = max_int(bytes, 1);
+    for (struct pool_block *block = pool->blocks; block < pool->blocks + pool->count; block++) {
+        bool fits = block->bytes >= bytes && block->bytes / SLACK <= max_int(bytes, SMALL_BYTES);
+
+        if (!block->in_use && fits && (!best || block->bytes < best->bytes))
+            best = block;
+    }
+    if (best) {
+        best->in_use = true;
+        *memory = best->memory;
+        return STATUS_OK;
+    }
+
+    drop_unused(pool, bytes / 2 + 1, bytes); /* the new block serves in their place */
+    enum status status = grow(pool, bytes, memory);
+    if (status == STATUS_NO_MEMORY) {
+        pool_trim(pool);
+        status = grow(pool, bytes, memory);
+    }
+    return status;
+}
+
+void *pool_map_host(int64_t bytes)
+{
+    void *memory =
+        mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
+    madvise(memory, (size_t)bytes, MADV_DONTFORK);
+    return memory;
+}
+
+static enum status take_host(int64_t bytes, void **memory)
+{
+    *memory = pool_map_host(bytes);
+    return *memory ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+static void give_host(void *memory, int64_t bytes)
+{
+    munmap(memory, (size_t)bytes);
+}
+
+static void give_device(void *memory, int64_t bytes)
+{
+    (void)bytes;
+    cuda_memory_give(memory);
+}
+
+struct pool pool_of_host_memory(void)
+{
+    return (struct pool){.take = take_host, .give = give_host, .cap_bytes = INT64_MAX};
+}
+
+struct pool pool_of_device_memory(int64_t cap_bytes)
+{
+    return (struct pool){.take = cuda_memory_take, .give = give_device, .cap_bytes = cap_bytes};
+}
