@@ -85,6 +85,12 @@ def array(declaration: str, rows: list[str]) -> str:
     return declaration + "[] = {\n" + "".join(f"    {{{row}}},\n" for row in rows) + "};"
 
 
+def spelling_row(interface: str, bits: str, pattern: str) -> str:
+    prefix, suffix = pattern.split("{}")
+    int_bytes = 0 if bits == "?" else int(bits) // 8
+    return f'"{prefix}", "{suffix}", {int_bytes}, {str(interface == "cblas").lower()}'
+
+
 def stubs(routines: list[Routine], spellings: list[list[str]]) -> list[str]:
     code = [BANNER, '#include "abi/symbol.h"']
     families = sorted({routine.family for routine in routines})
@@ -108,16 +114,12 @@ def stubs(routines: list[Routine], spellings: list[list[str]]) -> list[str]:
                 f"ROUTINE_{routine.name.upper()}, TYPE_{letter.upper()}, {str(cblas).lower()}, "
                 f"{{{', '.join(map(str, routine.dimensions(cblas)))}}}"
             )
-    affixes = [
-        '"{}", "{}", {}'.format(*pattern.split("{}"), 0 if bits == "?" else int(bits) // 8)
-        for _, bits, pattern in spellings
-    ]
     return [
         *code,
         *(invoker(name, list(members)) for members, name in invokers.items()),
         array("const struct signature abi_signatures", signatures),
-        f"const int abi_signature_count = {len(signatures)};",
-        array("const struct spelling abi_spellings", affixes),
+        array("const struct spelling abi_spellings", [spelling_row(*row) for row in spellings]),
+        f"const int abi_spelling_count = {len(spellings)};",
         array("const struct symbol abi_symbols", symbols),
         f"const struct binding *_Atomic abi_bindings[{len(symbols)}];",
     ]
@@ -129,7 +131,7 @@ def main(tables: Path, out: Path) -> None:
         for table in ("level3.txt", "lapack.txt")
         for name, types, family, *words in read_table(tables / table)
     ]
-    arguments = sorted({name for routine in routines for name in routine.arguments})
+    arguments = sorted({name for routine in routines for name in routine.arguments} | {*DIMENSIONS})
     spellings = read_table(tables / "spellings.txt")
     out.mkdir(parents=True, exist_ok=True)
     (out / "routine_list.h").write_text("\n".join(routine_list(routines, arguments)) + "\n")

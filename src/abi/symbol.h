@@ -21,6 +21,7 @@ struct signature {
 struct spelling {
     const char *prefix, *suffix;
     int int_bytes; /* 0: ask the provider */
+    bool cblas;
 };
 
 /* One exported name. Indices, not pointers, so that loading the library relocates little. */
@@ -31,8 +32,8 @@ struct symbol {
 struct binding;
 
 extern const struct signature abi_signatures[];
-extern const int abi_signature_count;
 extern const struct spelling abi_spellings[];
+extern const int abi_spelling_count;
 extern const struct symbol abi_symbols[];
 extern const struct binding *_Atomic abi_bindings[]; /* a list for each symbol */
 

@@ -62,13 +62,6 @@ char arg_flag(const struct args *in, enum arg_name name)
     return (char)(index < strlen(values.letters) ? values.letters[index] : '?');
 }
 
-int arg_cblas_flag(enum arg_name name, char letter)
-{
-    struct cblas_enum values = cblas_enum(name);
-
-    return values.first + (int)(strchr(values.letters, letter) - values.letters);
-}
-
 struct scalar arg_scalar(const struct args *in, enum arg_name name, enum type type)
 {
     const union arg *value = &in->values[in->position[name] - 1];
@@ -114,4 +107,48 @@ bool arg_flag_in(const struct args *in, enum arg_name name, const char *letters)
 enum shape arg_shape(const struct args *in)
 {
     return arg_flag(in, ARG_UPLO) == 'U' ? SHAPE_UPPER : SHAPE_LOWER;
+}
+
+void args_encode(struct blas_flat *flat, enum blas_op op, const struct args *form,
+                 union arg *values)
+{
+    bool complex_alpha = type_is_complex(form->type) && op != BLAS_HERK;
+    bool complex_beta = complex_alpha && op != BLAS_HER2K;
+    const struct {
+        enum arg_name name;
+        enum { FLAG, INTEGER, REAL, POINTER } kind;
+        void *at;
+    } fields[] = {
+        {ARG_SIDE, FLAG, &flat->side},
+        {ARG_UPLO, FLAG, &flat->uplo},
+        {ARG_TRANSA, FLAG, &flat->transa},
+        {ARG_TRANSB, FLAG, &flat->transb},
+        {ARG_DIAG, FLAG, &flat->diag},
+        {ARG_M, INTEGER, &flat->m},
+        {ARG_N, INTEGER, &flat->n},
+        {ARG_K, INTEGER, &flat->k},
+        {ARG_ALPHA, complex_alpha ? POINTER : REAL, &flat->alpha},
+        {ARG_BETA, complex_beta ? POINTER : REAL, &flat->beta},
+        {ARG_A, POINTER, flat->a.data},
+        {ARG_B, POINTER, flat->b.data},
+        {ARG_C, POINTER, flat->c.data},
+        {ARG_LDA, INTEGER, &flat->a.ld},
+        {ARG_LDB, INTEGER, &flat->b.ld},
+        {ARG_LDC, INTEGER, &flat->c.ld},
+    };
+
+    for (int i = 0; i < COUNT_OF(fields); i++) {
+        if (!arg_has(form, fields[i].name))
+            continue;
+
+        union arg *value = &values[form->position[fields[i].name] - 1];
+        struct cblas_enum flags = cblas_enum(fields[i].name);
+        if (!form->cblas || fields[i].kind == POINTER)
+            value->pointer = fields[i].at;
+        else if (fields[i].kind == FLAG)
+            value->integer =
+                flags.first + (strchr(flags.letters, *(char *)fields[i].at) - flags.letters);
+        else
+            memcpy(value, fields[i].at, sizeof *value);
+    }
 }

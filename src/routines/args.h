@@ -2,7 +2,7 @@
  * functions hide the interface (Fortran or CBLAS), the layout and the integer width. */
 #pragma once
 
-#include "base/matrix.h"
+#include "base/blas.h"
 #include "routine_list.h"
 
 /* One argument as it was passed. A 32-bit CBLAS integer has garbage in its upper half. */
@@ -41,9 +41,6 @@ int64_t arg_int(const struct args *in, enum arg_name name);
 /* The flag as Fortran's upper-case letter; '?' for a CBLAS value that `name` cannot take. */
 char arg_flag(const struct args *in, enum arg_name name);
 
-/* CBLAS's value for a flag's letter. */
-int arg_cblas_flag(enum arg_name name, char letter);
-
 /* `type` is the scalar's own, which may be real in a complex routine. */
 struct scalar arg_scalar(const struct args *in, enum arg_name name, enum type type);
 
@@ -59,3 +56,8 @@ bool arg_flag_in(const struct args *in, enum arg_name name, const char *letters)
 
 /* The triangle that `uplo` names. */
 enum shape arg_shape(const struct args *in);
+
+/* The other way: writes the values that pass `flat` to the routine that `form` describes. They
+ * point into `flat`, and suit either integer width. */
+void args_encode(struct blas_flat *flat, enum blas_op op, const struct args *form,
+                 union arg *values);

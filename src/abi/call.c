@@ -1,0 +1,120 @@
+/* The way in from the stubs, and the way out to the CPU library. */
+#include <stdatomic.h>
+#include <string.h>
+
+#include "abi/binding.h"
+#include "base/names.h"
+#include "dispatch/dispatch.h"
+
+enum { CBLAS_ROW_MAJOR = 101, CBLAS_COL_MAJOR = 102, MAX_VALUES = 20 };
+
+struct bound_request {
+    struct request request;
+    const struct binding *binding;
+    const union arg *values;
+};
+
+static void forward(const struct request *request)
+{
+    const struct bound_request *bound = (const struct bound_request *)request;
+
+    bound->binding->signature->invoke(bound->binding->target, bound->values);
+}
+
+static const struct signature *signature_for(const struct signature *like, enum blas_op op)
+{
+    const struct signature *signature = abi_signatures;
+
+    if (op == BLAS_GEMMT) /* in whichever of its two names the caller used */
+        return like;
+    while (signature->type != like->type || signature->cblas != like->cblas ||
+           strcmp(routine_name(signature->routine), blas_name(op)) != 0)
+        signature++;
+    return signature;
+}
+
+static void run_on_cpu(void *request, const struct blas *call)
+{
+    const struct binding *binding = ((const struct bound_request *)request)->binding;
+    const struct signature *signature = signature_for(binding->signature, call->op);
+    struct blas_flat flat = blas_flatten(call);
+    union arg values[MAX_VALUES];
+
+    for (int i = 0; i < MAX_VALUES; i++) /* the hidden lengths of Fortran's flags */
+        values[i].integer = 1;
+    values[0].integer = CBLAS_COL_MAJOR;
+    args_encode(&flat, call->op,
+                &(struct args){.position = signature->position,
+                               .type = signature->type,
+                               .cblas = signature->cblas},
+                values + signature->cblas);
+    signature->invoke(binding_sibling(binding, signature), values);
+}
+
+__attribute__((noinline)) static void dispatch(const struct binding *binding,
+                                               const union arg *values)
+{
+    const struct signature *signature = binding->signature;
+    int layout = signature->cblas ? (int)values[0].integer : CBLAS_COL_MAJOR;
+    struct bound_request bound = {
+        .request = {.family = signature->family,
+                    .args = {.values = values + signature->cblas,
+                             .position = signature->position,
+                             .routine = signature->routine,
+                             .type = signature->type,
+                             .int_bytes = binding->int_bytes,
+                             .cblas = signature->cblas,
+                             .row_major = layout == CBLAS_ROW_MAJOR},
+                    .cpu = &binding->cpu,
+                    .forward = forward,
+                    .run_on_cpu = run_on_cpu},
+        .binding = binding,
+        .values = values,
+    };
+
+    if (!binding->int_bytes)
+        bound.request.refusal = STATUS_WIDTH;
+    else if (layout != CBLAS_ROW_MAJOR && layout != CBLAS_COL_MAJOR)
+        bound.request.refusal = STATUS_INVALID;
+    dispatch_call(&bound.request);
+}
+
+static inline double dimension(const struct binding *binding, const union arg *values, int which)
+{
+    const union arg *value = &values[binding->signature->dimension[which]];
+
+    if (binding->signature->cblas)
+        return binding->int_bytes == 8 ? (double)value->integer : (int32_t)value->integer;
+    return binding->int_bytes == 8 ? (double)*(int64_t *)value->pointer
+                                   : *(int32_t *)value->pointer;
+}
+
+/* A bound on the multiply-adds, up to a factor. With two dimensions, the third repeats the second.
+ */
+static inline double volume_bound(const struct binding *binding, const union arg *values)
+{
+    const struct signature *signature = binding->signature;
+    double first = dimension(binding, values, 0), second = dimension(binding, values, 1);
+    double third = dimension(binding, values, 2),
+           largest = max_real(max_real(first, second), third);
+
+    if (signature->family->run)
+        return largest * largest * largest;
+    return first * second * (signature->dimension[2] == signature->dimension[1] ? largest : third);
+}
+
+void abi_call(int symbol, const union arg *values, const void *caller)
+{
+    const struct binding *binding =
+        atomic_load_explicit(&abi_bindings[symbol], memory_order_acquire);
+
+    while (binding && ((uintptr_t)caller < binding->callers_begin ||
+                       (uintptr_t)caller >= binding->callers_end))
+        binding = binding->next;
+    if (!binding)
+        binding = binding_create(symbol, caller);
+    if (binding->small_limit > 0 && volume_bound(binding, values) < binding->small_limit)
+        binding->signature->invoke(binding->target, values);
+    else
+        dispatch(binding, values);
+}

@@ -1,0 +1,45 @@
+/* The little that happens when the library is loaded. */
+#include <link.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "abi/lookup.h"
+#include "dispatch/session.h"
+
+enum { LOOK_EVERY_US = 50000, LOOKS = 1200 };
+
+static int is_blas(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    const char *slash = strrchr(object->dlpi_name, '/'), *file = slash ? slash : object->dlpi_name;
+
+    (void)size;
+    (void)unused;
+    return !strstr(file, "liftblas") &&
+           (strstr(file, "blas") || strstr(file, "mkl") || strstr(file, "blis"));
+}
+
+/* The setting reaches every child process, and most of those are shells and tools. So CUDA starts
+ * only once a BLAS is there, which in Python is at the import of NumPy. */
+static void *warm_when_useful(void *unused)
+{
+    (void)unused;
+    for (int look = 0; look < LOOKS; look++) {
+        if (dl_iterate_phdr(is_blas, NULL)) {
+            session_warm();
+            break;
+        }
+        usleep(LOOK_EVERY_US);
+    }
+    return NULL;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    pthread_t thread;
+
+    lookup_note_startup();
+    if (gettid() == getpid())
+        session_watch_exit();
+    if (settings_peek_warm() && thread_start(&thread, warm_when_useful, NULL))
+        pthread_detach(thread);
+}

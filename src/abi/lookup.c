@@ -1,0 +1,88 @@
+#include "abi/lookup.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stddef.h>
+
+#include "abi/objects.h"
+
+/* The objects that every lookup sees, whenever it is made. */
+static int startup_objects = INT_MAX;
+
+void lookup_note_startup(void)
+{
+    startup_objects = objects_count();
+}
+
+void *lookup_in(void *handle, const char *name)
+{
+    void *address = handle ? dlsym(handle, name) : NULL;
+    Dl_info found, own;
+
+    if (!address || !dladdr(address, &found) || !dladdr(&startup_objects, &own))
+        return address;
+    return found.dli_fbase == own.dli_fbase ? NULL : address;
+}
+
+/* In the object and in what it depends on. */
+static void *lookup_from(const struct object *object, const char *name)
+{
+    void *handle = object->path[0] ? dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *address = lookup_in(handle, name);
+
+    if (handle)
+        dlclose(handle);
+    return address;
+}
+
+/* The dynamic linker searches the global scope as it was when the importer came, then the group
+ * of objects that it was loaded with. That group's root is the importer or an object before it. */
+static void *provider_for(const struct objects *objects, int importer, const char *name)
+{
+    void *global = lookup_in(RTLD_NEXT, name), *local = NULL;
+    int index = objects_find(objects, global);
+
+    if (global && (index < startup_objects || index <= importer))
+        return global;
+    for (int i = importer; i >= 0 && !local; i--)
+        local = lookup_from(&objects->at[i], name);
+    return local ? local : global;
+}
+
+/* For a caller that came through another object's tail call or function pointer. */
+static void ask_all_importers(const struct objects *objects, int caller, const char *name,
+                              struct lookup *lookup)
+{
+    for (int i = 0; i < objects->count; i++) {
+        void *target = objects->at[i].imports ? provider_for(objects, i, name) : NULL;
+
+        lookup->ambiguous |= target && lookup->target && target != lookup->target;
+        lookup->target = lookup->target ? lookup->target : target;
+    }
+
+    void *own = lookup->ambiguous && caller >= 0 ? lookup_from(&objects->at[caller], name) : NULL;
+    if (own) {
+        lookup->target = own;
+        lookup->ambiguous = false;
+    }
+    if (!lookup->target)
+        lookup->target = lookup_in(RTLD_NEXT, name);
+}
+
+struct lookup lookup_for_caller(const char *name, const void *caller)
+{
+    struct objects objects = objects_list(name);
+    int index = objects_find(&objects, caller);
+    struct lookup lookup = {.callers_begin = (uintptr_t)caller,
+                            .callers_end = (uintptr_t)caller + 1};
+
+    if (index >= 0 && objects.at[index].imports) {
+        lookup.target = provider_for(&objects, index, name);
+        lookup.callers_begin = objects.at[index].begin;
+        lookup.callers_end = objects.at[index].end;
+    } else {
+        ask_all_importers(&objects, index, name, &lookup);
+    }
+    objects_free(&objects);
+    return lookup;
+}

@@ -1,0 +1,22 @@
+/* Which definition of a name a caller would have reached without this library.
+ *
+ * RTLD_NEXT alone fails, since Python and R load their BLAS with RTLD_LOCAL. The return address
+ * alone fails too: after a tail call it lies in an object that links no BLAS. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct lookup {
+    void *target;                         /* NULL if the process has none */
+    bool ambiguous;                       /* it could as well have been another library's */
+    uintptr_t callers_begin, callers_end; /* return addresses that get the same answer */
+};
+
+struct lookup lookup_for_caller(const char *name, const void *caller);
+
+/* dlsym, but never this library's own definition. */
+void *lookup_in(void *handle, const char *name);
+
+/* For load time. */
+void lookup_note_startup(void);

@@ -1,0 +1,123 @@
+#include "abi/objects.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct listing {
+    struct objects objects;
+    const char *name;
+};
+
+/* glibc relocates the addresses in a dynamic section, unless that is read-only. */
+static const void *dynamic_address(const struct dl_phdr_info *info, ElfW(Xword) value)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (const void *)(value < info->dlpi_addr ? info->dlpi_addr + value : value);
+}
+
+static bool has_relocation(const struct dl_phdr_info *info, const ElfW(Dyn) * entry,
+                           const char *name)
+{
+    static const int tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    ElfW(Xword) values[DT_NUM] = {0};
+
+    for (; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag < DT_NUM)
+            values[entry->d_tag] = entry->d_un.d_val;
+    }
+
+    const ElfW(Sym) *symbols = dynamic_address(info, values[DT_SYMTAB]);
+    const char *strings = dynamic_address(info, values[DT_STRTAB]);
+    for (int table = 0; table < 2; table++) {
+        const ElfW(Rela) *relocations = dynamic_address(info, values[tables[table][0]]);
+
+        for (size_t i = 0; i < values[tables[table][1]] / sizeof *relocations; i++) {
+            size_t symbol = ELF64_R_SYM(relocations[i].r_info);
+
+            if (symbol != 0 && strcmp(strings + symbols[symbol].st_name, name) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static int add_object(struct dl_phdr_info *info, size_t size, void *context)
+{
+    struct listing *listing = context;
+    struct objects *objects = &listing->objects;
+    struct object object = {.begin = UINTPTR_MAX};
+    struct object *grown = reallocarray(objects->at, (size_t)objects->count + 1, sizeof object);
+
+    (void)size;
+    if (!grown)
+        return 1;
+    objects->at = grown;
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+         segment++) {
+        uintptr_t address = info->dlpi_addr + segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD) {
+            object.begin = address < object.begin ? address : object.begin;
+            object.end = address + segment->p_memsz;
+        } else if (segment->p_type == PT_DYNAMIC) {
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+            object.imports = has_relocation(info, (const ElfW(Dyn) *)address, listing->name);
+        }
+    }
+    object.path = strdup(info->dlpi_name);
+    if (object.path)
+        objects->at[objects->count++] = object;
+    return !object.path;
+}
+
+struct objects objects_list(const char *name)
+{
+    struct listing listing = {.name = name};
+
+    dl_iterate_phdr(add_object, &listing);
+    return listing.objects;
+}
+
+void objects_free(struct objects *objects)
+{
+    for (int i = 0; i < objects->count; i++)
+        free(objects->at[i].path);
+    free(objects->at);
+}
+
+static int count_one(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)info;
+    (void)size;
+    ++*(int *)count;
+    return 0;
+}
+
+int objects_count(void)
+{
+    int count = 0;
+
+    dl_iterate_phdr(count_one, &count);
+    return count;
+}
+
+int objects_find(const struct objects *objects, const void *address)
+{
+    for (int i = 0; i < objects->count; i++) {
+        if ((uintptr_t)address >= objects->at[i].begin && (uintptr_t)address < objects->at[i].end)
+            return i;
+    }
+    return -1;
+}
+
+void *object_pin(const void *address)
+{
+    struct link_map *map = NULL;
+    Dl_info info;
+
+    if (!dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP))
+        return NULL;
+    return dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}

@@ -1,0 +1,136 @@
+#include "abi/provider.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "abi/lookup.h"
+#include "config/settings.h"
+
+int provider_int_bytes(void *library)
+{
+    /* This is 3 as a 32-bit integer, and negative as a 64-bit one. */
+    const int64_t count = (int64_t)0xffffffff00000003, step = 1;
+    static const float values[] = {1, 2, 1};
+    int (*isamax)(const int64_t *, const float *, const int64_t *) = dlsym(library, "isamax_");
+    int (*cblas_isamax)(int64_t, const float *, int64_t) = dlsym(library, "cblas_isamax");
+    void (*ilaver)(int64_t *, int64_t *, int64_t *) = dlsym(library, "ilaver_");
+
+    if (isamax)
+        return isamax(&count, values, &step) == 2 ? 4 : 8;
+    if (cblas_isamax)
+        return cblas_isamax(count, values, step) == 1 ? 4 : 8;
+    if (!ilaver)
+        return 0;
+
+    int64_t major = -1, minor = -1, patch = -1;
+    ilaver(&major, &minor, &patch);
+    return major < 0 ? 4 : 8;
+}
+
+/* OpenBLAS's own functions carry the affixes of its BLAS names. */
+static void *find_openblas(void *library, const struct spelling *spelling, const char *function)
+{
+    char name[64];
+
+    snprintf(name, sizeof name, "%sopenblas_%s%s",
+             strstr(spelling->prefix, "scipy") ? "scipy_" : "", function,
+             spelling->int_bytes == 8 ? "64_" : "");
+    return dlsym(library, name);
+}
+
+static bool is_reference(void *library)
+{
+    struct link_map *map = NULL;
+
+    dlinfo(library, RTLD_DI_LINKMAP, &map);
+    return dlsym(library, "CBLAS_CallFromC") || dlsym(library, "gsl_hypot") ||
+           strstr(map->l_name, "libRblas") || strstr(map->l_name, "libRlapack") ||
+           strstr(map->l_name, "libgslcblas");
+}
+
+struct cpu_library provider_describe(void *library, const struct spelling *spelling)
+{
+    static const char *const counters[] = {"MKL_Get_Max_Threads", "bli_thread_get_num_threads",
+                                           "flexiblas_get_num_threads"};
+    const char *(*kernel_name)(void) = find_openblas(library, spelling, "get_corename");
+    struct cpu_library cpu = {.count_threads = find_openblas(library, spelling, "get_num_threads")};
+
+    for (int i = 0; i < COUNT_OF(counters) && !cpu.count_threads; i++)
+        cpu.count_threads = dlsym(library, counters[i]);
+    if (!cpu.count_threads && is_reference(library))
+        return cpu;
+
+    __builtin_cpu_init();
+    cpu.has_fma = __builtin_cpu_supports("fma");
+    cpu.vector_bytes = __builtin_cpu_supports("avx") ? 32 : 16;
+    if (__builtin_cpu_supports("avx512f"))
+        cpu.vector_bytes = 64;
+
+    /* On a processor that it does not know, OpenBLAS falls back to older kernels. */
+    const char *kernel = kernel_name ? kernel_name() : "?";
+    if (strcasestr("Haswell Zen", kernel))
+        cpu.vector_bytes = 32;
+    if (strcasestr("Katmai Prescott Core2 Nehalem Barcelona Opteron", kernel))
+        cpu = (struct cpu_library){cpu.count_threads, 16, false};
+    return cpu;
+}
+
+/* Returns why the library cannot serve as cpu_blas, or NULL. */
+static const char *unfitness(void *library)
+{
+    bool has_gemm = false;
+
+    if (!library)
+        return dlerror();
+    for (int i = 0; i < abi_spelling_count; i++) {
+        char name[64];
+
+        snprintf(name, sizeof name, "%sdgemm%s", abi_spellings[i].prefix, abi_spellings[i].suffix);
+        has_gemm |= lookup_in(library, name) != NULL;
+    }
+
+    Dl_info info;
+    void *gemm = dlsym(library, "dgemm_");
+    if (gemm && dladdr(gemm, &info) && strstr(info.dli_fname, "libliftblas"))
+        return "that is liftblas itself";
+    return has_gemm ? NULL : "it has no dgemm";
+}
+
+void *provider_configured(void)
+{
+    static atomic_bool refused;
+    const char *path = settings_get()->cpu_blas;
+    const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
+               *ending = strrchr(file, '.');
+    const char *problem = NULL;
+    void *library = NULL;
+
+    if (!path[0] || refused)
+        return NULL;
+    if (strncmp(file, "libnvblas", 9) == 0) /* loading it would already start CUDA */
+        problem = "that is NVBLAS, not a CPU library";
+    else if (ending && strcmp(ending, ".a") == 0)
+        problem = "a static library cannot be loaded; name the .so";
+    else if (ending && strcasecmp(ending, ".dll") == 0)
+        problem = "that is a Windows library; name a .so";
+    else
+        problem = unfitness(library = dlopen(path, RTLD_LAZY));
+    if (problem && !atomic_exchange(&refused, true))
+        log_warn("cpu_blas %s: %s; using the program's own BLAS", path, problem);
+    return problem ? NULL : library;
+}
+
+void *provider_find_in_system(const char *name, int int_bytes)
+{
+    static const char *const narrow[] = {"libopenblas.so.0", "libblas.so.3", "liblapack.so.3"};
+    static const char *const wide[] = {"libopenblas64_.so.0", "libopenblas64.so.0",
+                                       "libblas64.so.3"};
+    void *target = NULL;
+
+    for (int i = 0; i < COUNT_OF(narrow) && !target; i++)
+        target = lookup_in(dlopen(int_bytes == 8 ? wide[i] : narrow[i], RTLD_LAZY), name);
+    return target;
+}

@@ -1,0 +1,19 @@
+/* The CPU libraries that calls are forwarded to: what each is like, and which to use when the
+ * program's own is overridden or missing. */
+#pragma once
+
+#include "abi/symbol.h"
+#include "dispatch/model.h"
+
+/* 4 or 8, or 0 if the library does not tell. This calls into it, which fixes MKL's interface
+ * layer, so it must wait for the program's first call. */
+int provider_int_bytes(void *library);
+
+struct cpu_library provider_describe(void *library, const struct spelling *spelling);
+
+/* The `cpu_blas` setting's library, or NULL. Warns once if it is unfit. */
+void *provider_configured(void);
+
+/* `name` from the system's OpenBLAS, or else from its plain BLAS or LAPACK. `int_bytes` may be 0.
+ */
+void *provider_find_in_system(const char *name, int int_bytes);

@@ -1,0 +1,108 @@
+#include "dispatch/dispatch.h"
+
+#include <errno.h>
+#include <xmmintrin.h>
+
+#include "base/clock.h"
+#include "dispatch/policy.h"
+#include "dispatch/report.h"
+#include "dispatch/resident.h"
+#include "dispatch/team.h"
+#include "pipeline/job.h"
+
+static void run_family(struct job *job, const void *context)
+{
+    const struct request *request = context;
+
+    request->family->run(job, &request->args);
+}
+
+static void run_lapack(const struct request *request, const struct call *call,
+                       const struct fleet *fleet, struct outcome *outcome)
+{
+    struct member *ranked[GPUS_MAX];
+
+    fleet_rank(fleet, request->args.type, ranked);
+    outcome->status = session_use(ranked[0]) ?: job_run(&ranked[0]->device, run_family, request);
+    session_note_solver_started();
+    if (outcome->status != STATUS_OK) {
+        session_recover(ranked, 1, outcome->status);
+        return;
+    }
+    outcome->done = true;
+    outcome->cards = 1;
+    outcome->bytes_up = call->cost.bytes_up;
+    outcome->bytes_down = call->cost.bytes_down;
+}
+
+/* Not inlined, so that a call that stays on the CPU does not need this much stack. */
+__attribute__((noinline)) static void offload(const struct request *request,
+                                              const struct call *call, const struct blas_sink *cpu,
+                                              struct outcome *outcome)
+{
+    struct session session;
+    struct team team;
+
+    outcome->status = session_enter(&session, SESSION_FOR_COMPUTING);
+    if (outcome->status != STATUS_OK)
+        return;
+
+    /* The first decision may have rested on a guess about the card. */
+    policy_decide(request, call, session_outlook(request->args.type), outcome);
+
+    bool planned = outcome->status == STATUS_OK && !request->family->run;
+    if (planned)
+        team_run(&team, session.fleet, &call->blas, outcome);
+    else if (outcome->status == STATUS_OK)
+        run_lapack(request, call, session.fleet, outcome);
+    session_leave(&session);
+    if (planned)
+        outcome->done = team_finish(&team, &call->blas, cpu);
+}
+
+static void route(struct request *request, struct outcome *outcome)
+{
+    const struct blas_sink cpu = {request->run_on_cpu, request, INT64_MAX};
+    struct call call;
+
+    call.cost = (struct cost){0};
+    outcome->status = request->refusal ?: request->family->decode(&request->args, &call);
+    outcome->flops = call.cost.flops;
+    if (settings_get()->device_pointers && !request->family->run &&
+        (outcome->status == STATUS_OK || outcome->status == STATUS_EMPTY) &&
+        !matrix_is_empty(call.blas.c) && resident_has_operand(&call.blas)) {
+        resident_run(&call.blas, &cpu, outcome);
+        return;
+    }
+    if (outcome->status != STATUS_OK)
+        return;
+    policy_decide(request, &call, session_outlook(request->args.type), outcome);
+    if (outcome->status == STATUS_OK)
+        offload(request, &call, &cpu, outcome);
+    if (outcome->status == STATUS_STARTUP)
+        policy_note_missed(request, outcome);
+}
+
+void dispatch_call(struct request *request)
+{
+    if (session_is_inside()) {
+        request->forward(request);
+        return;
+    }
+
+    struct outcome outcome = {0};
+    bool observed = report_is_wanted();
+    double began_s = observed ? clock_seconds() : 0;
+    unsigned float_control = _mm_getcsr();
+    int error = errno;
+
+    route(request, &outcome);
+    errno = error;
+    _mm_setcsr(float_control);
+    if (!outcome.done)
+        request->forward(request);
+    if (observed) {
+        outcome.seconds = clock_seconds() - began_s;
+        report_call(request, &outcome);
+    }
+}

@@ -1,0 +1,65 @@
+#include "dispatch/model.h"
+
+struct cpu_rates model_cpu_rates(const struct cpu_library *library, int threads)
+{
+    struct cpu_rates cpu = {
+        .threads = library->vector_bytes ? threads : 1, .core_bytes_s = 10e9, .all_bytes_s = 100e9};
+
+    for (enum type type = 0; type < TYPE_COUNT; type++) {
+        /* Two vector units at about 2 GHz of useful work; the reference loops are scalar. */
+        double lanes = (double)library->vector_bytes / (double)type_bytes(type_real(type));
+
+        cpu.core_flops[type] = max_real(lanes * (library->has_fma ? 4 : 2) * 2e9, 3e9);
+    }
+    return cpu;
+}
+
+double model_host_bytes_s(int copy_threads)
+{
+    return min_real(5e9 * copy_threads, 150e9);
+}
+
+struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes_s,
+                                 int copy_threads)
+{
+    static const struct cuda_card fast = {
+        .major = 9, .multiprocessors = 132, .clock_khz = 1980000, .fp32_per_fp64 = 2};
+
+    card = card ? card : &fast;
+
+    /* FP32 units in a multiprocessor. From compute capability 8.0, the cards that are built for
+     * FP64 run it on their tensor cores, as fast as FP32. */
+    int capability = 10 * card->major + card->minor;
+    int units = capability == 60 || (capability >= 70 && capability <= 80) ? 64 : 128;
+    double single = 0.77 * 2 * units * card->multiprocessors * 1e3 * card->clock_khz;
+    double ratio = (double)max_int(card->fp32_per_fp64, 1);
+    double twice = ratio <= 2 && card->major >= 8 ? 1.1 * single : 1.2 * single / ratio;
+
+    if (pcie_bytes_s == 0)
+        pcie_bytes_s = card->major >= 9 ? 63e9 : (card->major == 8 ? 31.5e9 : 15.7e9);
+    return (struct gpu_rates){
+        .flops = {single, twice, single, twice},
+        .memory_bytes_s = max_real(twice / 23, single / 50),
+        .link_bytes_s = min_real(0.72 * pcie_bytes_s, model_host_bytes_s(copy_threads)),
+        .call_s = 100e-6,
+    };
+}
+
+double model_cpu_s(const struct cpu_rates *cpu, enum type type, const struct cost *cost)
+{
+    double bytes_s = min_real(cpu->core_bytes_s * cpu->threads, cpu->all_bytes_s);
+
+    return cost->flops / (cost->cpu_efficiency * cpu->core_flops[type] * cpu->threads) +
+           cost->cpu_streamed_bytes / bytes_s + cost->cpu_serial_flops / 4e9;
+}
+
+double model_gpu_s(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
+                   bool overlapped)
+{
+    double moving_s = (cost->bytes_up + cost->bytes_down) / gpu->link_bytes_s;
+    double computing_s = cost->flops / (cost->gpu_efficiency * gpu->flops[type]) +
+                         cost->gpu_streamed_bytes / gpu->memory_bytes_s + cost->gpu_latency_s;
+
+    return gpu->call_s + max_real(moving_s, computing_s) +
+           (overlapped ? 0.15 : 1) * min_real(moving_s, computing_s);
+}

@@ -1,0 +1,46 @@
+/* The cost model: how long a call takes on either side, from its cost and the machine's rates.
+ * Everything here is a pure function of its arguments. */
+#pragma once
+
+#include "cuda/cuda.h"
+#include "routines/routine.h"
+
+/* The CPU library that would get the call. */
+struct cpu_library {
+    int (*count_threads)(void); /* NULL: it uses every core */
+    int vector_bytes;           /* of its kernels; 0 for the reference BLAS */
+    bool has_fma;
+};
+
+struct cpu_rates {
+    int threads;
+    double core_flops[TYPE_COUNT]; /* one core, in a large gemm */
+    double core_bytes_s, all_bytes_s;
+};
+
+struct gpu_rates {
+    double flops[TYPE_COUNT]; /* in a large gemm */
+    double memory_bytes_s;
+    double link_bytes_s; /* one way, from and to pageable memory */
+    double call_s;       /* what the smallest call takes */
+};
+
+/* What CUDA takes before its first result, and cuSOLVER on top of that. */
+#define MODEL_CUDA_START_S 0.5
+#define MODEL_SOLVER_START_S 0.3
+
+struct cpu_rates model_cpu_rates(const struct cpu_library *library, int threads);
+
+/* `card` is NULL before the driver has been asked; a fast card is then assumed, so that no call
+ * that could gain is ruled out. `pcie_bytes_s` is 0 if unknown. */
+struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes_s,
+                                 int copy_threads);
+
+/* What the copy threads move in all, whichever way and to whichever card. */
+double model_host_bytes_s(int copy_threads);
+
+double model_cpu_s(const struct cpu_rates *cpu, enum type type, const struct cost *cost);
+
+/* `overlapped`: copies and computation run side by side, as in Level 3. */
+double model_gpu_s(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
+                   bool overlapped);

@@ -1,0 +1,14 @@
+/* What became of one call: filled in along its way, then traced and counted. */
+#pragma once
+
+#include "dispatch/dispatch.h"
+
+struct outcome {
+    enum status status;  /* STATUS_OK: it ran on the GPU */
+    const char *grounds; /* why it was meant to */
+    bool done;           /* the result is in place, wherever it was computed */
+    int cards;
+    double flops, bytes_up, bytes_down;
+    double cpu_estimate_s, gpu_estimate_s;
+    double seconds;
+};

@@ -1,0 +1,120 @@
+#include "dispatch/policy.h"
+
+#include "base/host.h"
+
+/* The estimates are rough, so the GPU must seem better by this much. */
+static const double MARGIN = 1.15;
+
+/* Below this product of its dimensions, no routine gains on any card. */
+static const double SMALL_LIMIT = 64.0 * 64 * 64;
+
+/* By all calls, and by LAPACK calls alone, which also need cuSOLVER. */
+static _Atomic int64_t missed_ns, solver_missed_ns;
+
+double dispatch_small_limit(enum routine_id routine, enum type type)
+{
+    const struct settings *settings = settings_get();
+    enum route route = settings->route[routine][type];
+
+    if (log_tracing() || settings->report || settings->report_file[0] || route == ROUTE_GPU ||
+        settings->device_pointers)
+        return 0;
+    if (route == ROUTE_CPU)
+        return __builtin_inf();
+    return settings->min_size[routine][type] < 0 ? SMALL_LIMIT : 0;
+}
+
+/* The product of the dimensions. Where a routine has fewer than three, the work goes with the
+ * square of its order: that of a in Level 3, and the smaller one in LAPACK. */
+static double volume(const struct request *request, const struct call *call)
+{
+    static const enum arg_name names[] = {ARG_M, ARG_N, ARG_K, ARG_NRHS};
+    double product = 1, smallest = __builtin_inf(), largest = 0;
+    int count = 0;
+
+    if (!request->family->run)
+        return (double)call->blas.c.rows * (double)call->blas.c.cols * (double)call->blas.a.cols;
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        if (!arg_has(&request->args, names[i]) || (names[i] == ARG_NRHS && count == 2))
+            continue;
+
+        double size = (double)arg_int(&request->args, names[i]);
+        product *= size;
+        smallest = min_real(smallest, size);
+        largest = names[i] == ARG_NRHS ? largest : max_real(largest, size);
+        count++;
+    }
+    if (arg_has(&request->args, ARG_NRHS) && !arg_has(&request->args, ARG_M))
+        return largest * largest * max_real(largest, product / largest);
+    for (; count < 3; count++)
+        product *= smallest;
+    return product;
+}
+
+static void estimate(const struct request *request, const struct call *call, struct outlook outlook,
+                     struct outcome *outcome)
+{
+    const struct cpu_library *library = request->cpu;
+    int threads = library->count_threads ? library->count_threads() : host_cores();
+    struct cpu_rates cpu = model_cpu_rates(library, (int)clamp_int(threads, 1, host_cores()));
+    struct gpu_rates gpu = outlook.rates
+                               ? *outlook.rates
+                               : model_gpu_rates(NULL, 0, fleet_copy_threads(settings_get()));
+
+    outcome->cpu_estimate_s = model_cpu_s(&cpu, request->args.type, &call->cost);
+    outcome->gpu_estimate_s =
+        model_gpu_s(&gpu, request->args.type, &call->cost, !request->family->run);
+}
+
+static bool covers_startup(const struct request *request, struct outlook outlook, double gain_s)
+{
+    double cuda_s = outlook.started ? 0 : MODEL_CUDA_START_S;
+
+    if (request->family->run && !outlook.solver_started)
+        return 1e-9 * (double)solver_missed_ns + gain_s >= MODEL_SOLVER_START_S &&
+               1e-9 * (double)missed_ns + gain_s >= MODEL_SOLVER_START_S + cuda_s;
+    return 1e-9 * (double)missed_ns + gain_s >= cuda_s;
+}
+
+static enum status judge(const struct request *request, const struct call *call,
+                         struct outlook outlook, struct outcome *outcome)
+{
+    const struct settings *settings = settings_get();
+    enum route route = settings->route[request->args.routine][request->args.type];
+    double min_size = (double)settings->min_size[request->args.routine][request->args.type];
+
+    if (route == ROUTE_CPU)
+        return STATUS_ROUTE;
+    outcome->grounds = "route";
+    if (route == ROUTE_GPU)
+        return outlook.closed;
+    outcome->grounds = "min_size";
+    if (min_size >= 0)
+        return volume(request, call) < min_size * min_size * min_size ? STATUS_MIN_SIZE
+                                                                      : outlook.closed;
+    outcome->grounds = "faster";
+    if (volume(request, call) < SMALL_LIMIT)
+        return STATUS_SMALL;
+    if (MARGIN * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
+        return STATUS_SLOWER;
+    if (!outlook.closed &&
+        !covers_startup(request, outlook, outcome->cpu_estimate_s - outcome->gpu_estimate_s))
+        return STATUS_STARTUP;
+    return outlook.closed;
+}
+
+void policy_decide(const struct request *request, const struct call *call, struct outlook outlook,
+                   struct outcome *outcome)
+{
+    estimate(request, call, outlook, outcome);
+    outcome->status = judge(request, call, outlook, outcome);
+}
+
+void policy_note_missed(const struct request *request, const struct outcome *outcome)
+{
+    int64_t gain_ns = (int64_t)(1e9 * (outcome->cpu_estimate_s - outcome->gpu_estimate_s));
+
+    missed_ns += gain_ns;
+    if (request->family->run)
+        solver_missed_ns += gain_ns;
+}

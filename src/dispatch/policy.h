@@ -1,0 +1,13 @@
+/* Where a call should run. No clock is read: the same calls in the same order get the same routes.
+ */
+#pragma once
+
+#include "dispatch/outcome.h"
+#include "dispatch/session.h"
+
+/* Sets the outcome's status, grounds and estimates. */
+void policy_decide(const struct request *request, const struct call *call, struct outlook outlook,
+                   struct outcome *outcome);
+
+/* Notes a gain that was missed because start-up would have cost more. */
+void policy_note_missed(const struct request *request, const struct outcome *outcome);

@@ -1,0 +1,154 @@
+#include "dispatch/resident.h"
+
+#include <stdlib.h>
+
+#include "dispatch/session.h"
+#include "pipeline/job.h"
+
+enum { OPERANDS = 3, OUTPUT = 2 };
+
+static struct matrix *operand(struct blas *call, int index)
+{
+    return (struct matrix *[]){&call->a, &call->b, &call->c}[index];
+}
+
+static int owner_of(struct matrix m)
+{
+    return matrix_is_empty(m) ? -1 : cuda_owner(m.data);
+}
+
+bool resident_has_operand(const struct blas *call)
+{
+    return owner_of(call->a) >= 0 || owner_of(call->b) >= 0 || owner_of(call->c) >= 0;
+}
+
+/* The same view of other storage, which has no padding. */
+static struct matrix moved(struct matrix view, void *data)
+{
+    view.data = data;
+    view.ld = max_int(matrix_storage(view).rows, 1);
+    return view;
+}
+
+static int64_t dense_bytes(struct matrix m)
+{
+    return m.rows * m.cols * type_bytes(m.type);
+}
+
+/* One cuBLAS call on the card that has the device operands. */
+static void run_in_place(struct job *job, const void *context)
+{
+    struct blas given = *(const struct blas *)context, call = given;
+    struct matrix c = matrix_storage(given.c);
+    bool c_on_host = owner_of(c) < 0;
+
+    job_check(job, cuda_context_finish()); /* the program's own work on the operands */
+    for (int i = 0; i < OPERANDS; i++) {
+        struct matrix *m = operand(&call, i), host = matrix_storage(*m);
+
+        if (matrix_is_empty(*m) || owner_of(*m) >= 0)
+            continue;
+        *m = moved(*m, job_memory(job, dense_bytes(*m)));
+        if (i != OUTPUT || blas_reads_c(&call))
+            job_upload(job, host, matrix_storage(*m));
+    }
+    if (c_on_host && blas_reads_c(&call))
+        job_keep(job, c);
+    job_blas(job, &call);
+    if (c_on_host)
+        job_commit(job, matrix_storage(call.c), c);
+}
+
+/* The member that can run the call in place, or NULL. */
+static struct member *host_for(const struct fleet *fleet, struct blas call)
+{
+    int ordinal = -1;
+
+    /* cuBLAS would write gemmt's other triangle, and makes no promise for alpha = 0. */
+    if ((call.op == BLAS_GEMMT && owner_of(call.c) >= 0) || scalar_is_zero(call.alpha) ||
+        matrix_is_empty(call.a))
+        return NULL;
+    for (int i = 0; i < OPERANDS; i++) {
+        int owner = owner_of(*operand(&call, i));
+
+        if (owner >= 0 && ordinal >= 0 && owner != ordinal)
+            return NULL;
+        ordinal = (int)max_int(owner, ordinal);
+    }
+    for (int i = 0; i < fleet->count; i++) {
+        if (fleet->members[i].device.ordinal == ordinal && !fleet->members[i].device.lost)
+            return &fleet->members[i];
+    }
+    return NULL;
+}
+
+/* Copies between the program's GPU memory and pageable memory, within `to`'s shape. */
+static enum status copy_directly(int ordinal, struct matrix from, struct matrix to)
+{
+    struct cuda_context *context = NULL;
+    int64_t width = to.shape == SHAPE_FULL ? to.cols : 1;
+    enum status status =
+        cuda_context_open(ordinal, &context) ?: cuda_context_use(context) ?: cuda_context_finish();
+
+    for (int64_t col = 0; col < to.cols && status == STATUS_OK; col += width) {
+        struct range cols = {col, col + width}, rows = matrix_rows_used(to, cols);
+
+        status = cuda_copy(matrix_block(from, rows, cols), matrix_block(to, rows, cols), NULL);
+    }
+    return status ?: cuda_context_finish();
+}
+
+/* The way that always works: the CPU computes on copies of the device operands. */
+static enum status run_through_host(struct blas given, const struct blas_sink *cpu)
+{
+    struct blas call = given;
+    void *copies[OPERANDS] = {0};
+    enum status status = STATUS_OK;
+
+    for (int i = 0; i < OPERANDS && status == STATUS_OK; i++) {
+        struct matrix *m = operand(&call, i), device = matrix_storage(*m);
+
+        if (owner_of(device) < 0)
+            continue;
+        *m = moved(*m, copies[i] = malloc((size_t)dense_bytes(*m)));
+        status = copies[i] ? copy_directly(owner_of(device), device,
+                                           matrix_shaped(matrix_storage(*m), SHAPE_FULL))
+                           : STATUS_NO_MEMORY;
+    }
+    if (status == STATUS_OK) {
+        cpu->put(cpu->context, &call);
+        if (copies[OUTPUT])
+            status =
+                copy_directly(owner_of(given.c), matrix_storage(call.c), matrix_storage(given.c));
+    }
+    for (int i = 0; i < OPERANDS; i++)
+        free(copies[i]);
+    return status;
+}
+
+void resident_run(const struct blas *call, const struct blas_sink *cpu, struct outcome *outcome)
+{
+    struct session session;
+
+    outcome->grounds = "device_pointers";
+    outcome->cards = 1;
+    outcome->status = session_enter(&session, SESSION_FOR_DEVICE_MEMORY);
+    if (outcome->status != STATUS_OK)
+        return;
+
+    struct member *member = host_for(session.fleet, *call);
+    outcome->status = member ? session_use(member) ?: job_run(&member->device, run_in_place, call)
+                             : STATUS_OPTION;
+    if (outcome->status == STATUS_OK) {
+        /* The kernel is queued, so it must not be done again. If the card dies now, it takes the
+         * operands along. */
+        outcome->done = device_settle(&member->device);
+        outcome->status = outcome->done ? STATUS_OK : STATUS_FAILED;
+    }
+    if (member && outcome->status != STATUS_OK)
+        session_recover(&member, 1, outcome->status);
+    outcome->done = outcome->done || run_through_host(*call, cpu) == STATUS_OK;
+    if (!outcome->done)
+        log_warn("operands in GPU memory cannot be reached (%s)", cuda_last_error());
+    session_leave(&session);
+}

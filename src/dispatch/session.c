@@ -1,0 +1,248 @@
+#include "dispatch/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xmmintrin.h>
+
+#include "pipeline/job.h"
+
+/* glibc runs these for the exiting thread before any atexit handler or static destructor. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int __cxa_thread_atexit_impl(void (*handler)(void *), void *argument, void *library);
+
+static const int IDLE_RELEASE_S = 3;
+static const unsigned DEFAULT_FLOAT_CONTROL = 0x1f80; /* round to nearest, no traps */
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t used;
+    struct fleet fleet;
+    struct timespec release_at;
+    bool discovered, holds_memory, warned_of_failure;
+
+    /* The process that first came here. A child inherits neither CUDA nor threads nor a usable
+     * lock, so it looks at this before anything else. */
+    _Atomic pid_t owner;
+    _Atomic enum status closed;
+    const struct gpu_rates *_Atomic best[TYPE_COUNT];
+    atomic_bool started, solver_started;
+} gpu = {.lock = PTHREAD_MUTEX_INITIALIZER, .used = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local bool inside __attribute__((tls_model("initial-exec")));
+
+bool session_is_inside(void)
+{
+    return inside;
+}
+
+struct outlook session_outlook(enum type type)
+{
+    return (struct outlook){gpu.closed, gpu.best[type], gpu.started, gpu.solver_started};
+}
+
+/* CUDA is torn down at exit, so wait for the call in flight and send later ones to the CPU. */
+static void close_for_exit(void)
+{
+    if (gpu.owner != getpid() || inside)
+        return;
+    gpu.closed = STATUS_EXITING;
+    pthread_mutex_lock(&gpu.lock);
+    pthread_mutex_unlock(&gpu.lock);
+}
+
+static void main_thread_exits(void *unused)
+{
+    (void)unused;
+    close_for_exit();
+}
+
+void session_watch_exit(void)
+{
+    __cxa_thread_atexit_impl(main_thread_exits, NULL, &gpu);
+}
+
+/* For an exit from another thread. Handlers run last first, so this follows each library's own. */
+static void watch_exit_again(void)
+{
+    atexit(close_for_exit);
+}
+
+static void publish_fleet(void)
+{
+    for (enum type type = 0; type < TYPE_COUNT; type++) {
+        struct member *ranked[GPUS_MAX];
+
+        if (fleet_rank(&gpu.fleet, type, ranked) > 0)
+            gpu.best[type] = &ranked[0]->rates;
+        else
+            gpu.closed = STATUS_NO_GPU;
+    }
+}
+
+static void discover(void)
+{
+    enum status status = fleet_discover(settings_get(), &gpu.fleet);
+
+    if (status != STATUS_OK && status != STATUS_NO_GPU)
+        log_warn("using the CPU: %s", cuda_last_error());
+    watch_exit_again();
+    publish_fleet();
+    gpu.discovered = true;
+}
+
+static void *release_when_idle(void *unused)
+{
+    (void)unused;
+    pthread_mutex_lock(&gpu.lock);
+    while (gpu.closed != STATUS_EXITING) {
+        struct timespec deadline = gpu.release_at;
+
+        if (!gpu.holds_memory) {
+            pthread_cond_wait(&gpu.used, &gpu.lock);
+        } else if (pthread_cond_clockwait(&gpu.used, &gpu.lock, CLOCK_MONOTONIC, &deadline) != 0 &&
+                   deadline.tv_sec == gpu.release_at.tv_sec && gpu.closed != STATUS_EXITING) {
+            for (int i = 0; i < gpu.fleet.count; i++)
+                device_trim(&gpu.fleet.members[i].device);
+            gpu.holds_memory = false;
+        }
+    }
+    pthread_mutex_unlock(&gpu.lock);
+    return NULL;
+}
+
+static enum status refusal(enum session_purpose purpose)
+{
+    enum status closed = gpu.closed;
+
+    return purpose == SESSION_FOR_DEVICE_MEMORY && gpu.owner == getpid() ? STATUS_OK : closed;
+}
+
+enum status session_enter(struct session *session, enum session_purpose purpose)
+{
+    static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    pid_t self = getpid(), owner = 0;
+    sigset_t blocked;
+
+    if (!atomic_compare_exchange_strong(&gpu.owner, &owner, self) && owner != self && !gpu.closed)
+        gpu.closed = STATUS_FORKED;
+    if (refusal(purpose))
+        return gpu.closed;
+
+    sigfillset(&blocked);
+    for (int i = 0; i < COUNT_OF(synchronous); i++)
+        sigdelset(&blocked, synchronous[i]);
+    *session = (struct session){.fleet = &gpu.fleet, .float_control = _mm_getcsr()};
+    pthread_sigmask(SIG_BLOCK, &blocked, &session->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &session->cancel_state);
+    _mm_setcsr(DEFAULT_FLOAT_CONTROL);
+    pthread_mutex_lock(&gpu.lock);
+    inside = true;
+    if (!gpu.discovered && !refusal(purpose))
+        discover();
+
+    enum status status = refusal(purpose) ?: cuda_context_current(&session->context);
+    session->has_context = status == STATUS_OK;
+    if (status != STATUS_OK)
+        session_leave(session);
+    return status;
+}
+
+void session_leave(struct session *session)
+{
+    if (session->has_context) {
+        if (cuda_context_use(session->context) != STATUS_OK)
+            cuda_context_use(session->context); /* the first may have reported an earlier error */
+        clock_gettime(CLOCK_MONOTONIC, &gpu.release_at);
+        gpu.release_at.tv_sec += IDLE_RELEASE_S;
+        if (!gpu.holds_memory)
+            pthread_cond_signal(&gpu.used);
+        gpu.holds_memory = true;
+    }
+    inside = false;
+    pthread_mutex_unlock(&gpu.lock);
+    _mm_setcsr(session->float_control);
+    pthread_setcancelstate(session->cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &session->signals, NULL);
+}
+
+enum status session_use(struct member *member)
+{
+    bool was_open = member->device.open;
+    enum status status = device_use(&member->device);
+    pthread_t janitor;
+
+    if (!was_open)
+        watch_exit_again();
+    if (status == STATUS_OK && !gpu.started) {
+        workers_start(gpu.fleet.copy_threads);
+        if (thread_start(&janitor, release_when_idle, NULL))
+            pthread_detach(janitor);
+        gpu.started = true;
+    }
+    return status;
+}
+
+void session_note_solver_started(void)
+{
+    if (!gpu.solver_started)
+        watch_exit_again();
+    gpu.solver_started = true;
+}
+
+static void drop_card(int ordinal, const char *cause)
+{
+    for (int i = 0; i < gpu.fleet.count; i++)
+        gpu.fleet.members[i].device.lost |= gpu.fleet.members[i].device.ordinal == ordinal;
+    log_warn("GPU %d is out of use (%s); results are not affected", ordinal, cause);
+    publish_fleet();
+}
+
+void session_recover(struct member *const *members, int count, enum status status)
+{
+    bool dropped = false;
+    char cause[256];
+
+    *stpncpy(cause, cuda_last_error(), sizeof cause - 1) = '\0';
+    for (int i = 0; i < count; i++) {
+        struct device *device = &members[i]->device;
+
+        /* A card that cannot be set up would cost every later call another try. */
+        if (!device->lost && (!device_settle(device) || !device->open)) {
+            drop_card(device->ordinal, cause);
+            dropped = true;
+        }
+    }
+    if (status == STATUS_FAILED && !dropped && !gpu.warned_of_failure) {
+        log_warn("a call failed on the GPU (%s), so the CPU finished it", cause);
+        gpu.warned_of_failure = true;
+    }
+}
+
+/* cuBLAS loads its kernels at the first product in each precision. */
+static void warm_up(struct job *job, const void *unused)
+{
+    (void)unused;
+    for (enum type type = TYPE_S; type <= TYPE_D; type++) {
+        struct matrix a = job_matrix(job, type, 256, 256), c = job_matrix(job, type, 256, 256);
+
+        job_zero(job, a);
+        job_blas(job, &(struct blas){.op = BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = a, .c = c});
+    }
+    job_finish(job);
+}
+
+void session_warm(void)
+{
+    struct session session;
+    struct member *ranked[GPUS_MAX];
+
+    if (session_enter(&session, SESSION_FOR_COMPUTING) != STATUS_OK)
+        return;
+    fleet_rank(session.fleet, TYPE_D, ranked);
+
+    enum status status = session_use(ranked[0]) ?: job_run(&ranked[0]->device, warm_up, NULL);
+    if (status != STATUS_OK)
+        session_recover(ranked, 1, status);
+    session_leave(&session);
+}

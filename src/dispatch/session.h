@@ -1,0 +1,50 @@
+/* The life of the GPU side: lazy start, one caller at a time, idling, fork and exit. */
+#pragma once
+
+#include <signal.h>
+
+#include "dispatch/fleet.h"
+
+/* What the policy may know without a lock. */
+struct outlook {
+    enum status closed;            /* why no call can use a GPU any more, or STATUS_OK */
+    const struct gpu_rates *rates; /* of the best card for the type; NULL until it is known */
+    bool started, solver_started;  /* their start-up is paid for */
+};
+
+struct outlook session_outlook(enum type type);
+
+/* A thread's stay on the GPU side, and what it must find unchanged afterwards. */
+struct session {
+    struct fleet *fleet;
+    sigset_t signals;
+    int cancel_state;
+    unsigned float_control;
+    struct cuda_context *context;
+    bool has_context;
+};
+
+/* The program's own device memory can be reached even if no card is in use for computing. */
+enum session_purpose { SESSION_FOR_COMPUTING, SESSION_FOR_DEVICE_MEMORY };
+
+/* Waits for the GPU side, and starts the driver on first use. After STATUS_OK the caller must
+ * leave. In between, signals stay pending: a handler that jumped out would leave copies running. */
+enum status session_enter(struct session *session, enum session_purpose purpose);
+void session_leave(struct session *session);
+
+/* Inside a session: opens a member's card if need be, and makes it current. */
+enum status session_use(struct member *member);
+void session_note_solver_started(void);
+
+/* Inside a session: settles the members of a call after `status`, and warns if a user should know.
+ */
+void session_recover(struct member *const *members, int count, enum status status);
+
+/* Whether this thread is inside a session. Calls that it makes from there go to the CPU. */
+bool session_is_inside(void);
+
+/* For the main thread at load time. */
+void session_watch_exit(void);
+
+/* Starts CUDA now, so that the first call does not wait. */
+void session_warm(void);

@@ -1,0 +1,111 @@
+#include "routines/routine.h"
+
+static enum blas_op op_of(enum routine_id routine)
+{
+    static const uint8_t ops[ROUTINE_COUNT] = {
+        [ROUTINE_GEMM] = BLAS_GEMM, [ROUTINE_GEMMT] = BLAS_GEMMT, [ROUTINE_GEMMTR] = BLAS_GEMMT,
+        [ROUTINE_SYMM] = BLAS_SYMM, [ROUTINE_HEMM] = BLAS_HEMM,   [ROUTINE_SYRK] = BLAS_SYRK,
+        [ROUTINE_HERK] = BLAS_HERK, [ROUTINE_SYR2K] = BLAS_SYR2K, [ROUTINE_HER2K] = BLAS_HER2K,
+        [ROUTINE_TRMM] = BLAS_TRMM, [ROUTINE_TRSM] = BLAS_TRSM,
+    };
+
+    return ops[routine];
+}
+
+static bool flags_valid(const struct args *in, enum blas_op op)
+{
+    const char *operations = "NTC";
+
+    if (type_is_complex(in->type) && (blas_is_rank_k(op) || blas_is_rank_2k(op)))
+        operations = blas_is_hermitian(op) ? "NC" : "NT";
+    return arg_flag_in(in, ARG_TRANSA, operations) && arg_flag_in(in, ARG_TRANSB, operations) &&
+           arg_flag_in(in, ARG_SIDE, "LR") && arg_flag_in(in, ARG_UPLO, "UL") &&
+           arg_flag_in(in, ARG_DIAG, "NU");
+}
+
+/* gemm, gemmt, and the rank-k and rank-2k updates. */
+static void decode_product(const struct args *in, struct blas *call)
+{
+    int64_t n = arg_int(in, ARG_N), k = arg_int(in, ARG_K);
+    int64_t m = arg_has(in, ARG_M) ? arg_int(in, ARG_M) : n;
+    char transa = arg_flag(in, ARG_TRANSA);
+
+    call->a = arg_matrix_op(in, ARG_A, transa, m, k);
+    if (arg_has(in, ARG_TRANSB))
+        call->b = arg_matrix_op(in, ARG_B, arg_flag(in, ARG_TRANSB), k, n);
+    else if (arg_has(in, ARG_B))
+        call->b = arg_matrix_op(in, ARG_B, transa, n, k);
+    call->c = arg_matrix(in, ARG_C, m, n);
+    if (arg_has(in, ARG_UPLO))
+        call->c.shape = arg_shape(in);
+}
+
+/* symm, hemm, trmm and trsm. */
+static void decode_sided(const struct args *in, struct blas *call)
+{
+    int64_t m = arg_int(in, ARG_M), n = arg_int(in, ARG_N);
+    bool right = arg_flag(in, ARG_SIDE) == 'R';
+
+    call->a = matrix_shaped(arg_matrix(in, ARG_A, right ? n : m, right ? n : m), arg_shape(in));
+    if (blas_is_triangular(call->op)) {
+        char op = arg_flag(in, ARG_TRANSA);
+
+        if (op != 'N')
+            call->a = op == 'C' ? matrix_adjoint(call->a) : matrix_transpose(call->a);
+        call->unit_diagonal = arg_flag(in, ARG_DIAG) == 'U';
+        call->c = arg_matrix(in, ARG_B, m, n);
+    } else {
+        call->b = arg_matrix(in, ARG_B, m, n);
+        call->c = arg_matrix(in, ARG_C, m, n);
+    }
+    if (right) { /* the transpose of c = b a is c' = a' b' */
+        call->a = matrix_transpose(call->a);
+        call->b = matrix_transpose(call->b);
+        call->c = matrix_transpose(call->c);
+    }
+}
+
+static struct cost cost_of(const struct blas *call)
+{
+    double output_bytes = matrix_bytes(call->c);
+    double input_bytes = matrix_bytes(call->a) + matrix_bytes(call->b);
+    bool solves = call->op == BLAS_TRSM;
+
+    return (struct cost){
+        .flops = blas_flops(call),
+        .bytes_up = input_bytes + (blas_reads_c(call) ? output_bytes : 0),
+        .bytes_down = output_bytes,
+        .cpu_efficiency = 1,
+        .cpu_streamed_bytes = input_bytes + output_bytes,
+        .gpu_efficiency = call->op == BLAS_GEMM ? 0.9 : 0.75,
+        .gpu_latency_s = solves ? 4e-7 * (double)call->a.rows : 0,
+    };
+}
+
+static enum status level3_decode(const struct args *in, struct call *out)
+{
+    struct blas *call = &out->blas;
+    enum blas_op op = op_of(in->routine);
+    enum type real = type_real(in->type);
+
+    if (!flags_valid(in, op))
+        return STATUS_INVALID;
+    *call = (struct blas){.op = op, .b = matrix_make(in->type, 0, 0, 0, 1)};
+    if (arg_has(in, ARG_SIDE))
+        decode_sided(in, call);
+    else
+        decode_product(in, call);
+    if (!matrix_valid(call->a) || !matrix_valid(call->b) || !matrix_valid(call->c))
+        return STATUS_INVALID;
+
+    call->alpha = arg_scalar(in, ARG_ALPHA, op == BLAS_HERK ? real : in->type);
+    if (arg_has(in, ARG_BETA))
+        call->beta =
+            arg_scalar(in, ARG_BETA, op == BLAS_HERK || op == BLAS_HER2K ? real : in->type);
+    if (matrix_is_empty(call->c) || matrix_is_empty(call->a) || scalar_is_zero(call->alpha))
+        return STATUS_EMPTY;
+    out->cost = cost_of(call);
+    return STATUS_OK;
+}
+
+const struct family level3_family = {.decode = level3_decode};

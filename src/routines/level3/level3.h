@@ -1,0 +1,16 @@
+/* Planning a Level 3 call, and finishing one that the GPU left half done. Both are pure. */
+#pragma once
+
+#include "pipeline/plan.h"
+
+struct level3_options {
+    int64_t tile; /* upper bound on a block's edge, or 0 */
+};
+
+/* Fills in an empty plan whose lanes have their traits. False if some lane has too little memory
+ * for even the smallest blocks. */
+bool level3_plan(const struct blas *call, struct level3_options options, struct plan *plan);
+
+/* Gives `sink` the calls that compute every part of the result that a lane has not written. */
+void level3_finish(const struct blas *call, const struct lane *lane, struct progress written,
+                   const struct blas_sink *sink);

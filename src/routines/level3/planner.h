@@ -1,0 +1,31 @@
+/* Shared by the planners of this folder. Each plans one lane: a range of c's columns. */
+#pragma once
+
+#include "pipeline/builder.h"
+#include "routines/level3/blocks.h"
+
+struct planner {
+    struct builder builder;
+    struct lane_traits traits;
+    struct blas_sink sink; /* into the builder */
+    int64_t max_edge;      /* of a block that the card holds */
+    int64_t granule;       /* steps within such a block are multiples of it */
+    bool fine;             /* `tile` asks for many small steps, whatever they cost */
+};
+
+/* Below this edge, blocks are not worth planning: the call stays on the CPU. */
+enum { PLANNER_MIN_EDGE = 16 };
+
+/* The edge that cuts `size` into equal parts of at most `limit`, rounded up where that fits. */
+static inline int64_t planner_even_edge(const struct planner *planner, int64_t size, int64_t limit)
+{
+    int64_t edge = div_up(size, div_up(size, limit));
+
+    return min_int(round_up(edge, planner->granule), min_int(limit, size));
+}
+
+bool product_plan(struct planner *planner, const struct blas *call, struct range cols);
+bool triangular_plan(struct planner *planner, const struct blas *call, struct range cols);
+
+/* Adds all terms of a gemm to its c, which the card holds, `depth` of them at a time. */
+void product_accumulate(struct planner *planner, const struct blas *call, int64_t depth);

@@ -1,0 +1,111 @@
+/* Shares the columns of c out among the lanes. */
+#include "base/knob.h"
+#include "routines/level3/level3.h"
+#include "routines/level3/planner.h"
+
+/* Keeps sizes and pitches within what cuBLAS and the driver take. */
+static const int64_t MAX_EDGE = 1 << 22;
+
+/* The planners stream c by columns past an `a` that stays. So a should be the smaller factor, and a
+ * triangular c should have its long columns first. */
+static struct blas oriented(const struct blas *call)
+{
+    const struct matrix *c = &call->c;
+    bool tall = c->trans ? 2 * c->rows > c->cols : c->rows > 2 * c->cols;
+
+    return c->shape == SHAPE_UPPER || (call->op == BLAS_GEMM && tall) ? blas_transpose(call)
+                                                                      : *call;
+}
+
+/* The largest share of the call that a lane gets through in `seconds`. Every lane needs all of a.
+ */
+static double share_in(const struct blas *call, struct lane_traits lane, double seconds)
+{
+    double column_bytes = matrix_bytes(call->b) + matrix_bytes(call->c);
+    double by_link = (seconds * lane.link_bytes_s - matrix_bytes(call->a)) / column_bytes;
+
+    return max_real(min_real(seconds * lane.flops / blas_flops(call), by_link), 0);
+}
+
+/* Sets shares with which all lanes end together. */
+static void balance(const struct blas *call, const struct plan *plan, double *shares)
+{
+    struct lane_traits first = plan->lanes[0].traits;
+    double all_bytes = matrix_bytes(call->a) + matrix_bytes(call->b) + matrix_bytes(call->c);
+    double low_s = 0, high_s = blas_flops(call) / first.flops + all_bytes / first.link_bytes_s;
+    double total = 1;
+
+    shares[0] = 1;
+    for (int round = 0; round < 30 && plan->lane_count > 1; round++) {
+        double seconds = (low_s + high_s) / 2;
+
+        total = 0;
+        for (int i = 0; i < plan->lane_count; i++)
+            total += shares[i] = share_in(call, plan->lanes[i].traits, seconds);
+        *(total < 1 ? &low_s : &high_s) = seconds;
+    }
+    for (int i = 0; i < plan->lane_count; i++)
+        shares[i] /= total;
+}
+
+/* The multiple of `granule` before which the columns hold about this share of c. */
+static int64_t column_at(struct matrix c, double share, int64_t granule)
+{
+    int64_t low = 0, high = c.cols;
+
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+
+        if (matrix_elements(matrix_cols(c, (struct range){0, middle})) < share * matrix_elements(c))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return min_int((low + granule / 2) / granule * granule, c.cols);
+}
+
+/* cuBLAS has no gemmt, so its diagonal blocks are computed whole and should be small. */
+static int64_t leaf_for(const struct blas *call, int64_t tile)
+{
+    if (tile)
+        return max_int(tile / 2, 1);
+    return call->op == BLAS_GEMMT ? 1024 : knob("K_LEAF", MAX_EDGE);
+}
+
+bool level3_plan(const struct blas *given, struct level3_options options, struct plan *plan)
+{
+    struct blas call = oriented(given);
+    struct planner planners[2] = {0}; /* this lane's, and that of the lane before */
+    double shares[PLAN_MAX_LANES], shared_out = 0;
+    struct range cols = {0, 0};
+    int64_t granule = options.tile ? clamp_int(options.tile / 4, 1, 128) : 128;
+    bool fits = true;
+
+    plan->piece_bytes =
+        transfer_piece_bytes(matrix_bytes(call.a) + matrix_bytes(call.b) + matrix_bytes(call.c));
+    balance(&call, plan, shares);
+    for (int i = 0; i < plan->lane_count && fits; i++) {
+        struct planner *planner = &planners[i % 2], *before = &planners[(i + 1) % 2];
+        struct lane *lane = &plan->lanes[i];
+
+        builder_free(&planner->builder);
+        *planner = (struct planner){
+            .builder = {plan, i, lane->traits.peer ? &before->builder : NULL},
+            .traits = lane->traits,
+            .sink = {builder_compute, &planner->builder, leaf_for(&call, options.tile)},
+            .max_edge = options.tile ? min_int(options.tile, MAX_EDGE) : MAX_EDGE,
+            .granule = granule,
+            .fine = options.tile > 0,
+        };
+        shared_out += options.tile ? 1.0 / plan->lane_count : shares[i];
+        cols.begin = cols.end;
+        cols.end = i + 1 == plan->lane_count ? call.c.cols : column_at(call.c, shared_out, granule);
+        if (range_size(cols) > 0)
+            fits = (blas_is_triangular(call.op) ? triangular_plan : product_plan)(planner, &call,
+                                                                                  cols);
+        fits &= plan_lane_bytes(lane) <= lane->traits.memory_bytes;
+    }
+    builder_free(&planners[0].builder);
+    builder_free(&planners[1].builder);
+    return fits && !plan->out_of_memory;
+}

@@ -1,0 +1,133 @@
+/* Plans trmm and trsm, a strip of rows at a time. Strips reach the host in the order in which the
+ * routine can work in place, so the CPU can take over wherever the GPU stops. */
+#include "base/knob.h"
+#include "routines/level3/planner.h"
+
+enum { TARGET_STEPS = 16 };
+
+/* The card holds c in blocks of rows x cols, and a in squares of that many rows. */
+struct blocking {
+    int64_t rows, cols;
+    int out_bays;
+};
+
+/* Strip `index` of `size` rows, in the order of the work. */
+static struct range strip_at(const struct blas *call, int64_t index, int64_t size)
+{
+    struct range all = {0, call->c.rows};
+
+    if (!triangular_goes_down(call))
+        index = div_up(all.end, size) - 1 - index;
+    return range_from(all, index * size, size);
+}
+
+static int64_t strip_rows(const struct planner *planner, int64_t rows)
+{
+    if (planner->fine)
+        return planner->granule;
+    return clamp_int(round_up(rows / TARGET_STEPS, planner->granule), knob("K_TRMIN", 256),
+                     knob("K_TRMAX", 1024));
+}
+
+static double memory_bytes(const struct blas *call, struct blocking blocking)
+{
+    double square = builder_block_bytes(call->c.type, blocking.rows, blocking.rows);
+    double block = builder_block_bytes(call->c.type, blocking.rows, blocking.cols);
+
+    if (blocking.rows == call->c.rows)
+        return square + blocking.out_bays * block;
+    return 2 * square + (blocking.out_bays + 2) * block;
+}
+
+/* Groups of columns give a short triangle enough steps to overlap. trmm cannot begin a group until
+ * all of it is there, so it always wants several. */
+static int64_t group_cols(const struct planner *planner, const struct blas *call, int64_t cols)
+{
+    int64_t rows = call->c.rows, strips = div_up(rows, strip_rows(planner, rows));
+    int64_t groups = min_int(div_up(4 * TARGET_STEPS, strips), div_up(cols, 2 * rows));
+    int64_t megabytes = rows * cols * type_bytes(call->c.type) / MIB;
+
+    if (call->op == BLAS_TRMM)
+        groups = max_int(groups, min_int(knob("K_GROUPS", 4), cols / 512));
+    groups = clamp_int(megabytes, 1, groups);
+    return planner_even_edge(
+        planner, cols,
+        min_int(round_up(div_up(cols, groups), planner->granule), planner->max_edge));
+}
+
+static bool choose_blocking(const struct planner *planner, const struct blas *call, int64_t cols,
+                            struct blocking *blocking)
+{
+    int64_t rows = call->c.rows;
+
+    blocking->rows = planner_even_edge(planner, rows, planner->max_edge);
+    blocking->cols = group_cols(planner, call, cols);
+    for (;;) {
+        blocking->out_bays =
+            blocking->rows < rows ? 2 : (int)min_int(div_up(cols, blocking->cols), 3);
+        if (memory_bytes(call, *blocking) <= (double)planner->traits.memory_bytes)
+            return true;
+
+        /* While the card holds all of a, narrow groups cost no second sending. */
+        bool narrower = blocking->cols * (blocking->rows == rows ? 8 : 1) > blocking->rows;
+        if (narrower && blocking->cols > PLANNER_MIN_EDGE) {
+            blocking->cols = planner_even_edge(planner, cols, blocking->cols * 3 / 4);
+        } else if (blocking->rows > PLANNER_MIN_EDGE) {
+            if (blocking->rows == rows)
+                blocking->cols = group_cols(planner, call, cols);
+            blocking->rows = planner_even_edge(planner, rows, blocking->rows * 3 / 4);
+        } else {
+            return false;
+        }
+    }
+}
+
+/* A call whose c the card holds. */
+static void plan_diagonal(struct planner *planner, const struct blas *call, bool deliver)
+{
+    int64_t size = strip_rows(planner, call->c.rows);
+
+    builder_hold(&planner->builder, ROLE_LEFT, &call->a, 1);
+    for (int64_t i = 0; i < div_up(call->c.rows, size); i++) {
+        struct range rows = strip_at(call, i, size);
+
+        triangular_block(call, rows, (struct range){0, call->c.cols}, &planner->sink);
+        if (deliver)
+            builder_deliver(&planner->builder, matrix_rows(call->c, rows),
+                            !triangular_goes_down(call));
+    }
+}
+
+static void plan_block(struct planner *planner, const struct blas *call, struct range rows,
+                       struct range cols, int64_t depth)
+{
+    struct blas diagonal, update;
+
+    triangular_steps(call, rows, cols, &diagonal, &update);
+    builder_hold(&planner->builder, ROLE_OUT, &diagonal.c, 1);
+    if (call->op == BLAS_TRSM || matrix_is_empty(update.a)) {
+        product_accumulate(planner, &update, depth);
+        plan_diagonal(planner, &diagonal, true);
+    } else {
+        plan_diagonal(planner, &diagonal, false);
+        product_accumulate(planner, &update, depth);
+        builder_deliver(&planner->builder, diagonal.c, !triangular_goes_down(call));
+    }
+}
+
+bool triangular_plan(struct planner *planner, const struct blas *call, struct range cols)
+{
+    struct blocking blocking;
+
+    if (!choose_blocking(planner, call, range_size(cols), &blocking))
+        return false;
+    planner->builder.roles[ROLE_OUT].count = blocking.out_bays;
+    planner->builder.roles[ROLE_LEFT].count = blocking.rows < call->c.rows ? 2 : 1;
+    planner->builder.roles[ROLE_RIGHT].count = 2;
+    for (int64_t j = cols.begin; j < cols.end; j += blocking.cols) {
+        for (int64_t i = 0; i < div_up(call->c.rows, blocking.rows); i++)
+            plan_block(planner, call, strip_at(call, i, blocking.rows),
+                       range_from(cols, j, blocking.cols), blocking.rows);
+    }
+    return true;
+}
