@@ -30,11 +30,12 @@ bool path_resolve(const char *text, char *path)
     }
 
     size_t base_bytes = strlen(base);
-    if (!*text || base_bytes + 1 + strlen(text) >= PATH_MAX)
+    bool slash = base_bytes && base[base_bytes - 1] != '/';
+    if (!*text || base_bytes + slash + strlen(text) >= PATH_MAX)
         return false;
 
     char *end = mempcpy(path, base, base_bytes);
-    if (base_bytes && end[-1] != '/')
+    if (slash)
         *end++ = '/';
     memcpy(end, text, strlen(text) + 1);
     return true;
