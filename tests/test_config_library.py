@@ -70,7 +70,7 @@ def compile_c(source, output, *flags):
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    return compile_c(CLIENT, tmp_path_factory.mktemp("client") / "client", "-lopenblas")
+    return compile_c(CLIENT, tmp_path_factory.mktemp("client") / "client", "-l:libopenblas.so.0")
 
 
 @pytest.fixture
