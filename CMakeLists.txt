@@ -31,6 +31,16 @@ add_custom_command(OUTPUT ${GENERATED}/stubs.c ${GENERATED}/routine_list.h
   DEPENDS scripts/generate_stubs.py ${tables}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+# The one kernel is embedded as a fat binary, which the driver loads.
+find_program(NVCC nvcc REQUIRED HINTS ${CUDA_ROOT}/bin)
+add_custom_command(OUTPUT ${GENERATED}/split.fatbin
+  COMMAND ${NVCC} -fatbin -gencode=arch=compute_80,code=compute_80
+    -gencode=arch=compute_90,code=sm_90 -o ${GENERATED}/split.fatbin src/cuda/split.cu
+  DEPENDS src/cuda/split.cu src/cuda/split.h ${GENERATED}/stubs.c
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
+set_source_files_properties(src/cuda/tensor.c PROPERTIES OBJECT_DEPENDS ${GENERATED}/split.fatbin
+  COMPILE_DEFINITIONS LIFTBLAS_SPLIT_IMAGE="${GENERATED}/split.fatbin")
+
 # Everything below the exports. The program and the unit tests link it too.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/config/*.c src/cuda/*.c
   src/pipeline/*.c src/routines/*.c src/dispatch/*.c)
@@ -48,14 +58,12 @@ target_link_libraries(liftblas PRIVATE core)
 target_link_options(liftblas PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-if(cli_sources)
 add_executable(cli ${cli_sources})
 set_target_properties(cli PROPERTIES OUTPUT_NAME liftblas)
 target_link_libraries(cli PRIVATE core)
-endif()
 
 include(CTest)
-if(BUILD_TESTING AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
 if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)

@@ -2,8 +2,9 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/array.h"
 
 struct listing {
     struct objects objects;
@@ -48,12 +49,10 @@ static int add_object(struct dl_phdr_info *info, size_t size, void *context)
     struct listing *listing = context;
     struct objects *objects = &listing->objects;
     struct object object = {.begin = UINTPTR_MAX};
-    struct object *grown = reallocarray(objects->at, (size_t)objects->count + 1, sizeof object);
 
     (void)size;
-    if (!grown)
+    if (!ARRAY_MAKE_ROOM(objects->at, objects->count, objects->capacity))
         return 1;
-    objects->at = grown;
     for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
          segment++) {
         uintptr_t address = info->dlpi_addr + segment->p_vaddr;

@@ -14,7 +14,7 @@ struct object {
 /* In the order of loading. */
 struct objects {
     struct object *at;
-    int count;
+    int count, capacity;
 };
 
 struct objects objects_list(const char *name);

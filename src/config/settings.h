@@ -13,7 +13,7 @@
     X(gpu_memory, memory_cap, "auto", "most memory to use on each card")                           \
     X(threads, threads, "auto", "threads that copy to and from the cards")                         \
     X(tile, edge, "auto", "upper bound on a block's edge, for experiments")                        \
-    X(tensor_cores, toggle, "on", "large single products may use an exact BF16 split")             \
+    X(tensor_cores, tensor_use, "on", "large single products may use an exact BF16 split")         \
     X(warm, toggle, "off", "start CUDA in the background as the program starts")                   \
     X(huge_pages, toggle, "on", "the launcher asks malloc for transparent huge pages")             \
     X(log, level, "warn", "what to log; trace adds a line for each call")                          \

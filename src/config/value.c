@@ -81,6 +81,29 @@ const struct value_kind toggle_kind = {
     .expected = "on or off",
 };
 
+static bool tensor_use_parse(const char *text, void *value)
+{
+    bool on = true, known = word_is(text, "always") || toggle_parse(text, &on);
+
+    *(enum tensor_use *)value = word_is(text, "always") ? TENSOR_ALWAYS : (enum tensor_use)on;
+    return known;
+}
+
+static void tensor_use_print(const void *value, char *text)
+{
+    enum tensor_use use = *(const enum tensor_use *)value;
+
+    PRINT(text, "%s", use == TENSOR_ALWAYS ? "always" : toggle_words[use]);
+}
+
+const struct value_kind tensor_use_kind = {
+    .parse = tensor_use_parse,
+    .print = tensor_use_print,
+    .bytes = sizeof(enum tensor_use),
+    .placeholder = "off|on|always",
+    .expected = "off, on or always",
+};
+
 static bool level_parse(const char *text, void *value)
 {
     int index = find_word(text, level_words, COUNT_OF(level_words));

@@ -12,6 +12,8 @@
 
 enum { GPUS_MAX = 16, VALUE_TEXT_BYTES = PATH_MAX };
 
+enum tensor_use { TENSOR_OFF, TENSOR_ON, TENSOR_ALWAYS };
+
 enum route { ROUTE_AUTO, ROUTE_GPU, ROUTE_CPU };
 
 struct gpu_list {
@@ -27,6 +29,7 @@ struct memory_cap {
 };
 
 typedef bool toggle_value;
+typedef enum tensor_use tensor_use_value;
 typedef enum log_level level_value;
 typedef struct gpu_list gpu_list_value;
 typedef struct memory_cap memory_cap_value;
@@ -52,6 +55,6 @@ struct value_kind {
     bool per_routine, is_path;
 };
 
-extern const struct value_kind toggle_kind, level_kind, gpu_list_kind, memory_cap_kind,
-    threads_kind, edge_kind, library_kind, output_kind, optional_output_kind, routes_kind,
-    sizes_kind;
+extern const struct value_kind toggle_kind, tensor_use_kind, level_kind, gpu_list_kind,
+    memory_cap_kind, threads_kind, edge_kind, library_kind, output_kind, optional_output_kind,
+    routes_kind, sizes_kind;

@@ -188,7 +188,8 @@ enum status cuda_memory_give(void *memory)
 
 enum status cuda_memory_pin(void *host, int64_t bytes)
 {
-    return CALL(cuMemHostRegister, host, (size_t)bytes, CU_MEMHOSTREGISTER_PORTABLE);
+    return CALL(cuMemHostRegister, host, (size_t)bytes,
+                CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
 }
 
 enum status cuda_matrix_zero(struct matrix device, struct cuda_stream *stream)
@@ -261,4 +262,19 @@ enum status cuda_event_poll(struct cuda_event *event, bool *done)
 
     *done = result == CUDA_SUCCESS;
     return result == CUDA_ERROR_NOT_READY ? STATUS_OK : translate(result, "cuEventQuery");
+}
+
+enum status library_load_kernel(const void *image, const char *name, struct cuda_kernel **kernel)
+{
+    CUmodule module = NULL;
+
+    return CALL(cuModuleLoadData, &module, image)
+               ?: CALL(cuModuleGetFunction, (CUfunction *)kernel, module, name);
+}
+
+enum status library_launch(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,
+                           unsigned threads, void *argument, struct cuda_stream *stream)
+{
+    return CALL(cuLaunchKernel, (CUfunction)kernel, grid_x, grid_y, 1, threads, 1, 1, 0,
+                (CUstream)stream, &argument, NULL);
 }

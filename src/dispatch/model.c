@@ -39,6 +39,9 @@ struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes
         pcie_bytes_s = card->major >= 9 ? 63e9 : (card->major == 8 ? 31.5e9 : 15.7e9);
     return (struct gpu_rates){
         .flops = {single, twice, single, twice},
+        /* The split's accuracy rests on the adder of the tensor cores, which differs between
+           generations, and is proven for this one. */
+        .tensor_flops = capability == 90 ? 2 * single : 0,
         .memory_bytes_s = max_real(twice / 23, single / 50),
         .link_bytes_s = min_real(0.72 * pcie_bytes_s, model_host_bytes_s(copy_threads)),
         .call_s = 100e-6,

@@ -20,6 +20,8 @@ struct cpu_rates {
 
 struct gpu_rates {
     double flops[TYPE_COUNT]; /* in a large gemm */
+    double tensor_flops; /* in single precision through the BF16 split; 0 if that is not for this
+                            card */
     double memory_bytes_s;
     double link_bytes_s; /* one way, from and to pageable memory */
     double call_s;       /* what the smallest call takes */

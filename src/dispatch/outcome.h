@@ -8,6 +8,7 @@ struct outcome {
     const char *grounds; /* why it was meant to */
     bool done;           /* the result is in place, wherever it was computed */
     int cards;
+    bool used_split;
     double flops, bytes_up, bytes_down;
     double cpu_estimate_s, gpu_estimate_s;
     double seconds;

@@ -50,10 +50,10 @@ static void trace(const struct request *request, const struct outcome *outcome)
     }
     if (on_gpu && outcome->cards > 1)
         snprintf(more, sizeof more, " cards=%d", outcome->cards);
-    log_trace("%c%s%s %s %s %" PRId64 ".%03d ms%s", type_letter(in->type),
+    log_trace("%c%s%s %s %s %" PRId64 ".%03d ms%s%s", type_letter(in->type),
               routine_name(in->routine), text, on_gpu ? "gpu" : "cpu",
               on_gpu ? outcome->grounds : status_key(outcome->status), us / 1000, (int)(us % 1000),
-              more);
+              more, on_gpu && outcome->used_split ? " bf16x6" : "");
 }
 
 /* A child reports only its own calls. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "pipeline/execute.h"
 #include "routines/level3/level3.h"
 
 /* A call that is shorter than this on one card has little to share. */
@@ -15,17 +14,35 @@ static bool plan_for(struct team *team, const struct blas *call, int cards)
 {
     plan_clear(&team->plan);
     team->plan.lane_count = cards;
-    return level3_plan(call, (struct level3_options){settings_get()->tile}, &team->plan);
+    return level3_plan(call,
+                       (struct level3_options){settings_get()->tile,
+                                               settings_get()->tensor_cores == TENSOR_ALWAYS},
+                       &team->plan);
 }
 
-static void describe_lanes(struct team *team, enum type type, int cards)
+/* The split's rate, where the setting and the call's size allow it. */
+static double tensor_flops(const struct member *member, const struct blas *call)
+{
+    enum tensor_use use = settings_get()->tensor_cores;
+
+    if (type_real(call->c.type) != TYPE_S || use == TENSOR_OFF || member->device.card.major < 8)
+        return 0;
+    if (use == TENSOR_ALWAYS)
+        return member->rates.tensor_flops ?: member->rates.flops[TYPE_S];
+    return level3_gains_from_split(call, member->rates.flops[TYPE_S], member->rates.link_bytes_s)
+               ? member->rates.tensor_flops
+               : 0;
+}
+
+static void describe_lanes(struct team *team, const struct blas *call, int cards)
 {
     for (int i = 0; i < cards; i++) {
         const struct member *member = team->members[i];
         int before = i > 0 ? team->members[i - 1]->device.ordinal : -1;
 
         team->plan.lanes[i] = (struct lane){
-            .traits = {.flops = member->rates.flops[type],
+            .traits = {.flops = member->rates.flops[call->c.type],
+                       .tensor_flops = tensor_flops(member, call),
                        .link_bytes_s = member->rates.link_bytes_s,
                        .memory_bytes = member->device.memory.cap_bytes,
                        .peer = i > 0 && (before == member->device.ordinal ||
@@ -77,6 +94,8 @@ static enum status open_members(struct team *team, int cards)
             session_recover(&team->members[i], 1, status);
             return status;
         }
+        if (traits->tensor_flops > 0 && !device_can_split(&team->members[i]->device))
+            traits->tensor_flops = 0;
         traits->peer =
             traits->peer && device_reach(&team->members[i]->device, &team->members[i - 1]->device);
     }
@@ -157,7 +176,7 @@ static enum status execute(struct team *team, const struct blas *call, int cards
     enum status status = plan_and_place(team, call, cards);
     for (int i = 0; i < cards; i++)
         devices[i] = &team->members[i]->device;
-    status = status ?: execute_plan(&team->plan, devices, team->written);
+    status = status ?: execute_plan(&team->plan, devices, team->results);
     copy_cancel(&touching);
     if (status != STATUS_OK)
         session_recover(team->members, cards, status);
@@ -172,13 +191,13 @@ void team_run(struct team *team, const struct fleet *fleet, const struct blas *c
     int available, cards;
 
     team->plan.lane_count = 0;
-    memset(team->written, 0, sizeof team->written);
+    memset(team->results, 0, sizeof team->results);
     do {
         plan_clear(&team->plan);
         available = fleet_rank(fleet, call->c.type, team->members);
         if (available == 0)
             return;
-        describe_lanes(team, call->c.type, available);
+        describe_lanes(team, call, available);
         if (settings_get()->tile)
             cards = available;
         else if (available > 1 && outcome->gpu_estimate_s >= SHARE_FROM_S)
@@ -191,6 +210,8 @@ void team_run(struct team *team, const struct fleet *fleet, const struct blas *c
 
     outcome->status = outcome->status ?: execute(team, call, cards);
     outcome->cards = cards;
+    for (int i = 0; i < cards; i++)
+        outcome->used_split |= team->results[i].tensor_steps > 0;
     if (outcome->status == STATUS_OK) {
         outcome->bytes_up = plan_host_bytes(&team->plan, QUEUE_UP);
         outcome->bytes_down = plan_host_bytes(&team->plan, QUEUE_DOWN);
@@ -202,9 +223,9 @@ bool team_finish(struct team *team, const struct blas *call, const struct blas_s
     bool begun = false;
 
     for (int i = 0; i < team->plan.lane_count; i++)
-        begun |= team->written[i].step > 0 || team->written[i].piece > 0;
+        begun |= team->results[i].written.step > 0 || team->results[i].written.piece > 0;
     for (int i = 0; i < team->plan.lane_count && begun; i++)
-        level3_finish(call, &team->plan.lanes[i], team->written[i], cpu);
+        level3_finish(call, &team->plan.lanes[i], team->results[i].written, cpu);
     plan_clear(&team->plan);
     return begun;
 }

@@ -3,12 +3,13 @@
 
 #include "dispatch/outcome.h"
 #include "dispatch/session.h"
+#include "pipeline/execute.h"
 
 /* A call's plan and how far it came. */
 struct team {
     struct plan plan;
     struct member *members[GPUS_MAX];
-    struct progress written[GPUS_MAX];
+    struct lane_result results[GPUS_MAX];
 };
 
 /* Inside a session. Sets the outcome's status, cards and bytes. */

@@ -1,6 +1,6 @@
 #include "pipeline/builder.h"
 
-#include <stdlib.h>
+#include "base/array.h"
 
 enum { MIRROR_ALIGNMENT = 256 };
 
@@ -130,18 +130,10 @@ static void mark_present(struct builder *builder, struct mirror *mirror, struct 
         last->rows.end = region.rows.end;
         return;
     }
-    if (mirror->present_count == mirror->present_capacity) {
-        int capacity = 2 * mirror->present_capacity + 8;
-        struct region *grown = reallocarray(mirror->present, (size_t)capacity, sizeof region);
-
-        if (!grown) {
-            builder->plan->out_of_memory = true;
-            return;
-        }
-        mirror->present = grown;
-        mirror->present_capacity = capacity;
-    }
-    mirror->present[mirror->present_count++] = region;
+    if (ARRAY_MAKE_ROOM(mirror->present, mirror->present_count, mirror->present_capacity))
+        mirror->present[mirror->present_count++] = region;
+    else
+        builder->plan->out_of_memory = true;
 }
 
 /* Makes the upload a copy from the lane before, if that has the block and keeps it. */
@@ -202,6 +194,7 @@ void builder_compute(void *builder, const struct blas *call)
     step.kernel.a = on_device(self, call->a, true);
     step.kernel.b = on_device(self, call->b, true);
     step.kernel.c = on_device(self, call->c, blas_reads_c(call));
+    twins_plan(&self->twins, &self->plan->lanes[self->lane], call, &step);
     plan_add(self->plan, self->lane, QUEUE_COMPUTE, step);
 }
 
@@ -220,6 +213,7 @@ void builder_deliver(struct builder *builder, struct matrix block, bool backward
 
 void builder_free(struct builder *builder)
 {
+    free(builder->twins.at);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         for (int bay = 0; bay < ROLE_BAYS; bay++) {
             for (int i = 0; i < BAY_MIRRORS; i++)

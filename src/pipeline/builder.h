@@ -5,11 +5,11 @@
  * yet are sent first. So every element crosses the link at most once while it is held. */
 #pragma once
 
-#include "pipeline/plan.h"
+#include "pipeline/twins.h"
 
 enum role { ROLE_OUT, ROLE_LEFT, ROLE_RIGHT, ROLE_COUNT };
 
-enum { ROLE_BAYS = LANE_BAYS / ROLE_COUNT, BAY_MIRRORS = 2 };
+enum { ROLE_BAYS = MIRROR_BAYS / ROLE_COUNT, BAY_MIRRORS = 2 };
 
 struct region {
     struct range rows, cols;
@@ -36,6 +36,7 @@ struct builder {
         int count; /* the bays that the role takes turns in; the algorithm sets it */
         int current;
     } roles[ROLE_COUNT];
+    struct twins twins;
 };
 
 /* Device memory for a block of this size, however it is stored. */

@@ -6,7 +6,7 @@
 #include "base/knob.h"
 #include <stdio.h>
 
-static const int64_t PINNED_BYTES = (int64_t)2 * 16 * TRANSFER_MAX_PIECE_BYTES;
+static const int64_t PINNED_BYTES = (int64_t)2 * 16 * TRANSFER_MAX_PIECE_BYTES + 4096;
 
 static enum status pin_slots(struct device *device)
 {
@@ -19,6 +19,7 @@ static enum status pin_slots(struct device *device)
         return status;
     }
     device->pinned = memory;
+    device->unfit = (int *)(memory + PINNED_BYTES) - 1;
     return STATUS_OK;
 }
 
@@ -65,6 +66,13 @@ static enum status open_device(struct device *device)
 enum status device_use(struct device *device)
 {
     return device->open ? cuda_context_use(device->context) : open_device(device);
+}
+
+bool device_can_split(struct device *device)
+{
+    if (!device->split_kernel && !device->lacks_split_kernel)
+        device->lacks_split_kernel = tensor_load(&device->split_kernel) != STATUS_OK;
+    return !device->lacks_split_kernel;
 }
 
 bool device_reach(struct device *device, const struct device *source)

@@ -1,7 +1,7 @@
 /* One worker on one card: its streams, pinned slots and memory. One thread at a time. */
 #pragma once
 
-#include "cuda/cuda.h"
+#include "cuda/tensor.h"
 #include "pipeline/copy.h"
 #include "pipeline/plan.h"
 #include "pipeline/pool.h"
@@ -34,6 +34,10 @@ struct device {
     struct cuda_event *step_events[QUEUE_COUNT][STEP_EVENTS];
     struct cuda_blas *blas;
     void *solver;
+    struct cuda_kernel *split_kernel;
+    bool lacks_split_kernel;
+    struct cuda_event *split_done;
+    int *unfit; /* pinned; the split kernel's verdict */
     char *pinned;
     struct ring up, down;
     struct pool memory, host_memory;
@@ -41,6 +45,9 @@ struct device {
 
 /* Makes the card's context current, and sets up whatever is not there yet. */
 enum status device_use(struct device *device);
+
+/* Whether the card, which is in use, can run the BF16 split. */
+bool device_can_split(struct device *device);
 
 /* Whether `device` can copy straight from `source`'s memory. Both are open. */
 bool device_reach(struct device *device, const struct device *source);

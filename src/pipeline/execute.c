@@ -1,6 +1,7 @@
 #include "pipeline/execute.h"
 
 #include "base/knob.h"
+#include "pipeline/launch.h"
 static int NS = 8;
 static long SLOT;
 extern char *knob_pinned;
@@ -9,11 +10,12 @@ void workers_knobs(void);
 
 /* A lane while it runs. */
 struct runner {
-    const struct steps *queues;
+    const struct lane *lane;
     struct device *device;
     const struct runner *source; /* the lane before */
     struct progress staged, fetched, written;
     int issued[QUEUE_COUNT]; /* steps whose work is all in their stream */
+    struct launcher launcher;
     enum status status;
     bool moved;
 };
@@ -40,7 +42,7 @@ static struct cuda_event **step_event(const struct runner *runner, enum queue qu
  * Downloads count only once they are in the caller's memory. */
 static bool begin_step(struct runner *runner, enum queue queue, int index)
 {
-    const struct step *step = &runner->queues[queue].at[index];
+    const struct step *step = &runner->lane->queues[queue].at[index];
     struct cuda_stream *stream = runner->device->streams[queue];
 
     if (step->after[QUEUE_UP] > runner->issued[QUEUE_UP] ||
@@ -75,7 +77,7 @@ static bool has_moved(struct runner *runner, struct cuda_event *event)
 /* Gives the ring's next slot the piece at `progress`, and advances both. */
 static struct slot *claim(struct runner *runner, enum queue queue, struct progress *progress)
 {
-    const struct step *step = &runner->queues[queue].at[progress->step];
+    const struct step *step = &runner->lane->queues[queue].at[progress->step];
     struct ring *ring = queue == QUEUE_UP ? &runner->device->up : &runner->device->down;
     struct slot *slot = slot_at(ring, ring->claimed++);
     struct transfer piece =
@@ -104,8 +106,8 @@ static void stage_uploads(struct runner *runner)
 {
     struct ring *ring = &runner->device->up;
 
-    while (runner->staged.step < runner->queues[QUEUE_UP].count) {
-        const struct step *step = &runner->queues[QUEUE_UP].at[runner->staged.step];
+    while (runner->staged.step < runner->lane->queues[QUEUE_UP].count) {
+        const struct step *step = &runner->lane->queues[QUEUE_UP].at[runner->staged.step];
 
         if (step->after[QUEUE_DOWN] > runner->written.step)
             return;
@@ -143,14 +145,19 @@ static void send_uploads(struct runner *runner)
 /* One kernel a turn, so that a long run of launches does not leave the link idle. */
 static void launch_kernel(struct runner *runner)
 {
+    const struct steps *steps = &runner->lane->queues[QUEUE_COMPUTE];
     int index = runner->issued[QUEUE_COMPUTE];
+    bool launched = false;
 
-    if (index == runner->queues[QUEUE_COMPUTE].count || !begin_step(runner, QUEUE_COMPUTE, index))
+    if (index == steps->count ||
+        (!runner->launcher.splitting && !begin_step(runner, QUEUE_COMPUTE, index)))
         return;
-    if (check(runner,
-              cuda_blas_run(runner->device->blas, &runner->queues[QUEUE_COMPUTE].at[index].kernel)))
+    if (check(runner, launch_step(&runner->launcher, runner->device, runner->lane,
+                                  &steps->at[index], &launched)) &&
+        launched) {
         end_step(runner, QUEUE_COMPUTE);
-    runner->moved = true;
+        runner->moved = true;
+    }
 }
 
 static void fetch_downloads(struct runner *runner)
@@ -159,7 +166,7 @@ static void fetch_downloads(struct runner *runner)
     struct cuda_stream *stream = runner->device->streams[QUEUE_DOWN];
 
     while (runner->status == STATUS_OK && ring->claimed - ring->freed < NS &&
-           runner->fetched.step < runner->queues[QUEUE_DOWN].count &&
+           runner->fetched.step < runner->lane->queues[QUEUE_DOWN].count &&
            (runner->fetched.piece > 0 || begin_step(runner, QUEUE_DOWN, runner->fetched.step))) {
         struct slot *slot = claim(runner, QUEUE_DOWN, &runner->fetched);
 
@@ -206,8 +213,8 @@ static void write_downloads(struct runner *runner)
 
 static bool is_finished(const struct runner *runner)
 {
-    return runner->issued[QUEUE_UP] == runner->queues[QUEUE_UP].count &&
-           runner->written.step == runner->queues[QUEUE_DOWN].count;
+    return runner->issued[QUEUE_UP] == runner->lane->queues[QUEUE_UP].count &&
+           runner->written.step == runner->lane->queues[QUEUE_DOWN].count;
 }
 
 static enum status run_lanes(struct runner *runners, int count)
@@ -237,7 +244,7 @@ static enum status run_lanes(struct runner *runners, int count)
 }
 
 enum status execute_plan(const struct plan *plan, struct device *const *devices,
-                         struct progress *written)
+                         struct lane_result *results)
 {
     struct runner runners[PLAN_MAX_LANES];
 
@@ -250,7 +257,7 @@ enum status execute_plan(const struct plan *plan, struct device *const *devices,
         SLOT = knob("K_SLOT", 4096) * KIB;
     }
     for (int i = 0; i < plan->lane_count; i++)
-        runners[i] = (struct runner){.queues = plan->lanes[i].queues,
+        runners[i] = (struct runner){.lane = &plan->lanes[i],
                                      .device = devices[i],
                                      .source = plan->lanes[i].traits.peer ? &runners[i - 1] : NULL};
 
@@ -261,7 +268,7 @@ enum status execute_plan(const struct plan *plan, struct device *const *devices,
             batch_wait(&devices[i]->down.slots[slot].copy.batch);
         }
         note_written(&runners[i]);
-        written[i] = runners[i].written;
+        results[i] = (struct lane_result){runners[i].written, runners[i].launcher.tensor_steps};
     }
     return status;
 }
@@ -278,11 +285,11 @@ enum status execute_transfer(struct device *device, enum queue queue, struct tra
 {
     struct step step = {.transfer = transfer};
     struct plan plan = {.lane_count = 1};
-    struct progress written;
+    struct lane_result result;
 
     plan.lanes[0].queues[queue] = (struct steps){.at = &step, .count = 1};
 
     enum status status =
-        join(device, queue, QUEUE_COMPUTE) ?: execute_plan(&plan, &device, &written);
+        join(device, queue, QUEUE_COMPUTE) ?: execute_plan(&plan, &device, &result);
     return status || queue == QUEUE_DOWN ? status : join(device, QUEUE_COMPUTE, QUEUE_UP);
 }

@@ -4,6 +4,11 @@
 
 #include "pipeline/device.h"
 
+struct lane_result {
+    struct progress written;
+    int tensor_steps;
+};
+
 /* Runs a placed plan, each lane on the open device of the same index. On return no thread touches
  * the caller's memory any more.
  *
@@ -11,7 +16,7 @@
  * So whatever happens, `written` tells for each lane exactly which downloads took place. After a
  * failure the devices need device_settle. */
 enum status execute_plan(const struct plan *plan, struct device *const *devices,
-                         struct progress *written);
+                         struct lane_result *results);
 
 /* Runs one transfer, in order with the work on the compute stream. */
 enum status execute_transfer(struct device *device, enum queue queue, struct transfer transfer);

@@ -1,7 +1,6 @@
 #include "pipeline/plan.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "base/array.h"
 
 enum { BAY_SHIFT = 48 }; /* above every address of the host's */
 
@@ -23,6 +22,7 @@ static void place(struct matrix *m, void *bays[][LANE_BAYS])
 void plan_place(struct plan *plan, void *bays[][LANE_BAYS])
 {
     for (struct lane *lane = plan->lanes; lane < plan->lanes + plan->lane_count; lane++) {
+        lane->twins = lane->run_count > 0 ? bays[lane - plan->lanes][TWIN_BAY] : NULL;
         for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
             for (int i = 0; i < lane->queues[queue].count; i++) {
                 struct step *step = &lane->queues[queue].at[i];
@@ -70,18 +70,10 @@ void plan_add(struct plan *plan, int lane, enum queue queue, struct step step)
                 step.after[other] = i;
         }
     }
-    if (own->count == own->capacity) {
-        int capacity = 2 * own->capacity + 16;
-        struct step *grown = reallocarray(own->at, (size_t)capacity, sizeof step);
-
-        if (!grown) {
-            plan->out_of_memory = true;
-            return;
-        }
-        own->at = grown;
-        own->capacity = capacity;
-    }
-    own->at[own->count++] = step;
+    if (ARRAY_MAKE_ROOM(own->at, own->count, own->capacity))
+        own->at[own->count++] = step;
+    else
+        plan->out_of_memory = true;
 }
 
 int plan_uploads_before(const struct lane *lane, struct matrix device)
@@ -123,6 +115,7 @@ void plan_clear(struct plan *plan)
     for (struct lane *lane = plan->lanes; lane < plan->lanes + plan->lane_count; lane++) {
         for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
             free(lane->queues[queue].at);
+        free(lane->runs);
         *lane = (struct lane){.traits = lane->traits};
     }
     plan->out_of_memory = false;

@@ -7,7 +7,16 @@
 
 enum queue { QUEUE_UP, QUEUE_COMPUTE, QUEUE_DOWN, QUEUE_COUNT };
 
-enum { PLAN_MAX_LANES = 16, LANE_BAYS = 9 };
+enum { PLAN_MAX_LANES = 16, MIRROR_BAYS = 9, TWIN_BAY = MIRROR_BAYS, LANE_BAYS };
+
+/* A part of a gemm's inner dimension, and where its factors' BF16 twins lie in their bay. */
+struct tensor_run {
+    struct range inner;
+    struct twin_use {
+        int64_t offset;
+        bool is_new; /* it has yet to be split */
+    } left, right;
+};
 
 struct step {
     union {
@@ -18,6 +27,8 @@ struct step {
     int after[QUEUE_COUNT];
     /* If not zero, this upload comes from the lane before, after so many of that lane's. */
     int after_peer;
+    /* If not empty, these of the lane's runs are this kernel on the tensor cores. */
+    struct range runs;
 };
 
 struct steps {
@@ -34,6 +45,7 @@ struct progress {
 /* What the planner knows of a card. */
 struct lane_traits {
     double flops, link_bytes_s; /* gemm's rate in the call's type; the link's, one way */
+    double tensor_flops;        /* the rate through the BF16 split; 0 if that is not to be used */
     int64_t memory_bytes;
     bool peer; /* can copy from the lane before */
 };
@@ -42,6 +54,9 @@ struct lane {
     struct lane_traits traits;
     struct steps queues[QUEUE_COUNT];
     int64_t bay_bytes[LANE_BAYS]; /* the device memory that it needs, in separate blocks */
+    struct tensor_run *runs;
+    int run_count, run_capacity;
+    char *twins; /* the twin bay, once placed */
 };
 
 struct plan {

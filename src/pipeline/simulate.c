@@ -18,7 +18,9 @@ struct head {
 static double step_seconds(const struct lane *lane, enum queue queue, const struct step *step)
 {
     if (queue == QUEUE_COMPUTE)
-        return STEP_LATENCY_S + blas_flops(&step->kernel) / lane->traits.flops;
+        return STEP_LATENCY_S +
+               blas_flops(&step->kernel) /
+                   (range_size(step->runs) > 0 ? lane->traits.tensor_flops : lane->traits.flops);
     return STEP_LATENCY_S +
            matrix_bytes(queue == QUEUE_UP ? step->transfer.from : step->transfer.to) /
                lane->traits.link_bytes_s;

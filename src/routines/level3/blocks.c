@@ -10,7 +10,7 @@ static int64_t middle(struct range range)
 {
     int64_t half = range_size(range) / 2;
 
-    return range.begin + (half > 128 ? round_up(half, 128) : half);
+    return range.begin + round_up(half, half > 512 ? 512 : (half > 128 ? 128 : 1));
 }
 
 static struct matrix as_full(struct matrix m)

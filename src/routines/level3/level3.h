@@ -4,8 +4,13 @@
 #include "pipeline/plan.h"
 
 struct level3_options {
-    int64_t tile; /* upper bound on a block's edge, or 0 */
+    int64_t tile;   /* upper bound on a block's edge, or 0 */
+    bool split_all; /* a lane with tensor_flops uses them even for the smallest gemm */
 };
+
+/* Whether a single-precision call is bound by the card's arithmetic, and has sums long enough for
+ * the BF16 split to be the more accurate way. */
+bool level3_gains_from_split(const struct blas *call, double flops, double link_bytes_s);
 
 /* Fills in an empty plan whose lanes have their traits. False if some lane has too little memory
  * for even the smallest blocks. */

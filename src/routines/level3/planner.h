@@ -10,6 +10,7 @@ struct planner {
     struct blas_sink sink; /* into the builder */
     int64_t max_edge;      /* of a block that the card holds */
     int64_t granule;       /* steps within such a block are multiples of it */
+    int64_t depth_granule; /* and along the inner dimension, of this */
     bool fine;             /* `tile` asks for many small steps, whatever they cost */
 };
 

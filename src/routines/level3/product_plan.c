@@ -205,7 +205,7 @@ static void plan_panels(struct planner *planner, const struct blas *call, struct
     }
     /* Nothing runs until the first panel is there, so they start thin. */
     for (int64_t k = lead.inner.begin; k < lead.inner.end; k = panel.inner.end) {
-        panel.inner = range_from(lead.inner, k, depth);
+        panel.inner = range_from(lead.inner, k, round_up(depth, planner->depth_granule));
         product_block(call, panel, &planner->sink);
         depth = min_int(depth + planner->granule, full);
     }

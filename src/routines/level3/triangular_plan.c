@@ -25,7 +25,7 @@ static int64_t strip_rows(const struct planner *planner, int64_t rows)
 {
     if (planner->fine)
         return planner->granule;
-    return clamp_int(round_up(rows / TARGET_STEPS, planner->granule), knob("K_TRMIN", 256),
+    return clamp_int(round_up(rows / TARGET_STEPS, planner->depth_granule), knob("K_TRMIN", 256),
                      knob("K_TRMAX", 1024));
 }
 

@@ -1,10 +1,48 @@
 /* Shares the columns of c out among the lanes. */
 #include "base/knob.h"
+#include "cuda/tensor.h"
 #include "routines/level3/level3.h"
 #include "routines/level3/planner.h"
 
 /* Keeps sizes and pitches within what cuBLAS and the driver take. */
 static const int64_t MAX_EDGE = 1 << 22;
+
+/* Real terms in a sum, from which cublasSgemm's error exceeds that of the BF16 split. */
+static const int64_t SPLIT_MIN_DEPTH = 4096;
+
+static int64_t split_min_depth(enum type type)
+{
+    return SPLIT_MIN_DEPTH / (type_is_complex(type) ? 2 : 1);
+}
+
+bool level3_gains_from_split(const struct blas *call, double flops, double link_bytes_s)
+{
+    double bytes = matrix_bytes(call->a) + matrix_bytes(call->b) + matrix_bytes(call->c);
+
+    return call->a.cols >= (blas_is_triangular(call->op) ? 2 : 1) * split_min_depth(call->c.type) &&
+           call->alpha.im == 0 &&
+           blas_flops(call) / flops > knob("K_GAIN", 80) * 0.01 * bytes / link_bytes_s;
+}
+
+/* The twins get half of the lane's memory. A product's panels add up to one long sum, whereas each
+ * update of trmm and trsm is a sum of its own. */
+static void use_split(struct planner *planner, const struct blas *call,
+                      struct level3_options options)
+{
+    struct twins *twins = &planner->builder.twins;
+
+    twins->capacity_bytes = planner->traits.memory_bytes / 2;
+    planner->traits.memory_bytes -= twins->capacity_bytes;
+    planner->traits.flops = planner->traits.tensor_flops;
+    if (!options.split_all) {
+        twins->min_edge = 128;
+        twins->min_depth = blas_is_triangular(call->op) ? split_min_depth(call->c.type) : 0;
+    }
+    if (!options.tile) {
+        planner->depth_granule = TENSOR_RUN;
+        planner->sink.leaf = min_int(planner->sink.leaf, knob("K_TLEAF", 2048));
+    }
+}
 
 /* The planners stream c by columns past an `a` that stays. So a should be the smaller factor, and a
  * triangular c should have its long columns first. */
@@ -24,7 +62,8 @@ static double share_in(const struct blas *call, struct lane_traits lane, double 
     double column_bytes = matrix_bytes(call->b) + matrix_bytes(call->c);
     double by_link = (seconds * lane.link_bytes_s - matrix_bytes(call->a)) / column_bytes;
 
-    return max_real(min_real(seconds * lane.flops / blas_flops(call), by_link), 0);
+    return max_real(
+        min_real(seconds * (lane.tensor_flops ?: lane.flops) / blas_flops(call), by_link), 0);
 }
 
 /* Sets shares with which all lanes end together. */
@@ -95,8 +134,11 @@ bool level3_plan(const struct blas *given, struct level3_options options, struct
             .sink = {builder_compute, &planner->builder, leaf_for(&call, options.tile)},
             .max_edge = options.tile ? min_int(options.tile, MAX_EDGE) : MAX_EDGE,
             .granule = granule,
+            .depth_granule = granule,
             .fine = options.tile > 0,
         };
+        if (lane->traits.tensor_flops > 0)
+            use_split(planner, &call, options);
         shared_out += options.tile ? 1.0 / plan->lane_count : shares[i];
         cols.begin = cols.end;
         cols.end = i + 1 == plan->lane_count ? call.c.cols : column_at(call.c, shared_out, granule);

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+static inline bool array_grow(void *array, int *capacity, size_t element_bytes)
+{
+    void *elements;
+
+    memcpy(&elements, array, sizeof elements);
+    elements = reallocarray(elements, 2 * (size_t)*capacity + 16, element_bytes);
+    if (!elements)
+        return false;
+    memcpy(array, &elements, sizeof elements);
+    *capacity = 2 * *capacity + 16;
+    return true;
+}
+
+/* Makes room for one more element in an array on the heap, or gives false and changes nothing. */
+#define ARRAY_MAKE_ROOM(array, count, capacity)                                                    \
+    ((count) < (capacity) || array_grow(&(array), &(capacity), sizeof *(array)))

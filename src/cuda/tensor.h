@@ -1,0 +1,26 @@
+/* Single-precision products on the tensor cores, by the split that split.h describes. */
+#pragma once
+
+#include "cuda/cuda.h"
+
+struct cuda_kernel;
+
+/* A factor is split, and summed, in runs of this many real terms. Within a run the tensor cores'
+ * truncation grows with the length; between runs the sum is rounded to nearest. */
+#include "base/knob.h"
+#define TENSOR_RUN knob("K_RUN", 512)
+
+/* Loads the split kernel into the current context. */
+enum status tensor_load(struct cuda_kernel **kernel);
+
+/* A factor is given with the inner dimension as its columns, so the right one transposed. This is
+ * the size of one of its rows in the twin. */
+int64_t tensor_row_bytes(struct matrix factor, bool is_left);
+
+/* `unfit` is pinned, and is set if the factor holds values that must take the plain path. */
+enum status tensor_split(struct cuda_kernel *kernel, struct matrix factor, bool is_left, void *twin,
+                         int *unfit, struct cuda_stream *stream);
+
+/* Runs a gemm from the twins of its factors. alpha and beta are real, and c is a storage view. */
+enum status tensor_multiply(struct cuda_blas *blas, const struct blas *call, const void *left,
+                            const void *right);

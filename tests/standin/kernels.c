@@ -1,0 +1,82 @@
+/* The library's one kernel, run as loops over the arithmetic that it shares with host code. */
+#include <string.h>
+
+#include "base/arith.h"
+#include "cuda/split.h"
+#include "standin.h"
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    static const uint32_t fatbin_magic = 0xba55ed50;
+
+    STANDIN_REQUIRE(memcmp(image, &fatbin_magic, sizeof fatbin_magic) == 0);
+    *module = (CUmodule)standin_context();
+    return standin_call(__func__, NULL);
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+{
+    STANDIN_REQUIRE(strcmp(name, "liftblas_split") == 0);
+    *hfunc = (CUfunction)hmod;
+    return standin_call(__func__, (CUcontext)hmod);
+}
+
+static void split_tile(const struct split_job *job, int row0, int k0)
+{
+    int rows = (int)min_int(job->rows - row0, SPLIT_TILE);
+    int depth = (int)min_int(job->depth - k0, SPLIT_TILE), negligible = 0;
+    uint32_t largest = 0;
+
+    for (int i = 0; i < rows * SPLIT_TILE; i++) {
+        int64_t row = row0 + i / SPLIT_TILE, k = k0 + i % SPLIT_TILE;
+        float value = split_element(job, (int)row, (int)k);
+        uint16_t pieces[3];
+
+        split_pieces(value, pieces);
+        for (int term = 0; term < SPLIT_TERMS; term++)
+            job->twin[(row * SPLIT_TERMS + term) * job->padded_depth + k] =
+                pieces[split_piece_of_term(job->is_left, term)];
+        largest = (uint32_t)max_int(largest, split_magnitude(value));
+        if (split_out_of_range(split_magnitude(value)))
+            *job->unfit = 1;
+    }
+    for (int i = 0; i < rows * depth; i++)
+        negligible += split_negligible(
+            split_magnitude(split_element(job, row0 + i / depth, k0 + i % depth)), largest);
+    if (split_too_sparse(negligible, rows * depth))
+        *job->unfit = 1;
+}
+
+static void run(void *closure)
+{
+    const struct split_job *job = closure;
+
+    for (int row = 0; row < job->rows; row += SPLIT_TILE) {
+        for (int k = 0; k < job->padded_depth; k += SPLIT_TILE)
+            split_tile(job, row, k);
+    }
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
+                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
+                        void **extra)
+{
+    struct split_job job = *(const struct split_job *)kernelParams[0];
+    int parts = job.is_complex ? 2 : 1;
+    int64_t last = (job.rows / (job.is_left ? parts : 1) - 1) * job.row_step +
+                   (job.depth / parts - 1) * job.k_step + parts;
+    CUresult result = standin_call(__func__, (CUcontext)f);
+
+    STANDIN_REQUIRE(gridDimX == div_up(job.rows, SPLIT_TILE) && gridDimZ == 1);
+    STANDIN_REQUIRE((int)gridDimY * SPLIT_TILE == job.padded_depth && gridDimY <= 65535);
+    STANDIN_REQUIRE(blockDimX == SPLIT_THREADS && blockDimY * blockDimZ == 1);
+    STANDIN_REQUIRE(sharedMemBytes == 0 && !extra && (uintptr_t)job.twin % 16 == 0);
+    if (result != CUDA_SUCCESS)
+        return result;
+    job.source = standin_bytes(job.source, last * (int64_t)sizeof(float));
+    job.twin = standin_matrix(job.twin, job.padded_depth, (int64_t)job.rows * SPLIT_TERMS,
+                              job.padded_depth, sizeof(uint16_t));
+    standin_queue(hStream, run, &job, sizeof job);
+    return CUDA_SUCCESS;
+}
