@@ -1,0 +1,258 @@
+#include "cuda/solver.h"
+
+#include <cusolverDn.h>
+#include <dlfcn.h>
+
+#include "cuda/library.h"
+
+#define HAS_GEEV (CUSOLVER_VERSION >= 11701)
+
+static _Atomic enum solver_state state;
+static void *library;
+static cusolverDnParams_t params;
+static __typeof__(&cusolverDnCreate) create;
+static __typeof__(&cusolverDnSetStream) set_stream;
+
+/* One use of an entry point. It asks for the workspace's size if `work` has no info yet. */
+struct use {
+    void *function;
+    cusolverDnHandle_t handle;
+    struct solver_work *work;
+    cudaDataType type, real;
+};
+
+/* A function of the 64-bit interface takes the same leading arguments as its size query. */
+#define GENERIC(name, use, ...)                                                                    \
+    ((use)->work->info                                                                             \
+         ? ((__typeof__(&(name)))(use)->function)(                                                 \
+               (use)->handle, params, __VA_ARGS__, (use)->work->device, (use)->work->device_bytes, \
+               (use)->work->host, (use)->work->host_bytes, (use)->work->info)                      \
+         : QUERY(name, use, __VA_ARGS__))
+#define QUERY(name, use, ...)                                                                      \
+    ((__typeof__(&name##_bufferSize))(use)->function)(                                             \
+        (use)->handle, params, __VA_ARGS__, &(use)->work->device_bytes, &(use)->work->host_bytes)
+
+/* So does one of the 32-bit interface, whose four types differ only in the pointers' types. */
+#define TYPED(name, use, lwork, ...)                                                               \
+    ((use)->work->info                                                                             \
+         ? ((__typeof__(&(name)))(use)->function)((use)->handle, __VA_ARGS__, (use)->work->device, \
+                                                  *(lwork), (use)->work->info)                     \
+         : ((__typeof__(&name##_bufferSize))(use)->function)((use)->handle, __VA_ARGS__, lwork))
+
+static cublasOperation_t operation(const struct solver_call *call)
+{
+    if (call->trans == 'N')
+        return CUBLAS_OP_N;
+    return call->trans == 'C' && type_is_complex(call->a.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+static cusolverEigMode_t mode(const struct solver_call *call)
+{
+    return call->vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+}
+
+static cusolverStatus_t getrf(const struct use *use, const struct solver_call *call)
+{
+    const struct solver_work *work = use->work;
+    struct matrix a = call->a;
+
+    if (!work->info)
+        return QUERY(cusolverDnXgetrf, use, a.rows, a.cols, use->type, a.data, a.ld, use->type);
+    return ((__typeof__(&cusolverDnXgetrf))use->function)(
+        use->handle, params, a.rows, a.cols, use->type, a.data, a.ld, call->pivots, use->type,
+        work->device, work->device_bytes, work->host, work->host_bytes, work->info);
+}
+
+static cusolverStatus_t getrs(const struct use *use, const struct solver_call *call)
+{
+    return ((__typeof__(&cusolverDnXgetrs))use->function)(
+        use->handle, params, operation(call), call->b.rows, call->b.cols, use->type, call->a.data,
+        call->a.ld, call->pivots, use->type, call->b.data, call->b.ld, use->work->info);
+}
+
+static cusolverStatus_t potrf(const struct use *use, const struct solver_call *call)
+{
+    return GENERIC(cusolverDnXpotrf, use, CUBLAS_FILL_MODE_LOWER, call->a.rows, use->type,
+                   call->a.data, call->a.ld, use->type);
+}
+
+static cusolverStatus_t geqrf(const struct use *use, const struct solver_call *call)
+{
+    return GENERIC(cusolverDnXgeqrf, use, call->a.rows, call->a.cols, use->type, call->a.data,
+                   call->a.ld, use->type, call->values.data, use->type);
+}
+
+static cusolverStatus_t reflect(const struct use *use, const struct solver_call *call)
+{
+    size_t element_bytes = (size_t)type_bytes(call->a.type);
+    int lwork = (int)(use->work->device_bytes / element_bytes);
+    struct matrix a = call->a;
+    struct matrix b = call->b;
+    void *tau = call->values.data;
+    int k = (int)call->values.rows;
+    cusolverStatus_t result =
+        call->op == SOLVER_ORGQR ? TYPED(cusolverDnDorgqr, use, &lwork, (int)a.rows, (int)a.cols, k,
+                                         (void *)a.data, (int)a.ld, tau)
+                                 : TYPED(cusolverDnDormqr, use, &lwork,
+                                         call->side == 'L' ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
+                                         operation(call), (int)b.rows, (int)b.cols, k,
+                                         (void *)a.data, (int)a.ld, tau, (void *)b.data, (int)b.ld);
+
+    use->work->device_bytes = (size_t)lwork * element_bytes;
+    return lwork < 0 ? CUSOLVER_STATUS_INVALID_VALUE : result;
+}
+
+static cusolverStatus_t syevd(const struct use *use, const struct solver_call *call)
+{
+    return GENERIC(cusolverDnXsyevd, use, mode(call), CUBLAS_FILL_MODE_LOWER, call->a.rows,
+                   use->type, call->a.data, call->a.ld, use->real, call->values.data, use->type);
+}
+
+static cusolverStatus_t gesvd(const struct use *use, const struct solver_call *call)
+{
+    signed char job = call->vectors ? 'A' : 'N';
+
+    return GENERIC(cusolverDnXgesvd, use, job, job, call->a.rows, call->a.cols, use->type,
+                   call->a.data, call->a.ld, use->real, call->values.data, use->type, call->u.data,
+                   call->u.ld, use->type, call->v.data, call->v.ld, use->type);
+}
+
+static cusolverStatus_t gesvdp(const struct use *use, const struct solver_call *call)
+{
+    const struct solver_work *work = use->work;
+    struct matrix a = call->a;
+
+    if (!work->info)
+        return QUERY(cusolverDnXgesvdp, use, CUSOLVER_EIG_MODE_VECTOR, 0, a.rows, a.cols, use->type,
+                     a.data, a.ld, use->real, call->values.data, use->type, call->u.data,
+                     call->u.ld, use->type, call->v.data, call->v.ld, use->type);
+    return ((__typeof__(&cusolverDnXgesvdp))use->function)(
+        use->handle, params, CUSOLVER_EIG_MODE_VECTOR, 0, a.rows, a.cols, use->type, a.data, a.ld,
+        use->real, call->values.data, use->type, call->u.data, call->u.ld, use->type, call->v.data,
+        call->v.ld, use->type, work->device, work->device_bytes, work->host, work->host_bytes,
+        work->info, call->perturbation);
+}
+
+static cusolverStatus_t geev(const struct use *use, const struct solver_call *call)
+{
+#if HAS_GEEV
+    struct matrix a = call->a;
+
+    return GENERIC(cusolverDnXgeev, use, CUSOLVER_EIG_MODE_NOVECTOR, mode(call), a.rows, use->type,
+                   a.data, a.ld, use->type, call->values.data, use->type, NULL, a.rows, use->type,
+                   call->v.data, a.rows, use->type);
+#else
+    (void)use;
+    (void)call;
+    return CUSOLVER_STATUS_NOT_SUPPORTED;
+#endif
+}
+
+/* The names of a function and of its size query, for each type. */
+#define PAIR(name)                                                                                 \
+    {                                                                                              \
+        "cusolverDn" name, "cusolverDn" name "_bufferSize"                                         \
+    }
+#define ONE_NAME(name) .names = {PAIR(name), PAIR(name), PAIR(name), PAIR(name)}
+#define FOUR_NAMES(rest)                                                                           \
+    .names = {PAIR("Sor" rest), PAIR("Dor" rest), PAIR("Cun" rest), PAIR("Zun" rest)}
+
+static struct entry {
+    cusolverStatus_t (*call)(const struct use *use, const struct solver_call *call);
+    const char *names[TYPE_COUNT][2];
+    void *functions[TYPE_COUNT][2];
+} entries[SOLVER_OP_COUNT] = {
+    [SOLVER_GETRF] = {getrf, ONE_NAME("Xgetrf")},    [SOLVER_GETRS] = {getrs, ONE_NAME("Xgetrs")},
+    [SOLVER_POTRF] = {potrf, ONE_NAME("Xpotrf")},    [SOLVER_GEQRF] = {geqrf, ONE_NAME("Xgeqrf")},
+    [SOLVER_ORGQR] = {reflect, FOUR_NAMES("gqr")},   [SOLVER_ORMQR] = {reflect, FOUR_NAMES("mqr")},
+    [SOLVER_SYEVD] = {syevd, ONE_NAME("Xsyevd")},    [SOLVER_GESVD] = {gesvd, ONE_NAME("Xgesvd")},
+    [SOLVER_GESVDP] = {gesvdp, ONE_NAME("Xgesvdp")}, [SOLVER_GEEV] = {geev, ONE_NAME("Xgeev")},
+};
+
+static enum status translate(cusolverStatus_t result, const char *name)
+{
+    switch (result) {
+    case CUSOLVER_STATUS_SUCCESS:
+        return STATUS_OK;
+    case CUSOLVER_STATUS_ALLOC_FAILED:
+        return library_fail(STATUS_NO_MEMORY, "%s: out of memory", name);
+    case CUSOLVER_STATUS_INVALID_VALUE: /* its answer to a size that overflows inside */
+    case CUSOLVER_STATUS_NOT_SUPPORTED:
+        return library_fail(STATUS_OPTION, "%s refuses this problem", name);
+    default:
+        return library_fail(STATUS_FAILED, "%s: cuSOLVER error %d", name, (int)result);
+    }
+}
+
+static enum status invoke(void *handle, const struct solver_call *call, struct solver_work *work)
+{
+    static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+    struct entry *entry = &entries[call->op];
+    enum type type = call->a.type;
+    const char *name = entry->names[type][!work->info];
+    void **function = &entry->functions[type][!work->info];
+
+    if (!*function)
+        *function = dlsym(library, name);
+    if (!*function)
+        return library_fail(STATUS_OPTION, "cuSOLVER lacks %s", name);
+
+    struct use use = {*function, handle, work, types[type], types[type_real(type)]};
+    return translate(entry->call(&use, call), name);
+}
+
+static bool load(void)
+{
+    int cublas_version;
+
+    library_cublas(&cublas_version);
+    library = library_open("cusolver", cublas_version - 1);
+    if (!library)
+        return false;
+
+    __typeof__(&cusolverDnCreateParams) create_params = dlsym(library, "cusolverDnCreateParams");
+    create = dlsym(library, "cusolverDnCreate");
+    set_stream = dlsym(library, "cusolverDnSetStream");
+    return create && set_stream && create_params &&
+           create_params(&params) == CUSOLVER_STATUS_SUCCESS;
+}
+
+enum solver_state solver_state(void)
+{
+    return state;
+}
+
+enum status solver_load(void)
+{
+    if (state == SOLVER_UNTRIED)
+        state = load() ? SOLVER_LOADED : SOLVER_MISSING;
+    return state == SOLVER_LOADED ? STATUS_OK
+                                  : library_fail(STATUS_NO_GPU, "no usable libcusolver was found");
+}
+
+enum status solver_open(struct cuda_stream *stream, void **handle)
+{
+    enum status status = solver_load();
+
+    if (status == STATUS_OK && !*handle) {
+        cusolverDnHandle_t created = NULL;
+
+        status = translate(create(&created), "cusolverDnCreate");
+        if (status == STATUS_OK)
+            *handle = created;
+    }
+    if (status != STATUS_OK)
+        return status;
+    return translate(set_stream(*handle, (cudaStream_t)stream), "cusolverDnSetStream");
+}
+
+enum status solver_measure(void *handle, const struct solver_call *call, struct solver_work *work)
+{
+    *work = (struct solver_work){0};
+    return call->op == SOLVER_GETRS ? STATUS_OK : invoke(handle, call, work);
+}
+
+enum status solver_run(void *handle, const struct solver_call *call, struct solver_work work)
+{
+    return invoke(handle, call, &work);
+}

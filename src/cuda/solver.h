@@ -1,0 +1,61 @@
+/* Thin calls into cuSOLVER, without NVIDIA's types, under the rules of cuda.h. A function that the
+ * installed version lacks, or a size that it refuses, gives STATUS_OPTION. */
+#pragma once
+
+#include <stddef.h>
+
+#include "cuda/cuda.h"
+
+/* Each does what LAPACK's routine of that name does, and overwrites `a` unless it has a `b`. */
+enum solver_op {
+    SOLVER_GETRF,  /* pivots */
+    SOLVER_GETRS,  /* trans, pivots, b */
+    SOLVER_POTRF,  /* on the lower triangle; may spoil the other */
+    SOLVER_GEQRF,  /* values = tau */
+    SOLVER_ORGQR,  /* values = tau */
+    SOLVER_ORMQR,  /* side, trans, values = tau, b */
+    SOLVER_SYEVD,  /* on the lower triangle; vectors, values */
+    SOLVER_GESVD,  /* a is square; vectors, values, u, v = V' */
+    SOLVER_GESVDP, /* a is square; values, u, v = V. Not always accurate: see `perturbation` */
+    SOLVER_GEEV,   /* vectors, v = the right ones; values, for a real a as wr and then wi */
+    SOLVER_OP_COUNT
+};
+
+/* The operands are storage views in device memory. */
+struct solver_call {
+    enum solver_op op;
+    char side, trans; /* as LAPACK's; 'C' means 'T' in a real type */
+    bool vectors;
+    struct matrix a, b, values, u, v;
+    int64_t *pivots;
+    double *perturbation; /* on the host: how far gesvdp moved the singular values */
+};
+
+/* Both workspaces must live until the stream has finished the call. */
+struct solver_work {
+    size_t device_bytes, host_bytes;
+    void *device, *host;
+    int *info; /* on the device */
+};
+
+enum solver_state { SOLVER_UNTRIED, SOLVER_LOADED, SOLVER_MISSING };
+
+/* Any thread, any time. */
+enum solver_state solver_state(void);
+
+/* Loads the cuSOLVER that goes with the loaded cuBLAS. Tries only once. */
+enum status solver_load(void);
+
+/* Binds *handle to the stream. If it is NULL, loads cuSOLVER and creates one first. */
+enum status solver_open(struct cuda_stream *stream, void **handle);
+
+/* Sets the two sizes in `work`, and clears the rest. */
+enum status solver_measure(void *handle, const struct solver_call *call, struct solver_work *work);
+enum status solver_run(void *handle, const struct solver_call *call, struct solver_work work);
+
+/* orgqr and ormqr count their workspace in 32 bits, and the count can wrap unnoticed. It grows with
+ * the largest operand, and with a panel of up to 256 columns. */
+static inline bool solver_reflectors_fit(int64_t rows, int64_t cols)
+{
+    return (double)rows * ((double)cols + 256) < 0x1.8p30;
+}
