@@ -1,0 +1,276 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "solver.h"
+
+#define INT(value) (&(int){(int)(value)})
+#define MATRIX(m) (m).data, INT((m).ld)
+/* The complex form of a real routine, or the reverse, may go by another name. */
+#define LAPACK(task, real_name, complex_name, ...)                                                 \
+    ((void (*)())standin_cpu_routine(                                                              \
+        (task)->type, type_is_complex((task)->type) ? (complex_name) : (real_name)))(__VA_ARGS__)
+
+/* Ample for any routine. Pages that are not touched cost nothing. */
+static _Thread_local struct {
+    int length;
+    void *work, *rwork, *iwork;
+    int *pivots;
+} scratch;
+
+static bool has_fault(const char *name)
+{
+    const char *fault = getenv("STANDIN_SOLVER_FAULT");
+
+    return fault && strcmp(fault, name) == 0;
+}
+
+static char *at(enum type type, struct operand m, int64_t row, int64_t col)
+{
+    return (char *)m.data + (row + col * m.ld) * type_bytes(type);
+}
+
+static struct scalar get(enum type type, struct operand m, int64_t row, int64_t col)
+{
+    return scalar_load(type, at(type, m, row, col));
+}
+
+static void scale(enum type type, struct operand m, int64_t row, int64_t col, double factor)
+{
+    struct scalar x = get(type, m, row, col);
+
+    scalar_store(type, (struct scalar){x.re * factor, x.im * factor}, at(type, m, row, col));
+}
+
+enum part { ALL, LOWER, STRICT_UPPER };
+
+static void scale_part(enum type type, struct operand m, enum part part, double factor)
+{
+    for (int64_t j = 0; j < m.cols; j++) {
+        for (int64_t i = 0; i < (part == STRICT_UPPER ? j : m.rows); i++)
+            scale(type, m, i, j, factor);
+    }
+}
+
+static void require_finite(const struct solver_task *task, enum part part)
+{
+    for (int64_t j = 0; j < task->a.cols; j++) {
+        for (int64_t i = part == LOWER ? j : 0; i < task->a.rows; i++) {
+            struct scalar x = get(task->type, task->a, i, j);
+
+            STANDIN_REQUIRE(isfinite(x.re) && isfinite(x.im));
+        }
+    }
+}
+
+/* LAPACK ignores the imaginary parts there. cuSOLVER does not say that it does. */
+static void require_real_diagonal(const struct solver_task *task)
+{
+    for (int64_t j = 0; j < task->a.cols; j++)
+        STANDIN_REQUIRE(get(task->type, task->a, j, j).im == 0);
+}
+
+static void exchange(enum type type, void *x, void *y, bool conjugate)
+{
+    struct scalar first = scalar_load(type, x);
+    struct scalar second = scalar_load(type, y);
+
+    scalar_store(type, conjugate ? scalar_conj(second) : second, x);
+    scalar_store(type, conjugate ? scalar_conj(first) : first, y);
+}
+
+int compute_getrf(const struct solver_task *task)
+{
+    int64_t *pivots = task->pivots.data;
+    int info;
+
+    require_finite(task, ALL);
+    LAPACK(task, "getrf", "getrf", INT(task->a.rows), INT(task->a.cols), MATRIX(task->a),
+           scratch.pivots, &info);
+    for (int64_t i = 0; i < task->pivots.rows; i++)
+        pivots[i] = scratch.pivots[i];
+    return info;
+}
+
+int compute_getrs(const struct solver_task *task)
+{
+    const int64_t *pivots = task->pivots.data;
+    int info;
+
+    for (int64_t i = 0; i < task->pivots.rows; i++) {
+        STANDIN_REQUIRE(pivots[i] > i && pivots[i] <= task->a.rows);
+        scratch.pivots[i] = (int)pivots[i];
+    }
+    LAPACK(task, "getrs", "getrs", task->flag, INT(task->b.rows), INT(task->b.cols),
+           MATRIX(task->a), scratch.pivots, MATRIX(task->b), &info);
+    return info;
+}
+
+int compute_potrf(const struct solver_task *task)
+{
+    int info;
+
+    require_real_diagonal(task);
+    LAPACK(task, "potrf", "potrf", "L", INT(task->a.rows), MATRIX(task->a), &info);
+    scale_part(task->type, task->a, STRICT_UPPER, NAN);
+    return info;
+}
+
+int compute_geqrf(const struct solver_task *task)
+{
+    int info;
+
+    LAPACK(task, "geqrf", "geqrf", INT(task->a.rows), INT(task->a.cols), MATRIX(task->a),
+           task->values.data, scratch.work, &scratch.length, &info);
+    return info;
+}
+
+int compute_orgqr(const struct solver_task *task)
+{
+    int info;
+
+    LAPACK(task, "orgqr", "ungqr", INT(task->a.rows), INT(task->a.cols), INT(task->values.rows),
+           MATRIX(task->a), task->values.data, scratch.work, &scratch.length, &info);
+    return info;
+}
+
+int compute_ormqr(const struct solver_task *task)
+{
+    int info;
+
+    LAPACK(task, "ormqr", "unmqr", &task->flag[0], &task->flag[1], INT(task->b.rows),
+           INT(task->b.cols), INT(task->values.rows), MATRIX(task->a), task->values.data,
+           MATRIX(task->b), scratch.work, &scratch.length, &info, (size_t)1, (size_t)1);
+    return info;
+}
+
+int compute_syevd(const struct solver_task *task)
+{
+    int info;
+
+    require_finite(task, LOWER);
+    require_real_diagonal(task);
+    if (type_is_complex(task->type))
+        LAPACK(task, "", "heevd", task->flag, "L", INT(task->a.rows), MATRIX(task->a),
+               task->values.data, scratch.work, &scratch.length, scratch.rwork, &scratch.length,
+               scratch.iwork, &scratch.length, &info);
+    else
+        LAPACK(task, "syevd", "", task->flag, "L", INT(task->a.rows), MATRIX(task->a),
+               task->values.data, scratch.work, &scratch.length, scratch.iwork, &scratch.length,
+               &info);
+    scale_part(task->type, task->a, ALL, task->flag[0] == 'V' ? -1 : NAN);
+    return info;
+}
+
+int compute_gesvd(const struct solver_task *task)
+{
+    bool complex = type_is_complex(task->type);
+    int info;
+
+    require_finite(task, ALL);
+    /* The real form takes no rwork, and so sees its last argument as a string's length. */
+    LAPACK(task, "gesdd", "gesdd", task->flag, INT(task->a.rows), INT(task->a.cols),
+           MATRIX(task->a), task->values.data, MATRIX(task->u), MATRIX(task->v), scratch.work,
+           &scratch.length, complex ? scratch.rwork : scratch.iwork,
+           complex ? scratch.iwork : &info, &info);
+    scale_part(task->type, task->a, ALL, NAN);
+    scale_part(task->type, task->u, ALL, -1);
+    scale_part(task->type, task->v, ALL, -1);
+    return info;
+}
+
+/* Moves a result by far more than rounding would, if a fault is asked for. */
+static void spoil(const struct solver_task *task)
+{
+    double factor = 1 + (type_real(task->type) == TYPE_S ? 1e-1 : 1e-7);
+
+    if (has_fault("values"))
+        scale(task->values_type, task->values, 0, 0, factor);
+    for (int64_t j = 0; has_fault("vectors") && j < task->v.cols; j++)
+        scale(task->type, task->v, 0, j, factor);
+}
+
+int compute_gesvdp(const struct solver_task *task)
+{
+    int info = compute_gesvd(task);
+    int64_t n = task->a.cols;
+    bool single = task->values_type == TYPE_S;
+    double largest = get(task->values_type, task->values, 0, 0).re;
+    double least = get(task->values_type, task->values, n - 1, 0).re;
+
+    for (int64_t j = 0; j < n; j++) {
+        for (int64_t i = 0; i <= j; i++)
+            exchange(task->type, at(task->type, task->v, i, j), at(task->type, task->v, j, i),
+                     true);
+    }
+    /* On an H100 the values of ill-conditioned matrices were off by up to 1e-6 of the largest. */
+    *task->perturbation = least > largest * (single ? 1e-6 : 1e-13) ? 0 : single ? 1e-3 : 1e-7;
+    for (int64_t i = 0; *task->perturbation != 0 && i < n; i++) {
+        double value = get(task->values_type, task->values, i, 0).re;
+
+        scalar_store(task->values_type, SCALAR(value + *task->perturbation * largest),
+                     at(task->values_type, task->values, i, 0));
+    }
+    spoil(task);
+    return info;
+}
+
+static void reverse_rows(enum type type, struct operand m)
+{
+    for (int64_t j = 0; j < m.cols; j++) {
+        for (int64_t i = 0; i < m.rows / 2; i++)
+            exchange(type, at(type, m, i, j), at(type, m, m.rows - 1 - i, j), false);
+    }
+}
+
+/* Works on the matrix with its rows and columns reversed, which changes order and rounding. */
+int compute_geev(const struct solver_task *task)
+{
+    enum type type = task->type;
+    struct operand a = task->a;
+    int info;
+
+    require_finite(task, ALL);
+    reverse_rows(type, a);
+    for (int64_t j = 0; j < a.cols / 2; j++) {
+        for (int64_t i = 0; i < a.rows; i++)
+            exchange(type, at(type, a, i, j), at(type, a, i, a.cols - 1 - j), false);
+    }
+    if (type_is_complex(type))
+        LAPACK(task, "", "geev", "N", task->flag, INT(a.rows), MATRIX(a), task->values.data, NULL,
+               INT(1), MATRIX(task->v), scratch.work, &scratch.length, scratch.rwork, &info);
+    else
+        LAPACK(task, "geev", "", "N", task->flag, INT(a.rows), MATRIX(a), task->values.data,
+               at(type, task->values, a.rows, 0), NULL, INT(1), MATRIX(task->v), scratch.work,
+               &scratch.length, &info);
+    reverse_rows(type, task->v);
+    scale_part(type, a, ALL, NAN);
+    spoil(task);
+    return info;
+}
+
+void solver_task_run(void *closure)
+{
+    const struct solver_task *task = closure;
+    int64_t shorter = min_int(task->a.rows, task->a.cols);
+    int64_t edges = task->a.rows + task->a.cols + task->b.rows + task->b.cols;
+
+    scratch.length = (int)(6 * shorter * shorter + 128 * edges + 8192);
+    scratch.work = malloc((size_t)(scratch.length * type_bytes(task->type)));
+    scratch.rwork = malloc((size_t)scratch.length * sizeof(double));
+    scratch.iwork = malloc((size_t)scratch.length * sizeof(int));
+    scratch.pivots = scratch.iwork;
+    STANDIN_REQUIRE(scratch.work && scratch.rwork && scratch.iwork);
+    if (task->device_bytes > 0)
+        memset(task->device_work, 0xff, task->device_bytes);
+    if (task->host_bytes > 0)
+        memset(task->host_work, 0xff, task->host_bytes);
+    *task->info = task->compute(task);
+    STANDIN_REQUIRE(*task->info >= 0);
+    if (has_fault("info"))
+        *task->info = 1;
+    free(scratch.work);
+    free(scratch.rwork);
+    free(scratch.iwork);
+}
