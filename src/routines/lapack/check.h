@@ -1,0 +1,45 @@
+/* The tests that decide whether the GPU's answer may stand. Each waits for the device, and takes
+ * device matrices without padding. */
+#pragma once
+
+#include "pipeline/job.h"
+
+enum { CHECK_PROBES = 4 };
+
+/* The distance from 1 to the next number. */
+static inline double check_epsilon(enum type type)
+{
+    return type_real(type) == TYPE_S ? 0x1p-23 : 0x1p-52;
+}
+
+/* Squares of numbers between this and its reciprocal can be summed without loss. */
+static inline double check_safe_size(enum type type)
+{
+    return type_real(type) == TYPE_S ? 0x1p51 : 0x1p484;
+}
+
+/* Gives STATUS_RANGE for NaN and Inf. */
+void check_finite(struct job *job, struct matrix m);
+
+/* The Frobenius norm; not finite if an element is not. */
+double check_norm(struct job *job, struct matrix m);
+
+/* The same, with STATUS_RANGE if LAPACK's drivers would rescale the matrix or find it zero. */
+double check_moderate(struct job *job, struct matrix m);
+
+/* The smallest magnitude on the diagonal of a triangular factor, over the largest. Gives
+ * STATUS_RANGE if one that is not zero is unsafe to square, as complex division may. */
+double check_diagonal(struct job *job, struct matrix m);
+
+/* The same, with STATUS_INFO unless the ratio exceeds `least`. */
+void check_regular(struct job *job, struct matrix m, double least);
+
+/* A pivot this far below the entries that it came from may be rounding noise. The CPU, which rounds
+ * differently, may then find the matrix singular or indefinite. */
+double check_pivot_noise(struct matrix m);
+
+/* The relative residual, in the Frobenius norm, that a stable decomposition stays below. */
+double check_tolerance(struct matrix m);
+
+/* A host matrix x of CHECK_PROBES fixed, random, real columns, for which |E x| estimates |E|. */
+struct matrix check_probes(struct job *job, enum type type, int64_t rows);

@@ -1,0 +1,14 @@
+/* Cholesky factorization on the device. */
+#pragma once
+
+#include "pipeline/job.h"
+
+/* The lower factor of the Hermitian matrix whose triangle `a` is; `a` may be overwritten. Gives
+ * STATUS_INFO unless the matrix is positive definite by more than rounding noise. */
+struct matrix cholesky_factor(struct job *job, struct matrix a);
+
+/* b = inverse(l l') b */
+void cholesky_solve(struct job *job, struct matrix l, struct matrix b);
+
+/* Writes the lower factor to a triangle of the caller's, as the upper factor if that is upper. */
+void cholesky_commit(struct job *job, struct matrix l, struct matrix host);

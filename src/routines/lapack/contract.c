@@ -1,0 +1,81 @@
+#include "routines/lapack/contract.h"
+
+#include <string.h>
+
+#include "cuda/solver.h"
+#include "pipeline/job.h"
+
+static bool any_is(const struct args *in, const enum arg_name *names, int count, int64_t value)
+{
+    for (int i = 0; i < count; i++) {
+        if (arg_has(in, names[i]) && arg_int(in, names[i]) == value)
+            return true;
+    }
+    return false;
+}
+
+static bool falls_short(const struct args *in, enum arg_name name, double least)
+{
+    return arg_has(in, name) && (double)arg_int(in, name) < max_real(least, 1);
+}
+
+enum status contract_screen(const struct args *in, bool valid, struct workspace least)
+{
+    static const enum arg_name lengths[] = {ARG_LWORK, ARG_LRWORK, ARG_LIWORK};
+    static const enum arg_name dimensions[] = {ARG_M, ARG_N, ARG_K, ARG_NRHS};
+
+    if (!valid)
+        return STATUS_INVALID;
+    if (any_is(in, lengths, COUNT_OF(lengths), -1))
+        return STATUS_QUERY;
+    if (any_is(in, dimensions, COUNT_OF(dimensions), 0))
+        return STATUS_EMPTY;
+    if (falls_short(in, ARG_LWORK, least.work) || falls_short(in, ARG_LRWORK, least.rwork) ||
+        falls_short(in, ARG_LIWORK, least.iwork))
+        return STATUS_INVALID;
+    return solver_state() == SOLVER_MISSING ? STATUS_NO_GPU : STATUS_OK;
+}
+
+/* A size must not shrink on its way through a float. */
+static void report_size(const struct args *in, enum arg_name name, enum type type, double size)
+{
+    if (type_real(type) == TYPE_S && (float)size < size)
+        size *= 1 + 0x1p-23;
+    scalar_store(type, SCALAR(size), arg_pointer(in, name));
+}
+
+void contract_succeed(const struct job *job, const struct args *in, struct workspace least)
+{
+    if (!job_ok(job))
+        return;
+    arg_set_int_at(in, ARG_INFO, 0, 0);
+    /* None of it was used, so no other size is better. After a query this is the CPU's optimum. */
+    if (arg_has(in, ARG_LWORK))
+        report_size(in, ARG_WORK, in->type, (double)arg_int(in, ARG_LWORK));
+    if (least.rwork > 0)
+        report_size(in, ARG_RWORK, type_real(in->type), least.rwork);
+    if (least.iwork > 0)
+        arg_set_int_at(in, ARG_IWORK, 0, (int64_t)least.iwork);
+}
+
+struct matrix contract_square(const struct args *in, enum arg_name name)
+{
+    int64_t n = arg_int(in, ARG_N);
+
+    return matrix_shaped(arg_matrix(in, name, n, n),
+                         arg_has(in, ARG_UPLO) ? arg_shape(in) : SHAPE_FULL);
+}
+
+struct matrix contract_right_sides(const struct args *in)
+{
+    int64_t n = arg_int(in, ARG_N);
+
+    if (!arg_has(in, ARG_B))
+        return matrix_make(in->type, NULL, n, 0, max_int(n, 1));
+    return arg_matrix(in, ARG_B, n, arg_int(in, ARG_NRHS));
+}
+
+void contract_write_vector(const struct args *in, enum arg_name name, struct matrix host)
+{
+    memcpy(arg_pointer(in, name), host.data, (size_t)(host.rows * type_bytes(host.type)));
+}

@@ -1,0 +1,44 @@
+/* What all of LAPACK's routines have in common: argument checks, workspaces and info. */
+#pragma once
+
+#include "base/arith.h"
+#include "routines/routine.h"
+
+/* The least that the reference routine accepts. Doubles, since the sizes are not yet checked. An
+ * rwork or iwork of zero means that the routine does not report that size. */
+struct workspace {
+    double work, rwork, iwork;
+};
+
+/* The verdict on a call whose flags and matrices are `valid` or not. */
+enum status contract_screen(const struct args *in, bool valid, struct workspace least);
+
+/* If the job is good, sets info and the first element of each workspace. */
+void contract_succeed(const struct job *job, const struct args *in, struct workspace least);
+
+/* The n x n matrix of this name; only the triangle, if the routine has a `uplo`. */
+struct matrix contract_square(const struct args *in, enum arg_name name);
+
+/* The n x nrhs matrix b, with no columns if the routine lacks it. */
+struct matrix contract_right_sides(const struct args *in);
+
+static inline struct matrix contract_vector(const struct args *in, enum arg_name name,
+                                            enum type type, int64_t length)
+{
+    return matrix_make(type, arg_pointer(in, name), length, 1, max_int(length, 1));
+}
+
+/* Copies a vector from the host's memory to the caller's. */
+void contract_write_vector(const struct args *in, enum arg_name name, struct matrix host);
+
+/* For a routine that takes N and only one of T and C. */
+static inline bool contract_plain_or_adjoint(const struct args *in)
+{
+    return arg_flag_in(in, ARG_TRANSA, type_is_complex(in->type) ? "NC" : "NT");
+}
+
+/* LAPACK takes another path, with another workspace, once m reaches floor(n over / under). */
+static inline bool contract_is_tall(double m, double n, double over, double under)
+{
+    return (m + 1) * under > n * over;
+}

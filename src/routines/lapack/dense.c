@@ -1,0 +1,179 @@
+#include "routines/lapack/dense.h"
+
+#include "cuda/blas_extra.h"
+#include "routines/lapack/check.h"
+
+struct matrix dense_diagonal(struct matrix m)
+{
+    return matrix_transpose(matrix_make(m.type, m.data, 1, min_int(m.rows, m.cols), m.ld + 1));
+}
+
+struct matrix dense_upload(struct job *job, struct matrix host)
+{
+    struct matrix m = job_matrix(job, host.type, host.rows, host.cols);
+
+    if (!matrix_is_empty(host))
+        job_upload(job, host, m);
+    return matrix_shaped(m, host.shape);
+}
+
+struct matrix dense_upload_finite(struct job *job, struct matrix host)
+{
+    struct matrix m = dense_upload(job, host);
+
+    check_finite(job, m);
+    return m;
+}
+
+struct matrix dense_host(struct job *job, enum type type, int64_t rows, int64_t cols)
+{
+    return matrix_make(type, job_host_memory(job, rows * cols * type_bytes(type)), rows, cols,
+                       rows);
+}
+
+struct matrix dense_fetch(struct job *job, struct matrix m)
+{
+    struct matrix host = dense_host(job, m.type, m.rows, m.cols);
+
+    job_download(job, dense_stored(job, m), host);
+    return host;
+}
+
+void dense_commit(struct job *job, struct matrix m, struct matrix host)
+{
+    if (!matrix_is_empty(host))
+        job_commit(job, matrix_shaped(dense_stored(job, m), SHAPE_FULL), host);
+}
+
+static void copy_vector(struct job *job, struct matrix from, struct matrix to)
+{
+    if (job_ok(job))
+        job_check(job, cuda_blas_copy_vector(job->blas, from, to));
+}
+
+static struct matrix sum(struct job *job, struct matrix a, struct matrix b)
+{
+    struct matrix c = job_matrix(job, a.type, a.rows, a.cols);
+
+    if (job_ok(job))
+        job_check(job, cuda_blas_add(job->blas, a, b, c));
+    return c;
+}
+
+struct matrix dense_copy(struct job *job, struct matrix m)
+{
+    if (m.cols > 1 || m.conj)
+        return matrix_shaped(sum(job, m, (struct matrix){0}), m.shape);
+
+    struct matrix vector = job_matrix(job, m.type, m.rows, 1);
+    copy_vector(job, m, vector);
+    return matrix_shaped(vector, m.shape);
+}
+
+struct matrix dense_stored(struct job *job, struct matrix m)
+{
+    return m.trans ? dense_copy(job, m) : m;
+}
+
+struct matrix dense_zero(struct job *job, enum type type, int64_t rows, int64_t cols)
+{
+    struct matrix m = job_matrix(job, type, rows, cols);
+
+    job_zero(job, m);
+    return m;
+}
+
+struct matrix dense_identity(struct job *job, enum type type, int64_t rows, int64_t cols)
+{
+    struct matrix m = dense_zero(job, type, rows, cols);
+    struct matrix ones = dense_host(job, type, min_int(rows, cols), 1);
+
+    for (int64_t i = 0; job_ok(job) && i < ones.rows; i++)
+        scalar_store(type, SCALAR(1), matrix_at(ones, i, 0));
+    copy_vector(job, dense_upload(job, ones), dense_diagonal(m));
+    return m;
+}
+
+void dense_make_diagonal_real(struct job *job, struct matrix m)
+{
+    if (!type_is_complex(m.type) || !job_ok(job))
+        return;
+
+    struct matrix imaginary = dense_diagonal(m);
+    imaginary.type = type_real(m.type);
+    imaginary.data += type_bytes(imaginary.type);
+    imaginary.ld *= 2;
+    copy_vector(job, dense_zero(job, imaginary.type, imaginary.rows, 1), imaginary);
+}
+
+struct matrix dense_hermitian(struct job *job, struct matrix t)
+{
+    struct matrix whole = sum(job, t, matrix_adjoint(t));
+
+    copy_vector(job, dense_diagonal(t), dense_diagonal(whole));
+    return whole;
+}
+
+void dense_scale_rows(struct job *job, struct matrix factors, struct matrix m)
+{
+    struct matrix host = dense_host(job, m.type, m.rows, 1);
+
+    for (int64_t i = 0; job_ok(job) && i < m.rows; i++)
+        scalar_store(m.type, scalar_load(factors.type, matrix_at(factors, i, 0)),
+                     matrix_at(host, i, 0));
+
+    struct matrix device = dense_upload(job, host);
+    if (job_ok(job))
+        job_check(job, cuda_blas_scale_rows(job->blas, device, m));
+}
+
+struct matrix dense_product(struct job *job, struct matrix a, struct matrix b)
+{
+    struct matrix c = job_matrix(job, a.type, a.rows, b.cols);
+
+    job_blas(job, &(struct blas){.op = BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = b, .c = c});
+    return c;
+}
+
+void dense_subtract_product(struct job *job, struct matrix a, struct matrix b, struct matrix c)
+{
+    job_blas(job,
+             &(struct blas){
+                 .op = BLAS_GEMM, .alpha = SCALAR(-1), .beta = SCALAR(1), .a = a, .b = b, .c = c});
+}
+
+void dense_multiply(struct job *job, struct matrix t, struct matrix c)
+{
+    job_blas(job, &(struct blas){.op = BLAS_TRMM, .alpha = SCALAR(1), .a = t, .c = c});
+}
+
+void dense_solve(struct job *job, struct matrix t, struct matrix c)
+{
+    job_blas(job, &(struct blas){.op = BLAS_TRSM, .alpha = SCALAR(1), .a = t, .c = c});
+}
+
+int dense_try_solver(struct job *job, const struct solver_call *call)
+{
+    struct solver_work work;
+    int info = 0;
+
+    if (!job_ok(job) || !job_check(job, solver_open(job->stream, job->solver)) ||
+        !job_check(job, solver_measure(*job->solver, call, &work)))
+        return 0;
+
+    /* An int moves as a float does. Not every function sets info when it succeeds. */
+    struct matrix device_info = dense_zero(job, TYPE_S, 1, 1);
+    work.info = (int *)device_info.data;
+    work.device = job_memory(job, max_int((int64_t)work.device_bytes, 1));
+    work.host = job_host_memory(job, max_int((int64_t)work.host_bytes, 1));
+    if (job_ok(job))
+        job_check(job, solver_run(*job->solver, call, work));
+    job_download(job, device_info, matrix_make(TYPE_S, &info, 1, 1, 1));
+    return job_ok(job) ? info : 0;
+}
+
+void dense_solver(struct job *job, const struct solver_call *call)
+{
+    if (dense_try_solver(job, call) != 0)
+        job_check(job, STATUS_INFO);
+}

@@ -1,0 +1,209 @@
+/* gels and gelsd. Both start from the QR factorization of the matrix or its adjoint, whichever is
+ * tall: with that one the problem is overdetermined, and with the other underdetermined. */
+#include <math.h>
+
+#include "routines/lapack/check.h"
+#include "routines/lapack/contract.h"
+#include "routines/lapack/cost.h"
+#include "routines/lapack/dense.h"
+#include "routines/lapack/qr.h"
+#include "routines/lapack/svd.h"
+
+/* The largest subproblem at the bottom of gelsd's tree, from ilaenv. */
+enum { LEAF_SIZE = 25 };
+
+struct problem {
+    struct matrix a, tall;
+    struct matrix b;     /* the rows that are written */
+    struct matrix given; /* the rows that are read */
+    bool overdetermined;
+};
+
+static struct problem problem(const struct args *in)
+{
+    struct problem p = {.a = arg_matrix(in, ARG_A, arg_int(in, ARG_M), arg_int(in, ARG_N))};
+
+    p.tall = qr_tall(p.a);
+    p.overdetermined = arg_flag_in(in, ARG_TRANSA, "N") != p.tall.trans;
+    p.b = arg_matrix(in, ARG_B, p.tall.rows, arg_int(in, ARG_NRHS));
+    p.given = p.b;
+    p.given.rows = p.overdetermined ? p.tall.rows : p.tall.cols;
+    return p;
+}
+
+static enum status screen(const struct args *in, const struct problem *p, struct workspace least)
+{
+    bool valid = contract_plain_or_adjoint(in) && matrix_valid(p->a) && matrix_valid(p->b);
+    enum status status = contract_screen(in, valid, least);
+
+    if (status == STATUS_OK && !solver_reflectors_fit(p->b.rows, max_int(p->tall.cols, p->b.cols)))
+        return STATUS_OPTION;
+    return status;
+}
+
+/* Uploads the tall matrix, and b with zeros below the given rows. */
+static struct matrix upload(struct job *job, const struct problem *p, struct matrix *b)
+{
+    struct matrix a = dense_upload(job, p->a);
+
+    *b = dense_zero(job, p->b.type, p->b.rows, p->b.cols);
+    job_upload(job, p->given, matrix_rows(*b, first(p->given.rows)));
+    job_keep(job, p->given);
+    check_moderate(job, a);
+    if (check_norm(job, *b) != 0)
+        check_moderate(job, *b);
+    return dense_stored(job, qr_tall(a));
+}
+
+static enum status gels_decode(const struct args *in, struct call *call)
+{
+    struct problem p = problem(in);
+    double least = (double)p.tall.cols + (double)max_int(p.tall.cols, p.b.cols);
+    enum status status = screen(in, &p, (struct workspace){.work = least});
+
+    if (status != STATUS_OK)
+        return status;
+    cost_start(&call->cost, matrix_bytes(p.a) + matrix_bytes(p.given),
+               matrix_bytes(p.a) + matrix_bytes(p.b));
+    cost_add(&call->cost, STEP_QR, p.a, 2 * cost_elimination(p.a));
+    cost_add_reflections(&call->cost, p.a, p.b.cols);
+    return STATUS_OK;
+}
+
+static void gels_run(struct job *job, const struct args *in)
+{
+    struct problem p = problem(in);
+    struct matrix b;
+    struct matrix tall = upload(job, &p, &b);
+    struct matrix top = matrix_rows(b, first(tall.cols));
+
+    job_keep(job, p.a);
+
+    struct qr qr = qr_factor(job, tall);
+    if (qr.diagonal_ratio <= check_pivot_noise(tall))
+        job_check(job, STATUS_INFO);
+    if (p.overdetermined) {
+        qr_apply(job, qr, 'C', b);
+        dense_solve(job, qr_triangle(qr), top);
+    } else {
+        dense_solve(job, matrix_adjoint(qr_triangle(qr)), top);
+        qr_apply(job, qr, 'N', b);
+    }
+    check_finite(job, b);
+    /* gelqf's factors are the adjoint of geqrf's for the adjoint. */
+    dense_commit(job, p.tall.trans ? matrix_adjoint(tall) : tall, p.a);
+    dense_commit(job, b, p.b);
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+/* LAPACK's max(0, int(log2(n / (LEAF_SIZE + 1))) + 1), where int rounds towards zero. */
+static double tree_levels(double n)
+{
+    int levels = 2 * n > LEAF_SIZE + 1;
+
+    for (int64_t leaves = 2; (double)leaves <= n / (LEAF_SIZE + 1); leaves *= 2)
+        levels++;
+    return levels;
+}
+
+static struct workspace gelsd_workspace(const struct problem *p)
+{
+    double m = (double)p->tall.rows;
+    double n = (double)p->tall.cols;
+    double nrhs = (double)p->b.cols;
+    double levels = tree_levels(n);
+    double tree = 2 * n * LEAF_SIZE + 8 * n * levels;
+    double leaf = (LEAF_SIZE + 1) * (LEAF_SIZE + 1);
+    double rows = !p->tall.trans && contract_is_tall(m, n, 8, 5) ? n : m;
+    struct workspace least = {.iwork = 3 * n * levels + 11 * n};
+
+    if (type_is_complex(p->a.type)) {
+        least.work = 2 * n + max_real(rows, n * nrhs);
+        least.rwork = 10 * n + tree + 3 * LEAF_SIZE * nrhs +
+                      max_real(leaf, (double)p->a.cols * (1 + nrhs) + 2 * nrhs);
+    } else {
+        least.work = 3 * n + max_real(p->tall.trans ? n : rows, 9 * n + tree + n * nrhs + leaf);
+    }
+    return least;
+}
+
+static enum status gelsd_decode(const struct args *in, struct call *call)
+{
+    struct problem p = problem(in);
+    enum status status = screen(in, &p, gelsd_workspace(&p));
+    double n = (double)p.tall.cols;
+
+    if (status != STATUS_OK)
+        return status;
+    cost_start(&call->cost, matrix_bytes(p.a) + matrix_bytes(p.given), matrix_bytes(p.b));
+    cost_add_svd(&call->cost, p.a, p.b.cols, false);
+    cost_add(&call->cost, STEP_SOLVE, p.b, 2 * n * n * (double)p.b.cols);
+    return STATUS_OK;
+}
+
+/* Singular values up to this share of the largest count as zero. */
+static double rank_threshold(const struct args *in)
+{
+    double rcond = arg_scalar(in, ARG_RCOND, type_real(in->type)).re;
+
+    return rcond <= 0 || rcond >= 1 ? check_epsilon(in->type) / 2 : rcond;
+}
+
+/* Whether rounding decides on which side of the threshold a singular value falls. The rank, and
+ * with it the whole solution, might then differ from the CPU's. */
+static bool is_borderline(const struct args *in, double share)
+{
+    return !(fabs(share - rank_threshold(in)) > 4 * check_epsilon(in->type));
+}
+
+/* c = pseudo-inverse(diag(values)) c. Returns the rank. */
+static int64_t divide_rows(struct job *job, const struct args *in, struct matrix values,
+                           struct matrix c)
+{
+    struct matrix factors = dense_host(job, TYPE_D, values.rows, 1);
+    int64_t rank = 0;
+
+    for (int64_t i = 0; job_ok(job) && i < values.rows; i++) {
+        double value = scalar_load(values.type, matrix_at(values, i, 0)).re;
+        double share = value / scalar_load(values.type, values.data).re;
+
+        if (is_borderline(in, share))
+            job_check(job, STATUS_INFO);
+        rank += share > rank_threshold(in);
+        scalar_store(TYPE_D, SCALAR(i < rank ? 1 / value : 0), matrix_at(factors, i, 0));
+    }
+    dense_scale_rows(job, factors, c);
+    return rank;
+}
+
+static void gelsd_run(struct job *job, const struct args *in)
+{
+    struct problem p = problem(in);
+    struct matrix b;
+    struct qr qr = qr_reduce(job, upload(job, &p, &b));
+    struct matrix top = matrix_rows(b, first(p.tall.cols));
+
+    /* The least singular value's share lies between these two, so the SVD would be in vain. */
+    if (is_borderline(in, 0) && is_borderline(in, qr.diagonal_ratio))
+        job_check(job, STATUS_INFO);
+
+    struct svd svd = svd_square(job, qr_square(job, qr), true);
+    if (p.overdetermined)
+        qr_apply(job, qr, 'C', b);
+
+    struct matrix c = dense_product(job, matrix_adjoint(p.overdetermined ? svd.u : svd.v), top);
+    int64_t rank = divide_rows(job, in, svd.values, c);
+    job_copy(job, dense_product(job, p.overdetermined ? svd.v : svd.u, c), top);
+    if (!p.overdetermined)
+        qr_apply(job, qr, 'N', b);
+    check_finite(job, b);
+    dense_commit(job, b, p.b);
+    if (!job_ok(job))
+        return;
+    contract_write_vector(in, ARG_S, svd.values);
+    arg_set_int_at(in, ARG_RANK, 0, rank);
+    contract_succeed(job, in, gelsd_workspace(&p));
+}
+
+const struct family gels_family = {gels_decode, gels_run};
+const struct family gelsd_family = {gelsd_decode, gelsd_run};

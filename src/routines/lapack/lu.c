@@ -1,0 +1,150 @@
+/* getrf, gesv, getrs and getri. */
+#include "routines/lapack/lu.h"
+
+#include "routines/lapack/check.h"
+#include "routines/lapack/contract.h"
+#include "routines/lapack/cost.h"
+#include "routines/lapack/dense.h"
+
+struct lu lu_factor(struct job *job, struct matrix a)
+{
+    struct lu lu = {a, job_matrix(job, TYPE_D, min_int(a.rows, a.cols), 1)};
+
+    dense_solver(job,
+                 &(struct solver_call){SOLVER_GETRF, .a = a, .pivots = (void *)lu.pivots.data});
+    check_finite(job, a);
+    return lu;
+}
+
+static void solve(struct job *job, struct lu lu, char trans, struct matrix b)
+{
+    dense_solver(job, &(struct solver_call){SOLVER_GETRS, .trans = trans, .a = lu.factors, .b = b,
+                                            .pivots = (void *)lu.pivots.data});
+    check_finite(job, b);
+}
+
+struct matrix lu_inverse_adjoint(struct job *job, struct lu lu)
+{
+    struct matrix x = dense_identity(job, lu.factors.type, lu.factors.rows, lu.factors.rows);
+
+    solve(job, lu, 'C', x);
+    return x;
+}
+
+static struct matrix general(const struct args *in)
+{
+    int64_t n = arg_int(in, ARG_N);
+
+    return arg_matrix(in, ARG_A, arg_has(in, ARG_M) ? arg_int(in, ARG_M) : n, n);
+}
+
+static enum status factor_decode(const struct args *in, struct call *call)
+{
+    struct matrix a = general(in);
+    struct matrix b = contract_right_sides(in);
+    enum status status =
+        contract_screen(in, matrix_valid(a) && matrix_valid(b), (struct workspace){0});
+
+    if (status != STATUS_OK)
+        return status;
+
+    double bytes = matrix_bytes(a) + matrix_bytes(b);
+    cost_start(&call->cost, bytes, bytes);
+    cost_add(&call->cost, STEP_LU, a, cost_elimination(a));
+    cost_add(&call->cost, STEP_SOLVE, a, matrix_elements(a) * (double)b.cols);
+    return STATUS_OK;
+}
+
+static void factor_run(struct job *job, const struct args *in)
+{
+    struct matrix host_a = general(in);
+    struct matrix host_b = contract_right_sides(in);
+    struct matrix a = dense_upload_finite(job, host_a);
+    struct matrix b = dense_upload(job, host_b);
+
+    job_keep(job, host_a);
+    job_keep(job, host_b);
+
+    struct lu lu = lu_factor(job, a);
+    check_regular(job, a, check_pivot_noise(a));
+    if (b.cols > 0)
+        solve(job, lu, 'N', b);
+
+    const int64_t *pivots = (void *)dense_fetch(job, lu.pivots).data;
+    dense_commit(job, a, host_a);
+    dense_commit(job, b, host_b);
+    for (int64_t i = 0; job_ok(job) && i < lu.pivots.rows; i++)
+        arg_set_int_at(in, ARG_IPIV, i, pivots[i]);
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+static struct lu upload_factors(struct job *job, const struct args *in)
+{
+    int64_t n = arg_int(in, ARG_N);
+    struct matrix host_pivots = dense_host(job, TYPE_D, n, 1);
+    int64_t *pivots = (void *)host_pivots.data;
+
+    for (int64_t i = 0; job_ok(job) && i < n; i++) {
+        pivots[i] = arg_int_at(in, ARG_IPIV, i);
+        /* getrf makes no such pivot, and on the device it could reach outside the matrix. */
+        if (pivots[i] <= i || pivots[i] > n)
+            job_check(job, STATUS_OPTION);
+    }
+
+    struct lu lu = {.pivots = dense_upload(job, host_pivots)};
+    lu.factors = dense_upload_finite(job, general(in));
+    check_regular(job, lu.factors, 0);
+    return lu;
+}
+
+static enum status solve_decode(const struct args *in, struct call *call)
+{
+    struct matrix a = general(in);
+    struct matrix b = contract_right_sides(in);
+    bool valid = arg_flag_in(in, ARG_TRANSA, "NTC") && matrix_valid(a) && matrix_valid(b);
+    enum status status = contract_screen(in, valid, (struct workspace){0});
+
+    if (status != STATUS_OK)
+        return status;
+    cost_start(&call->cost, matrix_bytes(a) + matrix_bytes(b), matrix_bytes(b));
+    cost_add(&call->cost, STEP_SOLVE, a, matrix_elements(a) * (double)b.cols);
+    return STATUS_OK;
+}
+
+static void solve_run(struct job *job, const struct args *in)
+{
+    struct matrix host_b = contract_right_sides(in);
+    struct lu lu = upload_factors(job, in);
+    struct matrix b = dense_upload(job, host_b);
+
+    job_keep(job, host_b);
+    solve(job, lu, arg_flag(in, ARG_TRANSA), b);
+    dense_commit(job, b, host_b);
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+static enum status inverse_decode(const struct args *in, struct call *call)
+{
+    struct matrix a = general(in);
+    enum status status =
+        contract_screen(in, matrix_valid(a), (struct workspace){.work = (double)a.rows});
+
+    if (status != STATUS_OK)
+        return status;
+    cost_start(&call->cost, matrix_bytes(a), matrix_bytes(a));
+    cost_add(&call->cost, STEP_INVERT, a, cost_cube(a.rows) * 2 / 3);
+    return STATUS_OK;
+}
+
+static void inverse_run(struct job *job, const struct args *in)
+{
+    struct lu lu = upload_factors(job, in);
+
+    job_keep(job, general(in));
+    dense_commit(job, matrix_adjoint(lu_inverse_adjoint(job, lu)), general(in));
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+const struct family lu_factor_family = {factor_decode, factor_run};
+const struct family lu_solve_family = {solve_decode, solve_run};
+const struct family lu_inverse_family = {inverse_decode, inverse_run};

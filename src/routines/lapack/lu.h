@@ -1,0 +1,16 @@
+/* LU factorization with row pivoting, on the device. */
+#pragma once
+
+#include "pipeline/job.h"
+
+struct lu {
+    struct matrix factors;
+    /* LAPACK's row numbers as 64-bit integers, in a vector of doubles: transfers only move bits. */
+    struct matrix pivots;
+};
+
+/* Overwrites `a`, which must be finite. Gives STATUS_INFO for a zero pivot. */
+struct lu lu_factor(struct job *job, struct matrix a);
+
+/* The adjoint of the inverse X. It is found this way round so that X A - I is small, as getri's. */
+struct matrix lu_inverse_adjoint(struct job *job, struct lu lu);

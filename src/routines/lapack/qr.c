@@ -1,0 +1,170 @@
+/* geqrf, orgqr and ormqr, and their complex forms. */
+#include "routines/lapack/qr.h"
+
+#include "routines/lapack/check.h"
+#include "routines/lapack/contract.h"
+#include "routines/lapack/cost.h"
+#include "routines/lapack/dense.h"
+
+struct qr qr_factor(struct job *job, struct matrix a)
+{
+    struct qr qr = {.factors = a, .tau = job_matrix(job, a.type, min_int(a.rows, a.cols), 1)};
+
+    dense_solver(job, &(struct solver_call){SOLVER_GEQRF, .a = a, .values = qr.tau});
+    check_finite(job, a);
+    check_finite(job, qr.tau);
+    /* R's diagonal holds the norms that made the reflectors. LAPACK rescales an unsafe one. */
+    qr.diagonal_ratio = check_diagonal(job, a);
+    return qr;
+}
+
+struct qr qr_reduce(struct job *job, struct matrix a)
+{
+    return a.rows == a.cols ? (struct qr){.factors = a, .diagonal_ratio = 1} : qr_factor(job, a);
+}
+
+struct matrix qr_triangle(struct qr qr)
+{
+    return matrix_shaped(matrix_rows(qr.factors, first(qr.factors.cols)), SHAPE_UPPER);
+}
+
+struct matrix qr_square(struct job *job, struct qr qr)
+{
+    if (matrix_is_empty(qr.tau))
+        return qr.factors;
+
+    /* cuBLAS cannot copy a triangle, but a product with the identity is exact. */
+    struct matrix r = dense_identity(job, qr.factors.type, qr.factors.cols, qr.factors.cols);
+    dense_multiply(job, qr_triangle(qr), r);
+    return r;
+}
+
+static void reflect(struct job *job, struct qr qr, char side, char trans, struct matrix c)
+{
+    dense_solver(job, &(struct solver_call){SOLVER_ORMQR, side, trans, .a = qr.factors, .b = c,
+                                            .values = qr.tau});
+}
+
+void qr_apply(struct job *job, struct qr qr, char trans, struct matrix c)
+{
+    if (!matrix_is_empty(qr.tau))
+        reflect(job, qr, 'L', trans, c);
+}
+
+static struct matrix whole(const struct args *in, enum arg_name name)
+{
+    return arg_matrix(in, name, arg_int(in, ARG_M), arg_int(in, ARG_N));
+}
+
+static enum status factor_decode(const struct args *in, struct call *call)
+{
+    struct matrix a = whole(in, ARG_A);
+    enum status status =
+        contract_screen(in, matrix_valid(a), (struct workspace){.work = (double)a.cols});
+
+    if (status != STATUS_OK)
+        return status;
+    cost_start(&call->cost, matrix_bytes(a), matrix_bytes(a));
+    cost_add(&call->cost, STEP_QR, a, 2 * cost_elimination(a));
+    return STATUS_OK;
+}
+
+static void factor_run(struct job *job, const struct args *in)
+{
+    struct matrix host = whole(in, ARG_A);
+    struct matrix a = dense_upload_finite(job, host);
+
+    job_keep(job, host);
+
+    struct qr qr = qr_factor(job, a);
+    dense_commit(job, a, host);
+    dense_commit(job, qr.tau, contract_vector(in, ARG_TAU, in->type, qr.tau.rows));
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+static bool from_right(const struct args *in)
+{
+    return arg_has(in, ARG_SIDE) && arg_flag(in, ARG_SIDE) == 'R';
+}
+
+/* All that orgqr and ormqr read of a. The rest may never have been set. */
+static struct matrix reflectors(const struct args *in)
+{
+    struct matrix a =
+        arg_matrix(in, ARG_A, arg_int(in, from_right(in) ? ARG_N : ARG_M), arg_int(in, ARG_K));
+
+    return dense_strict(matrix_shaped(a, SHAPE_LOWER));
+}
+
+static struct matrix upload_tau(struct job *job, const struct args *in)
+{
+    return dense_upload_finite(job, contract_vector(in, ARG_TAU, in->type, arg_int(in, ARG_K)));
+}
+
+static enum status form_decode(const struct args *in, struct call *call)
+{
+    struct matrix q = whole(in, ARG_A);
+    struct matrix v = reflectors(in);
+    bool valid = matrix_valid(q) && q.cols <= q.rows && v.cols >= 0 && v.cols <= q.cols;
+    enum status status = contract_screen(in, valid, (struct workspace){.work = (double)q.cols});
+
+    if (status != STATUS_OK)
+        return status;
+    if (!solver_reflectors_fit(q.rows, q.cols))
+        return STATUS_OPTION;
+    cost_start(&call->cost, matrix_bytes(v), matrix_bytes(q));
+    /* Each reflector skips the columns before its own. */
+    cost_add_reflections(&call->cost, v, q.cols - v.cols / 2);
+    return STATUS_OK;
+}
+
+static void form_run(struct job *job, const struct args *in)
+{
+    struct matrix host_q = whole(in, ARG_A);
+    struct matrix host_v = reflectors(in);
+    struct matrix q = dense_zero(job, in->type, host_q.rows, host_q.cols);
+    struct matrix tau = upload_tau(job, in);
+
+    job_upload(job, host_v, matrix_cols(q, first(host_v.cols)));
+    job_keep(job, host_v);
+    dense_solver(job, &(struct solver_call){SOLVER_ORGQR, .a = q, .values = tau});
+    check_finite(job, q);
+    dense_commit(job, q, host_q);
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+static enum status apply_decode(const struct args *in, struct call *call)
+{
+    struct matrix c = whole(in, ARG_C);
+    struct matrix v = reflectors(in);
+    int64_t vectors = from_right(in) ? c.rows : c.cols;
+    bool valid = arg_flag_in(in, ARG_SIDE, "LR") && contract_plain_or_adjoint(in) &&
+                 matrix_valid(c) && matrix_valid(v) && v.cols <= v.rows;
+    enum status status = contract_screen(in, valid, (struct workspace){.work = (double)vectors});
+
+    if (status != STATUS_OK)
+        return status;
+    if (!solver_reflectors_fit(max_int(v.rows, vectors), max_int(v.cols, min_int(c.rows, c.cols))))
+        return STATUS_OPTION;
+    cost_start(&call->cost, matrix_bytes(v) + matrix_bytes(c), matrix_bytes(c));
+    cost_add_reflections(&call->cost, v, vectors);
+    return STATUS_OK;
+}
+
+static void apply_run(struct job *job, const struct args *in)
+{
+    struct matrix host_c = whole(in, ARG_C);
+    struct qr qr = {.factors = dense_upload_finite(job, reflectors(in))};
+    struct matrix c = dense_upload(job, host_c);
+
+    qr.tau = upload_tau(job, in);
+    job_keep(job, host_c);
+    reflect(job, qr, arg_flag(in, ARG_SIDE), arg_flag(in, ARG_TRANSA), c);
+    check_finite(job, c);
+    dense_commit(job, c, host_c);
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+const struct family qr_factor_family = {factor_decode, factor_run};
+const struct family qr_form_family = {form_decode, form_run};
+const struct family qr_apply_family = {apply_decode, apply_run};

@@ -1,0 +1,131 @@
+/* trtrs, potrs, trtri and potri: solutions and inverses from a given triangle, by cuBLAS alone. */
+#include "routines/lapack/check.h"
+#include "routines/lapack/cholesky.h"
+#include "routines/lapack/contract.h"
+#include "routines/lapack/cost.h"
+#include "routines/lapack/dense.h"
+
+/* The routines without a `diag` take a Cholesky factor, and use it twice. */
+static bool is_cholesky(const struct args *in)
+{
+    return !arg_has(in, ARG_DIAG);
+}
+
+static bool is_unit(const struct args *in)
+{
+    return !is_cholesky(in) && arg_flag(in, ARG_DIAG) == 'U';
+}
+
+/* The elements that the routine may touch. */
+static struct matrix triangle(const struct args *in)
+{
+    struct matrix t = contract_square(in, ARG_A);
+
+    return is_unit(in) ? dense_strict(t) : t;
+}
+
+static struct matrix upload_triangle(struct job *job, const struct args *in)
+{
+    struct matrix t = dense_upload_finite(job, triangle(in));
+
+    if (!is_unit(in))
+        check_regular(job, t, 0);
+    return t;
+}
+
+static void solve(struct job *job, const struct args *in, struct matrix t, struct matrix c)
+{
+    job_blas(job, &(struct blas){BLAS_TRSM, is_unit(in), .alpha = SCALAR(1), .a = t, .c = c});
+}
+
+static enum status decode(const struct args *in, struct call *call)
+{
+    struct matrix a = contract_square(in, ARG_A);
+    struct matrix b = contract_right_sides(in);
+    bool valid = arg_flag_in(in, ARG_UPLO, "UL") && arg_flag_in(in, ARG_TRANSA, "NTC") &&
+                 arg_flag_in(in, ARG_DIAG, "NU") && matrix_valid(a) && matrix_valid(b);
+    enum status status = contract_screen(in, valid, (struct workspace){0});
+    double uses = is_cholesky(in) ? 2 : 1;
+
+    if (status != STATUS_OK)
+        return status;
+    cost_start(&call->cost, matrix_bytes(a) + matrix_bytes(b), matrix_bytes(b.cols > 0 ? b : a));
+    if (b.cols > 0)
+        cost_add(&call->cost, STEP_SOLVE, a, uses * matrix_elements(a) * (double)b.cols);
+    else
+        cost_add(&call->cost, STEP_INVERT, a, uses * cost_cube(a.rows) / 6);
+    return STATUS_OK;
+}
+
+static void solve_run(struct job *job, const struct args *in)
+{
+    struct matrix host_b = contract_right_sides(in);
+    struct matrix t = upload_triangle(job, in);
+    struct matrix b = dense_upload(job, host_b);
+
+    job_keep(job, host_b);
+    if (is_cholesky(in))
+        cholesky_solve(job, dense_lower(t), b);
+    else if (arg_flag(in, ARG_TRANSA) == 'N')
+        solve(job, in, t, b);
+    else
+        solve(job, in, arg_flag(in, ARG_TRANSA) == 'C' ? matrix_adjoint(t) : matrix_transpose(t),
+              b);
+    check_finite(job, b);
+    dense_commit(job, b, host_b);
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+/* Inverses go in a few strips that skip the zeros. More would save flops but add latency. */
+static int64_t strip_width(int64_t n)
+{
+    return round_up(div_up(n, n >= 8192 ? 4 : 2), 16);
+}
+
+static struct matrix invert(struct job *job, const struct args *in, struct matrix t)
+{
+    int64_t n = t.rows;
+    struct matrix x = dense_identity(job, t.type, n, n);
+
+    for (int64_t j = 0; j < n; j += strip_width(n)) {
+        struct range cols = {j, min_int(j + strip_width(n), n)};
+        struct range rows = matrix_rows_used(t, cols);
+
+        solve(job, in, matrix_block(t, rows, rows), matrix_block(x, rows, cols));
+    }
+    return x;
+}
+
+/* One triangle of x' x, for a lower triangular x. */
+static struct matrix gram(struct job *job, struct matrix x, enum shape shape)
+{
+    int64_t n = x.rows;
+    struct matrix c = matrix_shaped(dense_zero(job, x.type, n, n), shape);
+
+    for (int64_t i = 0; i < n; i += strip_width(n)) {
+        struct range rows = {i, min_int(i + strip_width(n), n)};
+        struct range used = first(rows.end);
+
+        job_blas(job,
+                 &(struct blas){type_is_complex(x.type) ? BLAS_HERK : BLAS_SYRK, .alpha = SCALAR(1),
+                                .beta = SCALAR(1), .a = matrix_adjoint(matrix_block(x, rows, used)),
+                                .c = matrix_block(c, used, used)});
+    }
+    return c;
+}
+
+static void inverse_run(struct job *job, const struct args *in)
+{
+    struct matrix t = upload_triangle(job, in);
+
+    job_keep(job, triangle(in));
+
+    struct matrix x =
+        is_cholesky(in) ? gram(job, invert(job, in, dense_lower(t)), t.shape) : invert(job, in, t);
+    check_finite(job, x);
+    dense_commit(job, x, triangle(in));
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+const struct family triangular_solve_family = {decode, solve_run};
+const struct family triangular_inverse_family = {decode, inverse_run};
