@@ -12,7 +12,7 @@ static int mode_up, mode_down, ahead;
 static long part_bytes;
 void copy_knobs(void)
 {
-    mode_up = knob("K_UP", 1);
+    mode_up = knob("K_UP", 0);
     mode_down = knob("K_DOWN", 1);
     part_bytes = knob("K_PART", 256) * KIB;
     ahead = knob("K_AHEAD", 2048);
@@ -47,6 +47,20 @@ static void stream_bytes(char *to, const char *from, int64_t bytes, int mode)
     int64_t head = min_int(bytes, (int64_t)(-(uintptr_t)to % LINE_BYTES));
     int64_t tail = head + (bytes - head) / LINE_BYTES * LINE_BYTES;
 
+    if (mode == 6) {
+        for (int64_t o = 0; o < bytes; o += 4096) {
+            int64_t n = min_int(4096, bytes - o);
+            memcpy(to + o, from + o, n);
+            for (int64_t l = 0; l < n; l += 64)
+                __asm__ volatile("cldemote (%0)" ::"r"(to + o + l));
+        }
+        return;
+    }
+    if (mode == 7) {
+        for (int64_t o = 0; o < bytes; o += 65536)
+            memcpy(to + o, from + o, min_int(65536, bytes - o));
+        return;
+    }
     if (mode == 0) {
         memcpy(to, from, bytes);
         return;
@@ -63,7 +77,6 @@ static void stream_bytes(char *to, const char *from, int64_t bytes, int mode)
     memcpy(to + tail, from + tail, (size_t)(bytes - tail));
 }
 
-char *knob_pinned;
 static void copy_rows(const struct copy *copy, int64_t col, struct range rows)
 {
     const struct matrix *shaped = copy->to.shape == SHAPE_FULL ? &copy->from : &copy->to;
@@ -74,7 +87,7 @@ static void copy_rows(const struct copy *copy, int64_t col, struct range rows)
     char *to = matrix_at(copy->to, 0, col);
 
     stream_bytes(to + begin * element, matrix_at(copy->from, begin, col), (end - begin) * element,
-                 (uintptr_t)(to - knob_pinned) < 128 * MIB ? mode_up : mode_down);
+                 copy->mode == COPY_CACHED ? mode_up : mode_down);
     if (shaped->shape != copy->to.shape) {
         memset(to + rows.begin * element, 0, (size_t)((begin - rows.begin) * element));
         memset(to + end * element, 0, (size_t)((rows.end - end) * element));
@@ -118,7 +131,7 @@ static bool is_dense(struct matrix m)
     return m.shape == SHAPE_FULL && m.ld == m.rows;
 }
 
-void copy_start(struct copy *copy, struct matrix from, struct matrix to, enum urgency urgency)
+void copy_start(struct copy *copy, struct matrix from, struct matrix to, enum copy_mode mode)
 {
     if (is_dense(from) && is_dense(to)) {
         int64_t elements = to.rows * to.cols;
@@ -127,6 +140,8 @@ void copy_start(struct copy *copy, struct matrix from, struct matrix to, enum ur
         to = matrix_make(to.type, to.data, elements, 1, elements);
     }
     copy->batch.run = copy_part;
+    copy->mode = mode;
+    enum urgency urgency = mode == COPY_WHEN_IDLE ? URGENCY_IDLE : URGENCY_NOW;
     copy->from = from;
     copy->to = to;
     post(copy,

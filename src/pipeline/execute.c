@@ -4,7 +4,7 @@
 #include "pipeline/launch.h"
 static int NS = 8;
 static long SLOT;
-extern char *knob_pinned;
+
 void copy_knobs(void);
 void workers_knobs(void);
 
@@ -71,7 +71,7 @@ static bool has_moved(struct runner *runner, struct cuda_event *event)
 {
     bool done = false;
 
-    return check(runner, cuda_event_poll(event, &done)) && done;
+    return runner->status == STATUS_OK && check(runner, cuda_event_poll(event, &done)) && done;
 }
 
 /* Gives the ring's next slot the piece at `progress`, and advances both. */
@@ -120,7 +120,9 @@ static void stage_uploads(struct runner *runner)
 
         struct slot *slot = claim(runner, QUEUE_UP, &runner->staged);
         if (!step->after_peer && !matrix_is_empty(slot->host))
-            copy_start(&slot->copy, slot->host, slot->pinned, URGENCY_NOW);
+            copy_start(&slot->copy, slot->host, slot->pinned,
+                       step->transfer.piece_bytes >= knob("K_CACHED", 2048) * KIB ? COPY_CACHED
+                                                                                  : COPY_STREAMED);
     }
 }
 
@@ -150,14 +152,13 @@ static void launch_kernel(struct runner *runner)
     bool launched = false;
 
     if (index == steps->count ||
-        (!runner->launcher.splitting && !begin_step(runner, QUEUE_COMPUTE, index)))
+        (runner->launcher.stage == LAUNCH_BEGIN && !begin_step(runner, QUEUE_COMPUTE, index)))
         return;
     if (check(runner, launch_step(&runner->launcher, runner->device, runner->lane,
                                   &steps->at[index], &launched)) &&
-        launched) {
+        launched)
         end_step(runner, QUEUE_COMPUTE);
-        runner->moved = true;
-    }
+    runner->moved |= runner->launcher.stage != LAUNCH_CHECKING;
 }
 
 static void fetch_downloads(struct runner *runner)
@@ -205,7 +206,7 @@ static void write_downloads(struct runner *runner)
         if (!has_moved(runner, slot->moved) || !sources_alive(runner))
             break;
         if (!matrix_is_empty(slot->host))
-            copy_start(&slot->copy, slot->pinned, slot->host, URGENCY_NOW);
+            copy_start(&slot->copy, slot->pinned, slot->host, COPY_STREAMED);
         runner->moved = true;
     }
     note_written(runner);
@@ -250,10 +251,10 @@ enum status execute_plan(const struct plan *plan, struct device *const *devices,
 
     copy_knobs();
     workers_knobs();
-    knob_pinned = devices[0]->pinned;
-    if (NS != knob("K_SLOTS", 8) || SLOT != knob("K_SLOT", 4096) * KIB) {
+
+    if (NS != knob("K_SLOTS", 16) || SLOT != knob("K_SLOT", 4096) * KIB) {
         device_settle(devices[0]);
-        NS = knob("K_SLOTS", 8);
+        NS = knob("K_SLOTS", 16);
         SLOT = knob("K_SLOT", 4096) * KIB;
     }
     for (int i = 0; i < plan->lane_count; i++)

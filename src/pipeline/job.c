@@ -87,7 +87,7 @@ void job_keep(struct job *job, struct matrix host)
     if (chore) {
         chore->original = host;
         chore->kept = kept;
-        copy_start(&chore->copy, host, kept, URGENCY_IDLE);
+        copy_start(&chore->copy, host, kept, COPY_WHEN_IDLE);
     }
 }
 
@@ -150,7 +150,7 @@ static enum status run_once(struct device *device,
     for (struct chore *chore = self.chores; chore < self.chores + self.chore_count; chore++) {
         copy_cancel(&chore->copy);
         if (!job_ok(&job) && self.committing && chore->kept.data) {
-            copy_start(&chore->copy, chore->kept, chore->original, URGENCY_NOW);
+            copy_start(&chore->copy, chore->kept, chore->original, COPY_STREAMED);
             batch_wait(&chore->copy.batch);
         }
     }

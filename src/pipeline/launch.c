@@ -11,56 +11,67 @@ static struct blas part_of(const struct step *step, const struct tensor_run *run
     return part;
 }
 
-static enum status split_factors(struct launcher *launcher, struct device *device,
-                                 const struct lane *lane, const struct step *step)
+static enum status split_run(struct launcher *launcher, struct device *device,
+                             const struct lane *lane, const struct step *step)
 {
+    const struct tensor_run *run = &lane->runs[launcher->run++];
     struct cuda_stream *stream = device->streams[QUEUE_COMPUTE];
+    struct blas part = part_of(step, run);
     enum status status = STATUS_OK;
 
-    *device->unfit = 0; /* no split is in flight: each was waited for */
-    for (int64_t i = step->runs.begin; i < step->runs.end; i++) {
-        const struct tensor_run *run = &lane->runs[i];
-        struct blas part = part_of(step, run);
+    if (run->left.is_new)
+        status = tensor_split(device->split_kernel, part.a, true, lane->twins + run->left.offset,
+                              device->unfit, stream);
+    if (run->right.is_new)
+        status = status
+                     ?: tensor_split(device->split_kernel, matrix_transpose(part.b), false,
+                                     lane->twins + run->right.offset, device->unfit, stream);
+    launcher->has_split |= run->left.is_new || run->right.is_new;
+    if (launcher->run < step->runs.end)
+        return status;
+    launcher->run = step->runs.begin;
+    launcher->stage = launcher->has_split ? LAUNCH_CHECKING : LAUNCH_MULTIPLYING;
+    return status || !launcher->has_split ? status : cuda_event_record(&device->split_done, stream);
+}
 
-        if (run->left.is_new)
-            status = status
-                         ?: tensor_split(device->split_kernel, part.a, true,
-                                         lane->twins + run->left.offset, device->unfit, stream);
-        if (run->right.is_new)
-            status = status
-                         ?: tensor_split(device->split_kernel, matrix_transpose(part.b), false,
-                                         lane->twins + run->right.offset, device->unfit, stream);
-        launcher->splitting |= run->left.is_new || run->right.is_new;
+static enum status check_split(struct launcher *launcher, const struct device *device)
+{
+    bool done = false;
+    enum status status = cuda_event_poll(device->split_done, &done);
+
+    if (done) {
+        launcher->unfit = *(volatile int *)device->unfit;
+        launcher->stage = LAUNCH_MULTIPLYING;
     }
-    return status || !launcher->splitting ? status : cuda_event_record(&device->split_done, stream);
+    return status;
 }
 
 enum status launch_step(struct launcher *launcher, struct device *device, const struct lane *lane,
                         const struct step *step, bool *launched)
 {
-    bool wants_tensor = range_size(step->runs) > 0 && !launcher->unfit;
-    enum status status = STATUS_OK;
-
-    *launched = true;
-    if (wants_tensor && !launcher->splitting)
-        status = split_factors(launcher, device, lane, step);
-    if (launcher->splitting) {
-        status = status ?: cuda_event_poll(device->split_done, launched);
-        if (status != STATUS_OK || !*launched)
-            return status;
-        launcher->splitting = false;
-        launcher->unfit = *(volatile int *)device->unfit;
-    }
-    if (!wants_tensor || launcher->unfit)
+    *launched = range_size(step->runs) == 0 || launcher->unfit;
+    if (*launched) {
+        launcher->stage = LAUNCH_BEGIN;
         return cuda_blas_run(device->blas, &step->kernel);
-
-    launcher->tensor_steps++;
-    for (int64_t i = step->runs.begin; i < step->runs.end && status == STATUS_OK; i++) {
-        const struct tensor_run *run = &lane->runs[i];
-        struct blas part = part_of(step, run);
-
-        status = tensor_multiply(device->blas, &part, lane->twins + run->left.offset,
-                                 lane->twins + run->right.offset);
     }
-    return status;
+    if (launcher->stage == LAUNCH_BEGIN) {
+        *device->unfit = 0; /* no split is in flight: each was waited for */
+        launcher->stage = LAUNCH_SPLITTING;
+        launcher->run = step->runs.begin;
+        launcher->has_split = false;
+    }
+    if (launcher->stage == LAUNCH_SPLITTING)
+        return split_run(launcher, device, lane, step);
+    if (launcher->stage == LAUNCH_CHECKING)
+        return check_split(launcher, device);
+
+    const struct tensor_run *run = &lane->runs[launcher->run++];
+    struct blas part = part_of(step, run);
+    *launched = launcher->run == step->runs.end;
+    if (*launched) {
+        launcher->stage = LAUNCH_BEGIN;
+        launcher->tensor_steps++;
+    }
+    return tensor_multiply(device->blas, &part, lane->twins + run->left.offset,
+                           lane->twins + run->right.offset);
 }
