@@ -55,7 +55,7 @@ def test_small_calls_add_no_output_file_thread_or_cuda(run):
 def test_a_child_forked_after_a_large_call_uses_the_cpu(run):
     result = scenario(run, "fork_after")
     assert routes(result) == (["gpu", "gpu"], [["forked"]])
-    assert result.reasons() == {"route": 2, "forked": 1}
+    assert result.reasons() == {"forked": 1}
 
 
 def test_a_child_forked_before_any_large_call_may_use_the_gpu(run):
