@@ -133,12 +133,13 @@ def test_openblas_at_both_widths(run, route):
     assert [(c.sizes, c.where) for c in result.trace] == [(SIZES, route)] * 4
 
 
-@pytest.mark.parametrize("route", ["cpu", "gpu"])
-def test_reference_blas(run, route):
+@pytest.mark.parametrize(("route", "calls"), [("cpu", 3), ("gpu", 2)])
+def test_reference_blas(run, route, calls):
+    """On the CPU, its cblas_dgemm makes a call of its own to dgemm_."""
     command = load(f"local uses_nothing; {both_interfaces('uses_nothing')}")
     command[1:1] = ["global", machine.system_file("blas/libblas.so.3")]
     result = run(command, route=route)
-    assert [(c.sizes, c.where) for c in result.trace] == [(SIZES, route)] * 2
+    assert [(c.sizes, c.where) for c in result.trace] == [(SIZES, route)] * calls
 
 
 def test_an_unknown_width_is_never_guessed(run):

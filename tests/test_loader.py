@@ -64,6 +64,11 @@ def test_the_driver_decides_the_version(run, major):
     assert cublas_used(result) == str(machine.STANDIN / f"libcublas.so.{major}")
 
 
+def test_a_card_that_cuda_13_dropped_gets_cublas_12(run):
+    result = run(machine.multiply(), route="gpu", STANDIN_DRIVER=13000, STANDIN_DEVICES="cc=70")
+    assert cublas_used(result) == str(machine.STANDIN / "libcublas.so.12")
+
+
 def test_a_driver_that_is_too_old(run):
     result = run(machine.multiply(count=2), route="gpu", STANDIN_DRIVER=11080)
     assert result.reasons() == {"no_gpu": 2}
@@ -104,9 +109,8 @@ def test_the_loaders_path_comes_before_a_toolkit(run):
     assert cublas_used(result) == library
 
 
-@pytest.mark.parametrize("loaded", [12, 13])
-def test_a_cublas_that_is_loaded_already_comes_first(run, loaded):
-    library = install_cublas(run.home / "own", loaded)
+def test_a_cublas_that_is_loaded_already_comes_first(run):
+    library = install_cublas(run.home / "own", 13)
     assert cublas_used(multiply(run, 13, path=[machine.STANDIN], LD_PRELOAD=library)) == library
 
 

@@ -9,7 +9,7 @@ NO_GAIN = {"small", "slower", "startup"}
 
 @pytest.mark.parametrize("script", ["no_gain.m", "no_gain.R", "no_gain.py"])
 def test_whole_script(run, script):
-    result = run(machine.script(script), gpu="standin", log="warn")
+    result = run(machine.script(script), gpu="standin", log="warn", OPENBLAS_NUM_THREADS=1)
     assert result.warnings == []
     assert result.total("cpu_calls", "dgemm") >= 100_002
     assert set(result.reasons()) <= NO_GAIN
