@@ -81,7 +81,7 @@ static void start_cuda(void)
     GPU(cuInit, 0);
     GPU(cuDeviceGet, &first, 0);
     GPU(cuDevicePrimaryCtxRetain, &context, first);
-    GPU(cuCtxPushCurrent, context);
+    GPU(cuCtxSetCurrent, context);
 }
 
 /* cuBLAS has no gemmt. Its syrkx is the two forms a b' and a' b. */
@@ -117,8 +117,8 @@ void resident_restore(const struct problem *p)
 {
     for (int i = 0; i < OPERAND_COUNT; i++)
         if (originals[i])
-            GPU(cuMemcpyDtoD, (CUdeviceptr)device[i], (CUdeviceptr)originals[i],
-                operand_span_bytes(&p->operand[i]));
+            GPU(cuMemcpyAsync, (CUdeviceptr)device[i], (CUdeviceptr)originals[i],
+                operand_span_bytes(&p->operand[i]), NULL);
     GPU(cuCtxSynchronize);
 }
 

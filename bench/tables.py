@@ -1,0 +1,171 @@
+"""Results as compact text."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Callable
+
+from cases import Case
+from results import Results, Row, fault, on_gpu
+from suites import SUITES
+
+LEGEND = """\
+Median ms. nv: NVBLAS at its best setting (at: the tile, p for pinned). res: cuBLAS or cuSOLVER
+with data on the GPU. floor: res and the bytes at 45 GB/s, the larger for BLAS, the sum for LAPACK.
+*: liftblas stayed on the CPU."""
+
+
+def number(value: float) -> str:
+    if math.isnan(value):
+        return ""
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def cell(row: Row, contender: str) -> str:
+    record = row.records.get(contender, {})
+    if "failed" in record or record.get("ok") is False:
+        return "FAIL" if "failed" in record else "WRONG"
+    return number(row.ms(contender)) + ("*" if "routes" in record and not on_gpu(record) else "")
+
+
+def layout(rows: list[Row], columns: dict[str, Callable[[Row], str]]) -> list[str]:
+    """Columns that are empty throughout are left out."""
+    cells = [[title, *map(text, rows)] for title, text in columns.items()]
+    cells = [column for column in cells if any(column[1:])]
+    names = ["", *(row.case for row in rows)]
+    padded = [[(text or "-").rjust(max(map(len, column))) for text in column] for column in cells]
+    return [
+        " ".join([name.ljust(max(map(len, names))), *line])
+        for name, *line in zip(names, *padded, strict=True)
+    ]
+
+
+def times(contenders: list[str]) -> dict[str, Callable[[Row], str]]:
+    def column(contender: str) -> Callable[[Row], str]:
+        return lambda row: cell(row, contender)
+
+    return {contender: column(contender) for contender in contenders}
+
+
+def liftblas_columns(rows: list[Row]) -> list[str]:
+    names = dict.fromkeys(name for row in rows for name in row.records)
+    return [n for n in names if n not in ("cpu", "resident", "cupy") and "nvblas" not in n]
+
+
+def mean_line(title: str, rows: list[Row]) -> str:
+    def mean(ratios: list[float]) -> str:
+        known = [ratio for ratio in ratios if not math.isnan(ratio)]
+        if not known:
+            return "-"
+        return f"{statistics.geometric_mean(known):.2f} (least {min(known):.2f}, {len(known)} rows)"
+
+    def nvblas_ms(row: Row) -> float:
+        """NVBLAS leaves pip's NumPy on the CPU."""
+        return row.ms("cpu" if Case(row.case).program == "numpy" else row.best_nvblas())
+
+    cpu = mean([row.ms("cpu") / row.ms("lift") for row in rows])
+    nvblas = mean([nvblas_ms(row) / row.ms("lift") for row in rows])
+    return f"geometric mean{title}: cpu/lift {cpu}, nv/lift {nvblas}"
+
+
+def speed_table(rows: list[Row]) -> list[str]:
+    columns = {
+        **times(["cpu", "cupy"]),
+        "nv2048": lambda row: cell(row, "nvblas-2048"),
+        "nv": lambda row: number(row.ms(row.best_nvblas())),
+        "at": lambda row: row.best_nvblas().removeprefix("nvblas-").removesuffix("in"),
+        "res": lambda row: cell(row, "resident"),
+        "floor": lambda row: number(row.floor_ms()),
+        **times(liftblas_columns(rows)),
+        "cpu/l": lambda row: number(row.ms("cpu") / row.ms("lift")),
+        "cupy/l": lambda row: number(row.ms("cupy") / row.ms("lift")),
+        "nv/l": lambda row: number(row.ms(row.best_nvblas()) / row.ms("lift")),
+        "l/res": lambda row: number(row.ms("lift") / row.ms("resident")),
+        "l/floor": lambda row: number(row.ms("lift") / row.floor_ms()),
+    }
+    lines = [*layout(rows, columns), mean_line("", rows)]
+    solvers = [row for row in rows if Case(row.case).name not in ("product", "gram")]
+    if 0 < len(solvers) < len(rows):
+        lines.append(mean_line(" without product and gram", solvers))
+    return lines
+
+
+def extra_table(rows: list[Row]) -> list[str]:
+    def duration(row: Row, ms: float) -> str:
+        if math.isnan(ms):
+            return ""
+        return f"{ms * 1e6:.1f} ns" if row.ms("cpu") < 1e-3 else f"{ms:.3f} ms"
+
+    def columns(name: str) -> dict[str, Callable[[Row], str]]:
+        return {
+            name: lambda row: duration(row, row.ms(name)),
+            f"{name}-cpu": lambda row: duration(row, row.ms(name) - row.ms("cpu")),
+            f"{name}/cpu": lambda row: number(row.ms(name) / row.ms("cpu")),
+        }
+
+    shown = {"cpu": columns("cpu")["cpu"]}
+    for name in liftblas_columns(rows):
+        shown |= columns(name)
+    shown["CUDA"] = lambda row: "started" if row.records.get("lift", {}).get("cuda") else "no"
+    return layout(rows, shown)
+
+
+def routing_table(rows: list[Row]) -> list[str]:
+    """Auto is charged the time of the route that it chose. Its own time includes the trace, which
+    swamps a small call, so that is judged only from 0.2 ms up."""
+
+    def chosen(row: Row) -> float:
+        return row.ms("route-gpu" if on_gpu(row.records["lift"]) else "route-cpu")
+
+    def best(row: Row) -> float:
+        return min(row.ms("route-cpu"), row.ms("route-gpu"))
+
+    def summary(title: str, judged: list[Row], ms: Callable[[Row], float]) -> str:
+        near = sum(ms(row) <= 1.1 * best(row) for row in judged)
+        slower = sum(ms(row) > 1.1 * row.ms("route-cpu") for row in judged)
+        return (
+            f"{title}: {near} of {len(judged)} within 10% of the better route, "
+            f"{slower} over 10% slower than the CPU"
+        )
+
+    names = ["route-cpu", "route-gpu", "lift"]
+    rows = [row for row in rows if not any(math.isnan(row.ms(name)) for name in names)]
+    worst = sorted(rows, key=lambda row: best(row) / chosen(row))[:25]
+    columns = times(names) | {
+        "chosen/best": lambda row: number(chosen(row) / best(row)),
+        "route": lambda row: row.records["lift"].get("route", ""),
+    }
+    routes = Counter(" ".join(r.records["lift"].get("route", "?").split()[:2]) for r in rows)
+    return [
+        *layout([row for row in worst if chosen(row) > 1.1 * best(row)], columns),
+        "routes: " + ", ".join(f"{route} {count}" for route, count in routes.most_common()),
+        summary("by choice", rows, chosen),
+        summary("as timed", [row for row in rows if best(row) >= 0.2], lambda row: row.ms("lift")),
+    ]
+
+
+def notes(results: Results) -> list[str]:
+    """Each thing that went wrong or was left out, once, with its first case."""
+    cases: dict[str, list[str]] = {}
+    for record in results.records():
+        note = fault(record) or record.get("warning")
+        if "skipped" in record and record["skipped"] != "over the limit":
+            note = f"skipped: {record['skipped']}"
+        if note:
+            cases.setdefault(f"{record['contender']}: {note}", []).append(record["case"])
+    lines = [f"{note} [{texts[0]}, {len(texts)} in all]" for note, texts in cases.items()]
+    return lines[:15] + ([f"and {len(lines) - 15} more"] if len(lines) > 15 else [])
+
+
+def render(results: Results) -> str:
+    tables = {"speed": speed_table, "extra": extra_table, "routing": routing_table}
+    hardware = results.header["hardware"]
+    lines = [
+        f"{'; '.join(hardware['gpus']) or 'No GPU was found'}. {hardware['cpu']}, "
+        f"{hardware['blas_threads']} threads, OpenBLAS kernels {hardware['openblas_kernels']}",
+        LEGEND,
+    ]
+    for name, rows in results.suites.items():
+        table = tables[SUITES[name].table if name in SUITES else "speed"]
+        lines += ["", f"== {name}", *table(list(rows.values()))]
+    return "\n".join([*lines, "", *notes(results)]).rstrip() + "\n"
