@@ -59,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
         "--limit",
         type=positive,
         default=2.5,
-        help="leave out a CPU or NVBLAS call of the driver's that is estimated at more seconds than this (2.5)",
+        help="leave out a CPU or NVBLAS call that is estimated at more seconds than this (2.5)",
     )
     add("--timeout", type=positive, default=90, help="seconds after which a case has failed (90)")
     add("--deadline", type=positive, help="stop after this many seconds, and print what there is")

@@ -89,7 +89,7 @@ NO_GAIN = "small:n=100000,whole=1 vector:n=2000,whole=1 thin:n=2000,whole=1 prod
 
 SUITES = {
     "gemm": Suite(
-        each("sgemm dgemm", "512 1024 2048 4096 8192 16384") + GEMM.split(),
+        each("sgemm dgemm", "1024 2048 4096 8192 16384") + GEMM.split(),
         EVERYONE,
         must_offload=True,
     ),

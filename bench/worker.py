@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,8 @@ class WorkerError(Exception):
 class Worker:
     def __init__(self, command: list[str], env: dict[str, str], timeout_seconds: float) -> None:
         self.timeout_seconds = timeout_seconds
-        # A file, since a pipe would wake this process in the middle of a timed call.
-        self.log = tempfile.NamedTemporaryFile("a+", errors="replace")  # noqa: SIM115
+        # A file in memory: a pipe would wake this process in the middle of a timed call.
+        self.log = tempfile.NamedTemporaryFile("a", dir="/dev/shm")  # noqa: SIM115
         self.log_reader = Path(self.log.name).open(errors="replace")  # noqa: SIM115
         self.started = time.perf_counter()
         self.process = subprocess.Popen(
@@ -35,18 +36,23 @@ class Worker:
             errors="replace",
         )
 
+    @contextlib.contextmanager
+    def watchdog(self) -> Iterator[None]:
+        timer = threading.Timer(self.timeout_seconds, self.process.kill)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
     def ask(self, line: str) -> Record:
         """The answer, with what liftblas logged meanwhile: `routes` counts its trace lines, and
         `route` is the last, which belongs to the outermost call."""
         assert self.process.stdin and self.process.stdout
-        watchdog = threading.Timer(self.timeout_seconds, self.process.kill)
-        watchdog.start()
-        try:
+        with self.watchdog():
             with contextlib.suppress(BrokenPipeError):
                 print(line, file=self.process.stdin, flush=True)
             answer = next((text for text in self.process.stdout if text.startswith("{")), None)
-        finally:
-            watchdog.cancel()
         said = self.log_reader.read().splitlines()
         if answer is None:
             last = " | ".join(text for text in said[-3:] if not TRACE.match(text))
@@ -66,14 +72,17 @@ class Worker:
 
     def finish(self) -> float:
         """Lets the program exit, and returns the milliseconds since it was started."""
-        self.process.communicate(timeout=None)
+        if self.process.returncode is None:
+            with self.watchdog():
+                self.process.communicate()
         return (time.perf_counter() - self.started) * 1e3
 
     def __enter__(self) -> "Worker":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.process.kill()
-        self.process.wait()
+    def __exit__(self, raised: object, *_: object) -> None:
+        if raised:
+            self.process.kill()
+        self.finish()
         self.log.close()
         self.log_reader.close()
