@@ -4,6 +4,9 @@
 
 enum { BAY_SHIFT = 48 }; /* above every address of the host's */
 
+/* A step simply waits for all steps further back than this, so that planning takes linear time. */
+enum { LOOK_BACK = 200 };
+
 char *plan_bay_address(int lane, int bay)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
@@ -62,6 +65,8 @@ void plan_add(struct plan *plan, int lane, enum queue queue, struct step step)
     if (own->count > 0)
         memcpy(step.after, own->at[own->count - 1].after, sizeof step.after);
     for (enum queue other = 0; other < QUEUE_COUNT; other++) {
+        if (other != queue)
+            step.after[other] = (int)max_int(step.after[other], queues[other].count - LOOK_BACK);
         for (int i = queues[other].count; other != queue && i > step.after[other]; i--) {
             const struct step *earlier = &queues[other].at[i - 1];
 
