@@ -169,11 +169,11 @@ def test_an_unwritable_log_file_is_harmless(run, client):
 
 def test_the_locale_does_not_matter(run, client):
     """Turkish has a decimal comma, and its i is not the lower case of I."""
-    command = ["localedef", "-i", "tr_TR", "-f", "ISO-8859-9", run.home / "turkish"]
+    command = ["localedef", "-i", "tr_TR", "-f", "ISO-8859-9", run.home / "tr_TR"]
     if subprocess.run(command, capture_output=True, check=False).returncode:
         pytest.skip("needs the sources of glibc's locales")
     (run.home / "c").write_text("MIN_SIZE = 1000\nnvblas_gpu_disabled_sgemm\n")
-    result = run([client], config=run.home / "c", LOCPATH=run.home, CLIENT_LOCALE="turkish")
+    result = run([client], config=run.home / "c", LOCPATH=run.home, CLIENT_LOCALE="tr_TR")
     assert result.warnings == []
     assert routes(result.trace) == [("dgemm", "cpu", "min_size"), ("sgemm", "cpu", "route")]
 
@@ -209,10 +209,10 @@ def make_nvblas(folder):
         (make_dll, "Windows|ELF"),
         (lambda folder: "libm.so.6", "gemm"),
         (lambda folder: machine.LIBRARY, "liftblas"),
-        (lambda folder: shutil.copy(machine.LIBRARY, folder / "libcopy.so"), "liftblas"),
+        (lambda folder: shutil.copy(machine.LIBRARY, folder), "liftblas"),
         (make_nvblas, "NVBLAS"),
     ],
-    ids=["missing", "archive", "DLL", "no gemm", "liftblas", "a copy of liftblas", "NVBLAS"],
+    ids=["missing", "archive", "DLL", "no gemm", "liftblas", "another install", "NVBLAS"],
 )
 def test_an_unusable_cpu_blas_costs_one_line(run, client, make, cause):
     library = str(make(run.home))
