@@ -48,7 +48,7 @@ static inline int key_depth(struct key key)
 }
 
 /* `name` is in any style, without the variable's prefix or the flag's dashes. */
-enum key_match key_find(const char *name, struct key *key) __attribute__((nonnull));
+enum key_match key_find(const char *name, struct key *key);
 
 /* What to tell a user whose key was not found. */
 const char *key_advice(enum key_match match);

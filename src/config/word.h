@@ -17,10 +17,9 @@ static inline char word_fold(char c)
 /* What follows `prefix` in `text`, or NULL if `text` does not start with it. */
 static inline const char *word_after(const char *text, const char *prefix)
 {
-    for (; *prefix; text++, prefix++)
-        if (word_fold(*text) != word_fold(*prefix))
-            return NULL;
-    return text;
+    for (; *text && word_fold(*text) == word_fold(*prefix); text++)
+        prefix++;
+    return *prefix ? NULL : text;
 }
 
 static inline bool word_is(const char *text, const char *word)
