@@ -15,17 +15,21 @@ static const char *take_value(const char *attached, char ***next)
     return **next && strncmp(**next, "--", 2) != 0 ? *(*next)++ : "";
 }
 
+static bool can_be_off(struct config *config, struct key key)
+{
+    return key_kind(key) != &library_kind && key_kind(key)->parse("off", config->parsed);
+}
+
 static void take_setting(struct config *config, const char *flag, const char *attached,
                          char ***next)
 {
     const char *negated = attached ? NULL : word_after(flag, "--no-");
     struct key key;
     enum key_match match = key_find(negated ? negated : flag + strlen("--"), &key);
-    bool toggle = match == KEY_FOUND && key_kind(key) == &toggle_kind;
 
-    if (match != KEY_FOUND || (negated && !toggle))
+    if (match != KEY_FOUND || (negated && !can_be_off(config, key)))
         CLI_FAIL(EXIT_USAGE, "unknown option %s: %s", flag, key_advice(match));
-    if (toggle && !attached)
+    if (negated || (key_kind(key) == &toggle_kind && !attached))
         attached = negated ? "off" : "on";
     config_assign(config, key, (struct origin){.layer = LAYER_FLAG}, flag,
                   take_value(attached, next));
