@@ -89,8 +89,7 @@ const struct binding *binding_create(int symbol, const void *caller)
         fprintf(stderr, "liftblas: no library in reach provides %s\n", name.text);
         abort();
     }
-    found.callers_begin = lookup.callers_begin;
-    found.callers_end = lookup.callers_end;
+    found.callers = lookup.callers;
     found.small_limit = found.int_bytes ? small_limit : 0;
     if (found.library)
         found.cpu = provider_describe(found.library, found.spelling);

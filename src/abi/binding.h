@@ -2,11 +2,12 @@
  * are read without a lock. */
 #pragma once
 
+#include "abi/lookup.h"
 #include "abi/symbol.h"
 #include "dispatch/model.h"
 
 struct binding {
-    uintptr_t callers_begin, callers_end;
+    struct callers callers;
     const struct binding *next;
     abi_function target;
     double small_limit;

@@ -108,8 +108,7 @@ void abi_call(int symbol, const union arg *values, const void *caller)
     const struct binding *binding =
         atomic_load_explicit(&abi_bindings[symbol], memory_order_acquire);
 
-    while (binding && ((uintptr_t)caller < binding->callers_begin ||
-                       (uintptr_t)caller >= binding->callers_end))
+    while (binding && !callers_include(&binding->callers, caller))
         binding = binding->next;
     if (!binding)
         binding = binding_create(symbol, caller);

@@ -4,8 +4,6 @@
 #include <limits.h>
 #include <stddef.h>
 
-#include "abi/objects.h"
-
 /* The objects that every lookup sees, whenever it is made. */
 static int startup_objects = INT_MAX;
 
@@ -73,16 +71,17 @@ struct lookup lookup_for_caller(const char *name, const void *caller)
 {
     struct objects objects = objects_list(name);
     int index = objects_find(&objects, caller);
-    struct lookup lookup = {.callers_begin = (uintptr_t)caller,
-                            .callers_end = (uintptr_t)caller + 1};
+    struct lookup lookup = {.callers = {.begin = (uintptr_t)caller, .end = (uintptr_t)caller + 1}};
 
     if (index >= 0 && objects.at[index].imports) {
         lookup.target = provider_for(&objects, index, name);
-        lookup.callers_begin = objects.at[index].begin;
-        lookup.callers_end = objects.at[index].end;
+        lookup.callers.begin = objects.at[index].begin;
+        lookup.callers.end = objects.at[index].end;
     } else {
         ask_all_importers(&objects, index, name, &lookup);
     }
+    if (index >= startup_objects)
+        lookup.callers.object = object_identify(&objects.at[index]);
     objects_free(&objects);
     return lookup;
 }

@@ -58,16 +58,19 @@ static int64_t quota_cores(void)
 int host_cores(void)
 {
     static atomic_int known;
-    int64_t machine = sysconf(_SC_NPROCESSORS_ONLN), allowed = machine;
+    int cores = known;
     cpu_set_t mask;
 
-    if (known)
-        return known;
+    if (cores > 0)
+        return cores;
+    int64_t machine = sysconf(_SC_NPROCESSORS_ONLN), allowed = machine;
     if (sched_getaffinity(0, sizeof mask, &mask) == 0)
         allowed = CPU_COUNT(&mask);
 
     int64_t share = min_int(machine, quota_cores()) / max_int(host_rank().count, 1);
-    return known = (int)max_int(min_int(allowed, share), 1);
+    cores = (int)max_int(min_int(allowed, share), 1);
+    known = cores;
+    return cores;
 }
 
 static int variable_number(const char *name)

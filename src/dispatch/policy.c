@@ -5,8 +5,11 @@
 /* The estimates are rough, so the GPU must seem better by this much. */
 static const double MARGIN = 1.15;
 
-/* Below this product of its dimensions, no routine gains on any card. */
-static const double SMALL_LIMIT = 64.0 * 64 * 64;
+/* Below this product of its dimensions a call gains too little to be worth an estimate. */
+static double small_volume(enum type type)
+{
+    return 130.0 * 130 * 130 * 2 / type_fma_flops(type);
+}
 
 /* By all calls, and by LAPACK calls alone, which also need cuSOLVER. */
 static _Atomic int64_t missed_ns, solver_missed_ns;
@@ -21,7 +24,7 @@ double dispatch_small_limit(enum routine_id routine, enum type type)
         return 0;
     if (route == ROUTE_CPU)
         return __builtin_inf();
-    return settings->min_size[routine][type] < 0 ? SMALL_LIMIT : 0;
+    return settings->min_size[routine][type] < 0 ? small_volume(type) : 0;
 }
 
 /* The product of the dimensions. Where a routine has fewer than three, the work goes with the
@@ -93,7 +96,7 @@ static enum status judge(const struct request *request, const struct call *call,
         return volume(request, call) < min_size * min_size * min_size ? STATUS_MIN_SIZE
                                                                       : outlook.closed;
     outcome->grounds = "faster";
-    if (volume(request, call) < SMALL_LIMIT)
+    if (volume(request, call) < small_volume(request->args.type))
         return STATUS_SMALL;
     if (MARGIN * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;
