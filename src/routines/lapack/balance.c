@@ -57,7 +57,7 @@ static void isolate(struct balance *balance, const struct search *search)
     }
 }
 
-static struct scalar entry(const struct balance *balance, int64_t row, int64_t col)
+static inline struct scalar entry(const struct balance *balance, int64_t row, int64_t col)
 {
     struct scalar value = scalar_load(
         balance->a.type, balance_at(&balance->a, balance->order[row], balance->order[col]));

@@ -6,9 +6,10 @@
 struct model {
     double cpu_efficiency;
     double cpu_serial_per_element; /* flops in panels and iterations, for 64 columns or more */
-    double cpu_serial_per_flop;
-    double streamed_per_fma; /* elements that Level 2 reads, on either side */
+    double cpu_serial_per_fma;
+    double cpu_reads_per_fma; /* elements, at the memory's speed */
     double gpu_efficiency;
+    double gpu_reads_per_fma;
     double gpu_passes; /* over the matrix, for panels, checks and transposes */
     double gpu_column_us;
 };
@@ -17,19 +18,19 @@ struct model {
  * with OpenBLAS (950 GFLOP/s, 100 GB/s, 4 GFLOP/s serial). */
 static const struct model models[STEP_COUNT] = {
     /* clang-format off */
-    [STEP_LU]                = {0.50,   12, 0, 0,    0.35,   2,   2.7},
-    [STEP_CHOLESKY]          = {0.50,   12, 0, 0,    0.80,   2,   0.5},
-    [STEP_SOLVE]             = {0.60,  0.5, 0, 0,    0.55,   3,   0.25},
-    [STEP_INVERT]            = {0.30,   12, 0, 0,    0.30,   6,   0.5},
-    [STEP_QR]                = {0.25,   64, 0, 0,    0.45,  16,   5},
-    [STEP_REFLECT]           = {0.25,   32, 0, 0,    0.40,   4,   1.5},
-    [STEP_TRIDIAGONAL]       = {0.25,  100, 0, 0.25, 0.15,   2,   8},
-    [STEP_SYMMETRIC_VECTORS] = {0.25,  400, 0, 0,    0.15,   2,   2},
-    [STEP_BIDIAGONAL]        = {0.25,   40, 0, 0.5,  0.25,   8,  33},
-    [STEP_SINGULAR_VECTORS]  = {0.10,  300, 0, 0,    0,      0,   0},
-    [STEP_ROTATIONS]         = {0,       0, 1, 0,    0,      0,   0},
-    [STEP_SCHUR]             = {0.50, 1700, 0, 0.07, 0.025,  2, 200},
-    [STEP_SCHUR_VECTORS]     = {0.50, 1000, 0, 0,    0.027,  2,  20},
+    [STEP_LU]                = {0.50,   12, 0,    0,    0.35,    0,  2,  2.7},
+    [STEP_CHOLESKY]          = {0.50,   12, 0,    0,    0.80,    0,  2,  0.5},
+    [STEP_SOLVE]             = {0.60,  0.5, 0,    0,    0.55,    0,  3, 0.25},
+    [STEP_INVERT]            = {0.30,   12, 0,    0,    0.30,    0,  6,  0.5},
+    [STEP_QR]                = {0.25,   64, 0,    0,    0.45,    0, 16,  4.8},
+    [STEP_REFLECT]           = {0.25,   32, 0,    0,    0.40,    0,  4,  1.5},
+    [STEP_TRIDIAGONAL]       = {0.25,  100, 0, 0.25,    0.40, 0.25,  2,    8},
+    [STEP_SYMMETRIC_VECTORS] = {0.25,  200, 0,    0,    0.40, 0.05,  2,    3},
+    [STEP_BIDIAGONAL]        = {0.25,   40, 0,  0.5,   0.045,  0.3,  8,   33},
+    [STEP_SINGULAR_VECTORS]  = {0.10,  300, 0,    0,       0,    0,  0,    0},
+    [STEP_ROTATIONS]         = {   0,    0, 2,    0,       0,    0,  0,    0},
+    [STEP_SCHUR]             = {0.50, 1700, 0, 0.07,    0.30, 0.38,  2,  200},
+    [STEP_SCHUR_VECTORS]     = {0.50, 1000, 0,    0,    0.30, 0.38,  2,   20},
     /* clang-format on */
 };
 
@@ -54,7 +55,7 @@ void cost_add(struct cost *cost, enum step step, struct matrix a, double fmas)
     const struct model *model = &models[step];
     double columns = (double)min_int(a.rows, a.cols);
     double flops = fmas * type_fma_flops(a.type);
-    double streamed_bytes = model->streamed_per_fma * fmas * (double)type_bytes(a.type);
+    double fma_bytes = fmas * (double)type_bytes(a.type);
     double serial = model->cpu_serial_per_element * matrix_elements(a) * min_real(columns / 64, 1);
 
     if (flops <= 0)
@@ -64,9 +65,10 @@ void cost_add(struct cost *cost, enum step step, struct matrix a, double fmas)
     cost->flops += flops;
     /* Serial complex code has four times the flops, at twice the rate. */
     cost->cpu_serial_flops +=
-        (serial + model->cpu_serial_per_flop * 2 * fmas) * (type_is_complex(a.type) ? 2 : 1);
-    cost->cpu_streamed_bytes += streamed_bytes;
-    cost->gpu_streamed_bytes += streamed_bytes + model->gpu_passes * matrix_bytes(a);
+        (serial + model->cpu_serial_per_fma * fmas) * (type_is_complex(a.type) ? 2 : 1);
+    cost->cpu_streamed_bytes += model->cpu_reads_per_fma * fma_bytes;
+    cost->gpu_streamed_bytes +=
+        model->gpu_reads_per_fma * fma_bytes + model->gpu_passes * matrix_bytes(a);
     cost->gpu_latency_s += STEP_LATENCY_S + model->gpu_column_us * 1e-6 * columns;
 }
 

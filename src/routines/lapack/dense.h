@@ -7,7 +7,8 @@
 #include "cuda/solver.h"
 #include "pipeline/job.h"
 
-static inline struct range first(int64_t count)
+/* The first `count` indices. */
+static inline struct range dense_first(int64_t count)
 {
     return (struct range){0, count};
 }

@@ -76,7 +76,8 @@ static int64_t width(const struct spectrum *spectrum, int64_t j)
     return !type_is_complex(spectrum->values.type) && eigenvalue(spectrum, j).im != 0 ? 2 : 1;
 }
 
-static struct scalar component(const struct matrix *v, int64_t row, int64_t j, int64_t columns)
+static inline struct scalar component(const struct matrix *v, int64_t row, int64_t j,
+                                      int64_t columns)
 {
     struct scalar value = scalar_load(v->type, balance_at(v, row, j));
 
@@ -85,8 +86,8 @@ static struct scalar component(const struct matrix *v, int64_t row, int64_t j, i
     return value;
 }
 
-static void set_component(const struct matrix *v, int64_t row, int64_t j, int64_t columns,
-                          struct scalar value)
+static inline void set_component(const struct matrix *v, int64_t row, int64_t j, int64_t columns,
+                                 struct scalar value)
 {
     scalar_store(v->type, value, balance_at(v, row, j));
     if (columns == 2)
@@ -113,8 +114,37 @@ static void check_pairs(struct job *job, const struct spectrum *spectrum)
     }
 }
 
-/* Estimates the root mean square of |b v - w v| / |v| over the vectors `v` of one side, as
- * |b V x - V (W x)| for probes x that are divided by the vectors' lengths. */
+/* Divides the rows of the probes `x` that meet the vector at column j by its length, and sets those
+ * of wx to W x. A pair's two rows act as one complex row, which meets the conjugate eigenvalue. */
+static void weigh_probes(const struct spectrum *spectrum, enum side side, int64_t j,
+                         struct matrix x, struct matrix wx)
+{
+    int64_t columns = width(spectrum, j);
+    struct scalar w = eigenvalue(spectrum, j);
+    double square = 0;
+
+    for (int64_t row = 0; row < x.rows; row++)
+        square += balance_square(component(&spectrum->vectors[side], row, j, columns));
+    if ((side == LEFT) != (columns == 2))
+        w = scalar_conj(w);
+
+    double weight = isnormal(square) ? 1 / sqrt(square) : NAN;
+    for (int64_t probe = 0; probe < x.cols; probe++) {
+        struct scalar value = SCALAR(scalar_load(x.type, matrix_at(x, j, probe)).re * weight);
+
+        if (columns == 2)
+            value.im = scalar_load(x.type, matrix_at(x, j + 1, probe)).re * weight;
+        scalar_store(x.type, value, matrix_at(x, j, probe));
+        scalar_store(x.type, times(w, value), matrix_at(wx, j, probe));
+        if (columns == 2) {
+            scalar_store(x.type, SCALAR(value.im), matrix_at(x, j + 1, probe));
+            scalar_store(x.type, SCALAR(times(w, value).im), matrix_at(wx, j + 1, probe));
+        }
+    }
+}
+
+/* Estimates the root mean square of |b v - w v| / |v| over the vectors of one side, from
+ * |b V x - V W x|. */
 static double residual(struct job *job, const struct spectrum *spectrum, enum side side,
                        struct matrix b, struct matrix v)
 {
@@ -122,35 +152,8 @@ static double residual(struct job *job, const struct spectrum *spectrum, enum si
     struct matrix x = check_probes(job, b.type, n);
     struct matrix wx = dense_host(job, b.type, n, CHECK_PROBES);
 
-    for (int64_t j = 0; job_ok(job) && j < n; j += width(spectrum, j)) {
-        int64_t columns = width(spectrum, j);
-        struct scalar w = eigenvalue(spectrum, j);
-        double square = 0;
-
-        for (int64_t row = 0; row < n; row++)
-            square += balance_square(component(&spectrum->vectors[side], row, j, columns));
-        if (!isnormal(square))
-            return INFINITY;
-        /* A pair's two rows of x act as one complex row, which meets the conjugate. */
-        if ((side == LEFT) != (columns == 2))
-            w = scalar_conj(w);
-
-        struct matrix rows = matrix_rows(x, (struct range){j, j + columns});
-        for (int64_t probe = 0; probe < CHECK_PROBES; probe++) {
-            struct scalar value = {
-                scalar_load(x.type, matrix_at(rows, 0, probe)).re / sqrt(square),
-                columns == 2 ? scalar_load(x.type, matrix_at(rows, 1, probe)).re / sqrt(square)
-                             : 0};
-            struct scalar product = times(w, value);
-
-            for (int64_t part = 0; part < columns; part++) {
-                scalar_store(x.type, part ? SCALAR(value.im) : value,
-                             matrix_at(x, j + part, probe));
-                scalar_store(x.type, part ? SCALAR(product.im) : product,
-                             matrix_at(wx, j + part, probe));
-            }
-        }
-    }
+    for (int64_t j = 0; job_ok(job) && j < n; j += width(spectrum, j))
+        weigh_probes(spectrum, side, j, x, wx);
 
     struct matrix error = dense_product(job, side == LEFT ? matrix_adjoint(b) : b,
                                         dense_product(job, v, dense_upload(job, x)));

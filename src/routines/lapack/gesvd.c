@@ -100,7 +100,7 @@ static struct matrix long_vectors(struct job *job, struct qr qr, struct matrix u
         return u;
 
     struct matrix c = dense_identity(job, u.type, qr.factors.rows, count);
-    job_copy(job, u, matrix_block(c, first(u.rows), first(u.cols)));
+    job_copy(job, u, matrix_block(c, dense_first(u.rows), dense_first(u.cols)));
     qr_apply(job, qr, 'N', c);
     return c;
 }

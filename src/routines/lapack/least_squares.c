@@ -47,7 +47,7 @@ static struct matrix upload(struct job *job, const struct problem *p, struct mat
     struct matrix a = dense_upload(job, p->a);
 
     *b = dense_zero(job, p->b.type, p->b.rows, p->b.cols);
-    job_upload(job, p->given, matrix_rows(*b, first(p->given.rows)));
+    job_upload(job, p->given, matrix_rows(*b, dense_first(p->given.rows)));
     job_keep(job, p->given);
     check_moderate(job, a);
     if (check_norm(job, *b) != 0)
@@ -75,7 +75,7 @@ static void gels_run(struct job *job, const struct args *in)
     struct problem p = problem(in);
     struct matrix b;
     struct matrix tall = upload(job, &p, &b);
-    struct matrix top = matrix_rows(b, first(tall.cols));
+    struct matrix top = matrix_rows(b, dense_first(tall.cols));
 
     job_keep(job, p.a);
 
@@ -181,7 +181,7 @@ static void gelsd_run(struct job *job, const struct args *in)
     struct problem p = problem(in);
     struct matrix b;
     struct qr qr = qr_reduce(job, upload(job, &p, &b));
-    struct matrix top = matrix_rows(b, first(p.tall.cols));
+    struct matrix top = matrix_rows(b, dense_first(p.tall.cols));
 
     /* The least singular value's share lies between these two, so the SVD would be in vain. */
     if (is_borderline(in, 0) && is_borderline(in, qr.diagonal_ratio))

@@ -25,7 +25,7 @@ struct qr qr_reduce(struct job *job, struct matrix a)
 
 struct matrix qr_triangle(struct qr qr)
 {
-    return matrix_shaped(matrix_rows(qr.factors, first(qr.factors.cols)), SHAPE_UPPER);
+    return matrix_shaped(matrix_rows(qr.factors, dense_first(qr.factors.cols)), SHAPE_UPPER);
 }
 
 struct matrix qr_square(struct job *job, struct qr qr)
@@ -125,7 +125,7 @@ static void form_run(struct job *job, const struct args *in)
     struct matrix q = dense_zero(job, in->type, host_q.rows, host_q.cols);
     struct matrix tau = upload_tau(job, in);
 
-    job_upload(job, host_v, matrix_cols(q, first(host_v.cols)));
+    job_upload(job, host_v, matrix_cols(q, dense_first(host_v.cols)));
     job_keep(job, host_v);
     dense_solver(job, &(struct solver_call){SOLVER_ORGQR, .a = q, .values = tau});
     check_finite(job, q);

@@ -175,7 +175,7 @@ static enum status range_decode(const struct args *in, struct call *call)
 static struct range chosen(struct job *job, const struct args *in, struct matrix values)
 {
     if (arg_flag(in, ARG_RANGE) == 'A')
-        return first(values.rows);
+        return dense_first(values.rows);
     if (arg_flag(in, ARG_RANGE) == 'I')
         return (struct range){arg_int(in, ARG_IL) - 1, arg_int(in, ARG_IU)};
 

@@ -104,7 +104,7 @@ static struct matrix gram(struct job *job, struct matrix x, enum shape shape)
 
     for (int64_t i = 0; i < n; i += strip_width(n)) {
         struct range rows = {i, min_int(i + strip_width(n), n)};
-        struct range used = first(rows.end);
+        struct range used = dense_first(rows.end);
 
         job_blas(job,
                  &(struct blas){type_is_complex(x.type) ? BLAS_HERK : BLAS_SYRK, .alpha = SCALAR(1),
