@@ -7,10 +7,7 @@
 
 #define INT(value) (&(int){(int)(value)})
 #define MATRIX(m) (m).data, INT((m).ld)
-/* The complex form of a real routine, or the reverse, may go by another name. */
-#define LAPACK(task, real_name, complex_name, ...)                                                 \
-    ((void (*)())standin_cpu_routine(                                                              \
-        (task)->type, type_is_complex((task)->type) ? (complex_name) : (real_name)))(__VA_ARGS__)
+#define LAPACK(task, name, ...) ((void (*)())standin_cpu_routine((task)->type, name))(__VA_ARGS__)
 
 /* Ample for any routine. Pages that are not touched cost nothing. */
 static _Thread_local struct {
@@ -86,8 +83,8 @@ int compute_getrf(const struct solver_task *task)
     int info;
 
     require_finite(task, ALL);
-    LAPACK(task, "getrf", "getrf", INT(task->a.rows), INT(task->a.cols), MATRIX(task->a),
-           scratch.pivots, &info);
+    LAPACK(task, "getrf", INT(task->a.rows), INT(task->a.cols), MATRIX(task->a), scratch.pivots,
+           &info);
     for (int64_t i = 0; i < task->pivots.rows; i++)
         pivots[i] = scratch.pivots[i];
     return info;
@@ -102,8 +99,8 @@ int compute_getrs(const struct solver_task *task)
         STANDIN_REQUIRE(pivots[i] > i && pivots[i] <= task->a.rows);
         scratch.pivots[i] = (int)pivots[i];
     }
-    LAPACK(task, "getrs", "getrs", task->flag, INT(task->b.rows), INT(task->b.cols),
-           MATRIX(task->a), scratch.pivots, MATRIX(task->b), &info);
+    LAPACK(task, "getrs", task->flag, INT(task->b.rows), INT(task->b.cols), MATRIX(task->a),
+           scratch.pivots, MATRIX(task->b), &info);
     return info;
 }
 
@@ -112,7 +109,7 @@ int compute_potrf(const struct solver_task *task)
     int info;
 
     require_real_diagonal(task);
-    LAPACK(task, "potrf", "potrf", "L", INT(task->a.rows), MATRIX(task->a), &info);
+    LAPACK(task, "potrf", "L", INT(task->a.rows), MATRIX(task->a), &info);
     scale_part(task->type, task->a, STRICT_UPPER, NAN);
     return info;
 }
@@ -121,8 +118,8 @@ int compute_geqrf(const struct solver_task *task)
 {
     int info;
 
-    LAPACK(task, "geqrf", "geqrf", INT(task->a.rows), INT(task->a.cols), MATRIX(task->a),
-           task->values.data, scratch.work, &scratch.length, &info);
+    LAPACK(task, "geqrf", INT(task->a.rows), INT(task->a.cols), MATRIX(task->a), task->values.data,
+           scratch.work, &scratch.length, &info);
     return info;
 }
 
@@ -130,8 +127,9 @@ int compute_orgqr(const struct solver_task *task)
 {
     int info;
 
-    LAPACK(task, "orgqr", "ungqr", INT(task->a.rows), INT(task->a.cols), INT(task->values.rows),
-           MATRIX(task->a), task->values.data, scratch.work, &scratch.length, &info);
+    LAPACK(task, type_is_complex(task->type) ? "ungqr" : "orgqr", INT(task->a.rows),
+           INT(task->a.cols), INT(task->values.rows), MATRIX(task->a), task->values.data,
+           scratch.work, &scratch.length, &info);
     return info;
 }
 
@@ -139,9 +137,10 @@ int compute_ormqr(const struct solver_task *task)
 {
     int info;
 
-    LAPACK(task, "ormqr", "unmqr", &task->flag[0], &task->flag[1], INT(task->b.rows),
-           INT(task->b.cols), INT(task->values.rows), MATRIX(task->a), task->values.data,
-           MATRIX(task->b), scratch.work, &scratch.length, &info, (size_t)1, (size_t)1);
+    LAPACK(task, type_is_complex(task->type) ? "unmqr" : "ormqr", &task->flag[0], &task->flag[1],
+           INT(task->b.rows), INT(task->b.cols), INT(task->values.rows), MATRIX(task->a),
+           task->values.data, MATRIX(task->b), scratch.work, &scratch.length, &info, (size_t)1,
+           (size_t)1);
     return info;
 }
 
@@ -152,11 +151,11 @@ int compute_syevd(const struct solver_task *task)
     require_finite(task, LOWER);
     require_real_diagonal(task);
     if (type_is_complex(task->type))
-        LAPACK(task, "", "heevd", task->flag, "L", INT(task->a.rows), MATRIX(task->a),
+        LAPACK(task, "heevd", task->flag, "L", INT(task->a.rows), MATRIX(task->a),
                task->values.data, scratch.work, &scratch.length, scratch.rwork, &scratch.length,
                scratch.iwork, &scratch.length, &info);
     else
-        LAPACK(task, "syevd", "", task->flag, "L", INT(task->a.rows), MATRIX(task->a),
+        LAPACK(task, "syevd", task->flag, "L", INT(task->a.rows), MATRIX(task->a),
                task->values.data, scratch.work, &scratch.length, scratch.iwork, &scratch.length,
                &info);
     scale_part(task->type, task->a, ALL, task->flag[0] == 'V' ? -1 : NAN);
@@ -170,10 +169,9 @@ int compute_gesvd(const struct solver_task *task)
 
     require_finite(task, ALL);
     /* The real form takes no rwork, and so sees its last argument as a string's length. */
-    LAPACK(task, "gesdd", "gesdd", task->flag, INT(task->a.rows), INT(task->a.cols),
-           MATRIX(task->a), task->values.data, MATRIX(task->u), MATRIX(task->v), scratch.work,
-           &scratch.length, complex ? scratch.rwork : scratch.iwork,
-           complex ? scratch.iwork : &info, &info);
+    LAPACK(task, "gesdd", task->flag, INT(task->a.rows), INT(task->a.cols), MATRIX(task->a),
+           task->values.data, MATRIX(task->u), MATRIX(task->v), scratch.work, &scratch.length,
+           complex ? scratch.rwork : scratch.iwork, complex ? scratch.iwork : &info, &info);
     scale_part(task->type, task->a, ALL, NAN);
     scale_part(task->type, task->u, ALL, -1);
     scale_part(task->type, task->v, ALL, -1);
@@ -238,10 +236,10 @@ int compute_geev(const struct solver_task *task)
             exchange(type, at(type, a, i, j), at(type, a, i, a.cols - 1 - j), false);
     }
     if (type_is_complex(type))
-        LAPACK(task, "", "geev", "N", task->flag, INT(a.rows), MATRIX(a), task->values.data, NULL,
+        LAPACK(task, "geev", "N", task->flag, INT(a.rows), MATRIX(a), task->values.data, NULL,
                INT(1), MATRIX(task->v), scratch.work, &scratch.length, scratch.rwork, &info);
     else
-        LAPACK(task, "geev", "", "N", task->flag, INT(a.rows), MATRIX(a), task->values.data,
+        LAPACK(task, "geev", "N", task->flag, INT(a.rows), MATRIX(a), task->values.data,
                at(type, task->values, a.rows, 0), NULL, INT(1), MATRIX(task->v), scratch.work,
                &scratch.length, &info);
     reverse_rows(type, task->v);

@@ -48,7 +48,8 @@ static enum status decode(const struct args *in, struct call *call)
 
     if (status != STATUS_OK)
         return status;
-    /* cuSOLVER always scales, and gives no Schur form from which to find condition numbers. */
+    /* cuSOLVER cannot be told not to scale, and gives no Schur form from which to find condition
+     * numbers. */
     if (expert && (arg_flag(in, ARG_BALANC) != 'B' || arg_flag(in, ARG_SENSE) != 'N' ||
                    a.rows <= SAME_BITS_SIZE))
         return STATUS_OPTION;
