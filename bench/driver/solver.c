@@ -1,6 +1,7 @@
 /* cuSOLVER's fastest way to each LAPACK routine's result. A bad `info` shows in the residual. */
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
@@ -18,7 +19,25 @@ struct job {
     int lda, ldb, ldc, *info;
 };
 
-static struct buffer device_work, host_work;
+static struct buffer device_work;
+
+/* Pinned, as NVIDIA advises for the routines that do part of their work on the host. */
+static void *host_work(size_t bytes)
+{
+    static struct buffer buffer;
+
+    if (!buffer.data || bytes > buffer.bytes) {
+        if (buffer.data) {
+            GPU(cuCtxSynchronize);
+            GPU(cuMemHostUnregister, buffer.data);
+        }
+        free(buffer.data);
+        buffer.bytes = (size_t)round_up((int64_t)bytes + 1, MIB);
+        buffer.data = aligned_alloc(MIB, buffer.bytes);
+        GPU(cuMemHostRegister, buffer.data, buffer.bytes, 0);
+    }
+    return buffer.data;
+}
 
 /* The 64-bit interface: a query, then the routine with the same arguments, workspace and `tail`. */
 #define SOLVE(function, tail, ...)                                                                 \
@@ -26,7 +45,7 @@ static struct buffer device_work, host_work;
         size_t on_device = 0, on_host = 0;                                                         \
         GPU(function##_bufferSize, j->handle, __VA_ARGS__, &on_device, &on_host);                  \
         GPU(function, j->handle, __VA_ARGS__, gpu_reserve(&device_work, on_device), on_device,     \
-            buffer_reserve(&host_work, on_host), on_host, UNWRAP tail);                            \
+            host_work(on_host), on_host, UNWRAP tail);                                             \
     } while (0)
 #define UNWRAP(...) __VA_ARGS__
 
@@ -68,8 +87,8 @@ static void getrf(const struct job *j)
     GPU(cusolverDnXgetrf_bufferSize, j->handle, j->params, j->p->m, j->p->n, j->type, j->a, j->lda,
         j->type, &on_device, &on_host);
     GPU(cusolverDnXgetrf, j->handle, j->params, j->p->m, j->p->n, j->type, j->a, j->lda, j->w,
-        j->type, gpu_reserve(&device_work, on_device), on_device,
-        buffer_reserve(&host_work, on_host), on_host, j->info);
+        j->type, gpu_reserve(&device_work, on_device), on_device, host_work(on_host), on_host,
+        j->info);
 }
 
 static void getrs(const struct job *j)
