@@ -17,10 +17,9 @@ class Routine:
     serial_ns: float = 0  # for each unit of that product, whatever the number of threads
 
 
-GEMMT = Routine("sdcz", "n k uplo transa transb beta", "nnk", 1 / 2, 0.01)
 LEVEL3 = {
     "gemm": Routine("sdcz", "m n k transa transb beta", "mnk"),
-    "gemmt": GEMMT,
+    "gemmt": Routine("sdcz", "n k uplo transa transb beta", "nnk", 1 / 2, 0.01),
     "symm": Routine("sdcz", "m n side uplo beta", "mno"),
     "hemm": Routine("cz", "m n side uplo beta", "mno"),
     "syrk": Routine("sdcz", "n k uplo transa beta", "nnk", 1 / 2),
@@ -73,6 +72,7 @@ CHOICES = {
     "jobz": "NV",
     "beta": "01",
 }
+SIZE = re.compile(r"\b(m|n|k|nrhs)=(\d+)")
 ELEMENT_BYTES = {"s": 4, "d": 8, "c": 8, "z": 16}
 
 
@@ -83,6 +83,7 @@ class Case:
         self.text = text
         self.program = program or "driver"
         self.options = dict(re.findall(r"(\w+)=([^,]*)", options))
+        self.sizes = {key: int(size) for key, size in SIZE.findall(options)}
 
     @property
     def is_level3(self) -> bool:
@@ -92,14 +93,14 @@ class Case:
         def shrink(size: re.Match[str]) -> str:
             return f"{size[1]}={max(min(int(size[2]), 8), int(int(size[2]) / divisor))}"
 
-        return Case(re.sub(r"\b(m|n|k|nrhs)=(\d+)", shrink, self.text))
+        return Case(SIZE.sub(shrink, self.text))
 
     def seconds(self, threads: int, tile: int = 0, link_rate: float = 0) -> float:
         """A rough time for one call of the driver's, used only to leave out slow ones: on the CPU
         or, given a tile, for a library that sends two tiles over the link for each product."""
-        routine = ROUTINES.get(self.name[1:], GEMMT)
-        n = int(self.options.get("n", 0))
-        m, k, nrhs = (int(self.options.get(*key)) for key in (("m", n), ("k", n), ("nrhs", 1)))
+        routine = ROUTINES.get(self.name[1:].replace("gemmtr", "gemmt"), LEVEL3["gemm"])
+        n = self.sizes.get("n", 0)
+        m, k, nrhs = self.sizes.get("m", n), self.sizes.get("k", n), self.sizes.get("nrhs", 1)
         order = n if self.options.get("side") == "R" else m
         known = {"m": m, "n": n, "k": k, "r": nrhs, "s": min(m, n), "t": n + nrhs, "o": order}
         sizes = sorted(known[letter] for letter in routine.work)
@@ -113,6 +114,14 @@ class Case:
         weight = element / 8 * (2 if self.name[:1] in "cz" else 1)
         compute_ns = weight * product * (routine.share / (30 * threads) + serial_ns)
         return (compute_ns + sizes[1] * sizes[2] * element / 10) * 1e-9
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    """A regex from the command line, where argparse reports only a ValueError."""
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ValueError(text) from error
 
 
 def random_cases(count: int, seed: int, threads: int, most_seconds: float) -> list[str]:

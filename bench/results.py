@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -41,9 +42,12 @@ class Results:
 
     def load(self, paths: Iterable[Path]) -> None:
         for path in paths:
-            self.header = json.loads(path.read_text())
-            for record in self.header.pop("results"):
-                self.add(record)
+            try:
+                self.header = json.loads(path.read_text())
+                for record in self.header.pop("results"):
+                    self.add(record)
+            except (OSError, ValueError, LookupError, TypeError) as error:
+                sys.exit(f"{path}: cannot be read as results: {error!r}")
 
     def add(self, record: Record) -> None:
         rows = self.suites.setdefault(record["suite"], {})

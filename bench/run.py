@@ -6,14 +6,13 @@ import argparse
 import dataclasses
 import datetime
 import os
-import re
 import signal
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from cases import Case, random_cases
+from cases import Case, pattern, random_cases
 from contenders import CONTENDERS, Contender, Machine, parse_variant
 from measure import Limits, Turn
 from results import Results, fault
@@ -41,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
         help=f"{', '.join(SUITES)}; or a case such as dgemm:n=4096,beta=1 (see `bench/driver -h` "
         f"in the build folder) or octave.solve:n=2048. Default: {' '.join(DEFAULT_SUITES)}",
     )
-    add("-k", "--match", type=re.compile, default="", help="only cases that match this regex")
+    add("-k", "--match", type=pattern, default="", help="only cases that match this regex")
     add(
         "-c",
         "--contenders",
@@ -161,10 +160,10 @@ def main() -> int:
         print("\n".join(case for suite in suites.values() for case in suite.cases))
         return 0
     try:
-        results.load(options.reuse)
         options.output.parent.mkdir(parents=True, exist_ok=True)
-    except (OSError, ValueError, KeyError) as error:
-        sys.exit(f"bench: {type(error).__name__}: {error}")
+    except OSError as error:
+        sys.exit(f"bench: {error}")
+    results.load(options.reuse)
     if not suites:
         print(render(results), end="")
         return 0

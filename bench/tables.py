@@ -148,11 +148,11 @@ def notes(results: Results) -> list[str]:
     """Each thing that went wrong or was left out, once, with its first case."""
     cases: dict[str, list[str]] = {}
     for record in results.records():
-        note = fault(record) or record.get("warning")
+        note, who = fault(record) or record.get("warning"), record["contender"]
         if "skipped" in record and record["skipped"] != "over the limit":
-            note = f"skipped: {record['skipped']}"
+            note, who = f"skipped: {record['skipped']}", who.split("-")[0]
         if note:
-            cases.setdefault(f"{record['contender']}: {note}", []).append(record["case"])
+            cases.setdefault(f"{who}: {note}", []).append(record["case"])
     lines = [f"{note} [{texts[0]}, {len(texts)} in all]" for note, texts in cases.items()]
     return lines[:15] + ([f"and {len(lines) - 15} more"] if len(lines) > 15 else [])
 

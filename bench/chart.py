@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""Draws run.py's results as an SVG chart: each case's time on the CPU, under NVBLAS at its best
+setting, and under liftblas. A case has its own scale, on which the slowest fills the width."""
+
+import argparse
+import math
+import sys
+from html import escape
+from pathlib import Path
+
+from cases import Case, pattern
+from results import Results, Row
+
+README_CASES = (
+    r"^([sd]gemm:n=(4096|8192)|octave\.(headline|solve|qr|eigen)\S*|r\.svd\S*|numpy\.svd\S*)$"
+)
+SERIES = {"CPU (OpenBLAS)": "#9aa0a6", "NVBLAS, best setting": "#e69f00", "liftblas": "#0072b2"}
+HOSTS = {"octave": "Octave", "r": "R", "numpy": "NumPy"}
+WORKLOADS = {"headline": "single A*B", "svd": "SVD", "qr": "QR", "chol": "Cholesky", "pca": "PCA"}
+WIDTH, LEFT, LONGEST, TOP, BAR, GROUP = 820, 200, 470, 62, 14, 56
+
+
+def text(x: float, y: float, words: str, attributes: str = "") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" {attributes}>{escape(words)}</text>'
+
+
+def rectangle(x: float, y: float, width: float, height: float, fill: str) -> str:
+    return f'<rect x="{x}" y="{y}" width="{width:.1f}" height="{height}" fill="{fill}"/>'
+
+
+def draw_row(row: Row, top: int) -> list[str]:
+    case = Case(row.case.removesuffix(" second"))
+    name = f"{HOSTS.get(case.program, '')} {WORKLOADS.get(case.name, case.name)}".strip()
+    details = [f"{key} = {value}" for key, value in case.options.items() if key != "cold"]
+    if "cold" in case.options:
+        details.append("first call" if case.text == row.case else "second call")
+    parts = [
+        text(LEFT - 10, top + 18, name, 'text-anchor="end" font-weight="bold"'),
+        text(LEFT - 10, top + 34, ", ".join(details), 'text-anchor="end" fill="#5f6368"'),
+    ]
+
+    times = [row.ms("cpu"), row.ms(row.best_nvblas()), row.ms("lift")]
+    slowest = max(ms for ms in times if not math.isnan(ms))
+    for i, (ms, colour) in enumerate(zip(times, SERIES.values(), strict=True)):
+        y, length = top + i * BAR, 0 if math.isnan(ms) else max(1, LONGEST * ms / slowest)
+        if math.isnan(ms):
+            label = "not intercepted" if i == 1 and case.program == "numpy" else "not measured"
+        else:
+            label = f"{ms / 1e3:.3g} s" if ms >= 999.5 else f"{ms:.3g} ms"
+        if i == 2 and not math.isnan(times[0]):
+            label += f" ({times[0] / ms:.1f} times the CPU's speed)"
+        parts += [
+            rectangle(LEFT, y, length, BAR - 2, colour),
+            text(LEFT + length + 5, y + 10, label),
+        ]
+    return parts
+
+
+def draw(rows: list[Row], caption: str) -> str:
+    height = TOP + GROUP * len(rows) + 18
+    parts = [
+        rectangle(0, 0, WIDTH, height, "#fff"),
+        text(LEFT, 22, "Time from and to host memory; shorter is better", 'font-size="15"'),
+        text(WIDTH / 2, height - 10, caption, 'text-anchor="middle" fill="#5f6368"'),
+    ]
+    for i, (name, colour) in enumerate(SERIES.items()):
+        x = LEFT + 170 * i
+        parts += [rectangle(x, 34, 12, 12, colour), text(x + 17, 44, name)]
+    for i, row in enumerate(rows):
+        parts += draw_row(row, TOP + GROUP * i)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
+        f'viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="12" fill="#202124">\n'
+        + "\n".join(parts)
+        + "\n</svg>\n"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="+", help="JSON files from one machine")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="the SVG file")
+    parser.add_argument(
+        "-k", "--match", type=pattern, default=README_CASES, help="a regex for the cases to draw"
+    )
+    options = parser.parse_args()
+
+    results = Results()
+    results.load(options.results)
+    rows = [
+        row
+        for suite in results.suites.values()
+        for row in suite.values()
+        if options.match.search(row.case) and not math.isnan(row.ms("lift"))
+    ]
+    if not rows:
+        sys.exit("chart: no case that liftblas ran matches")
+    hardware = results.header["hardware"]
+    gpus = " + ".join(gpu.split(",")[0] for gpu in hardware["gpus"]) or "No GPU"
+    caption = f"{gpus}; {hardware['blas_threads']} threads of {hardware['cpu']}"
+    options.output.write_text(draw(rows, f"{caption}. Each case has its own scale."))
+
+
+if __name__ == "__main__":
+    main()
