@@ -68,7 +68,7 @@ class Results:
 
 def on_gpu(record: Record) -> bool:
     """By the trace. In the driver, no call of the routine itself may have stayed on the CPU."""
-    routes = [route.split()[:2] for route in record.get("routes", ())]
+    routes = [route.split()[:2] for route in record.get("routes", ()) if "query" not in route]
     own = [where for routine, where in routes if routine == record.get("routine")]
     return set(own) == {"gpu"} if "routine" in record else any(w == "gpu" for _, w in routes)
 

@@ -118,7 +118,8 @@ def routing_table(rows: list[Row]) -> list[str]:
         return row.ms("route-gpu" if on_gpu(row.records["lift"]) else "route-cpu")
 
     def best(row: Row) -> float:
-        return min(row.ms("route-cpu"), row.ms("route-gpu"))
+        offloads = on_gpu(row.records["route-gpu"])
+        return min(row.ms("route-cpu"), row.ms("route-gpu") if offloads else math.inf)
 
     def summary(title: str, judged: list[Row], ms: Callable[[Row], float]) -> str:
         near = sum(ms(row) <= 1.1 * best(row) for row in judged)

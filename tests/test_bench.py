@@ -79,6 +79,18 @@ def test_level3_is_timed_checked_and_offloaded(bench):
     assert records["resident", "dtrsm:n=20"]["bytes"] == 8 * (20 * 21 / 2 + 2 * 20 * 20)
 
 
+def test_lapack_is_offloaded_and_set_against_its_floor(bench):
+    result, records = bench(
+        *("lapack", "--scale", 25, "-k", "getrf|gesv:|geqrf|syevd|dgesdd|geev:", "-c", "resident"),
+        *("--variant", "forced:route=gpu"),
+    )
+    assert result.returncode == 0, result.stdout
+    assert "floor" in result.stdout.partition("== lapack")[2]
+    for (contender, _), record in records.items():
+        assert record["ok"]
+        assert record.get("route", "").startswith("gpu route") == (contender == "forced")
+
+
 def test_every_routine_passes_its_check_on_the_cpu(bench, run):
     listed, _ = bench("routing", "--list", "--count", 600, "--scale", 100)
     result = run([DRIVER], stdin=listed.stdout.replace("\n", ",once=0\n"), via="plain")

@@ -23,7 +23,7 @@ void *gpu_reserve(struct buffer *buffer, size_t bytes);
 
 /* Starts a cuBLAS routine of the problem's type, with arguments as in call.c. */
 void gpu_cublas(const struct problem *p, const char *name, const char *arguments,
-                void *const device[OPERAND_COUNT]);
+                void *const operands[OPERAND_COUNT]);
 
 /* Starts cuSOLVER's counterpart of a LAPACK routine. */
 void gpu_solve(const struct problem *p, void *const device[OPERAND_COUNT]);

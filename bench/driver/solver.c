@@ -34,7 +34,7 @@ static void *host_work(size_t bytes)
         free(buffer.data);
         buffer.bytes = (size_t)round_up((int64_t)bytes + 1, MIB);
         buffer.data = aligned_alloc(MIB, buffer.bytes);
-        GPU(cuMemHostRegister, buffer.data, buffer.bytes, 0);
+        GPU(cuMemHostRegister, buffer.data, buffer.bytes, CU_MEMHOSTREGISTER_PORTABLE);
     }
     return buffer.data;
 }
