@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Draws run.py's results as an SVG chart: each case's time on the CPU, under NVBLAS at its best
-setting, and under liftblas. A case has its own scale, on which the slowest fills the width."""
+"""Draws run.py's results as an SVG chart: each case's time on the CPU, under NVBLAS at the best
+setting measured, and under liftblas. Each case has its own scale."""
 
 import argparse
 import math
@@ -14,7 +14,7 @@ from results import Results, Row
 README_CASES = (
     r"^([sd]gemm:n=(4096|8192)|octave\.(headline|solve|qr|eigen)\S*|r\.svd\S*|numpy\.svd\S*)$"
 )
-SERIES = {"CPU (OpenBLAS)": "#9aa0a6", "NVBLAS, best setting": "#e69f00", "liftblas": "#0072b2"}
+SERIES = {"CPU (OpenBLAS)": "#9aa0a6", "NVBLAS, tuned": "#e69f00", "liftblas": "#0072b2"}
 HOSTS = {"octave": "Octave", "r": "R", "numpy": "NumPy"}
 WORKLOADS = {"headline": "single A*B", "svd": "SVD", "qr": "QR", "chol": "Cholesky", "pca": "PCA"}
 WIDTH, LEFT, LONGEST, TOP, BAR, GROUP = 820, 200, 470, 62, 14, 56

@@ -140,7 +140,7 @@ class Turn:
                 if "whole" in case.options:
                     record["ms"] = worker.finish()
                 yield record
-                if case.options.get("cold") == "2" and not self.contender.uses_cpu:
+                if case.options.get("cold") == "2":
                     yield record | call_host(worker, case) | {"case": f"{case.text} second"}
             except WorkerError as error:
                 yield {"case": case.text, "failed": str(error)}

@@ -79,6 +79,6 @@ def fault(record: Record) -> str | None:
         return str(record["failed"])
     if record.get("ok") is False:
         return f"WRONG result, error {record.get('error')}"
-    if record.get("must_offload") and record.get("cuda") and not on_gpu(record):
+    if record.get("must_offload") and not on_gpu(record):
         return f"not offloaded: {record.get('route', 'no trace')}"
     return None

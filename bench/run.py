@@ -140,7 +140,7 @@ def run_suite(
         for measured in Turn(machine, suite, contender, limits, best_nvblas).run(cases):
             record = {"suite": name, "contender": contender.name} | measured
             if suite.must_offload and contender.kind == "lift" and options.scale <= 1:
-                record["must_offload"] = True
+                record["must_offload"] = "ms" in record and bool(machine.gpus or record["cuda"])
             earlier = kept.setdefault((contender.name, record["case"]), record)
             faster = record.get("ms", 0) <= earlier.get("ms", 0)
             if fault(record) or (faster and not fault(earlier)):

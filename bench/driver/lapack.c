@@ -36,6 +36,7 @@ static void describe_getrf(struct problem *p)
 {
     describe_in_place(p, A, p->m, p->n, CONTENT_ROTATED, SHAPE_FULL);
     describe_pivots(p, CONTENT_NONE);
+    p->transa = 'N';
 }
 
 /* The square systems: ge, po or tr, then trf (factor), trs (solve), sv (both) or tri (invert). */
@@ -46,6 +47,8 @@ static void describe_system(struct problem *p)
     enum shape shape = general ? SHAPE_FULL : problem_triangle(p);
 
     p->m = p->n;
+    if (!named(p, "trs"))
+        p->transa = 'N';
     problem_operand(p, A, p->n, p->n, general && factors ? CONTENT_ROTATED : CONTENT_DOMINANT,
                     shape);
     if (general)
@@ -176,7 +179,7 @@ static struct vector times_factors(const struct problem *p, struct matrix a, str
 {
     struct matrix triangle = matrix_shaped(a, problem_triangle(p)), pivots = p->operand[W].view;
     struct matrix l = with_op(triangle, p->uplo == 'L' ? 'N' : 'C');
-    char trans = (char)(named(p, "trs") ? p->transa : 'N');
+    char trans = p->transa;
 
     if (named(p, "po"))
         return times(l, times(matrix_adjoint(l), x));
