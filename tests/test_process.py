@@ -69,11 +69,12 @@ def test_fork_while_another_thread_is_inside_a_call(run):
     assert children == [["forked"]] * 8
 
 
-def test_fork_while_another_thread_starts_cuda(run):
-    parent, children = routes(scenario(run, "fork_during_start"))
-    assert set(parent) == {"gpu"}
-    assert children
-    assert all(child in (["gpu"], ["forked"]) for child in children)
+def test_fork_while_another_thread_makes_its_first_call(run):
+    for _ in range(10):
+        parent, children = routes(scenario(run, "fork_during_start", gpu="standin", timeout=20))
+        assert parent == ["gpu"]
+        assert len(children) == 8
+        assert all(child in (["gpu"], ["forked"]) for child in children)
 
 
 @pytest.mark.parametrize("script", ["fork.R", "fork.py"])

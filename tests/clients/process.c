@@ -14,7 +14,7 @@
 
 #include "product.h"
 
-enum { SIZE = 200, THREADS = 16, OWN_STATUS = 7 };
+enum { SIZE = 200, THREADS = 16, CHILDREN = 8, OWN_STATUS = 7 };
 
 static atomic_int rounds;
 static atomic_bool stop;
@@ -80,31 +80,50 @@ static void fork_during(void)
 {
     pthread_t thread = start_busy_thread();
 
-    for (int i = 0; i < 8; i++)
+    for (int i = 0; i < CHILDREN; i++)
         multiply_in_child();
     stop = true;
     pthread_join(thread, NULL);
 }
 
-/* The forks fall before, inside and after the other thread's start of CUDA. */
-static void fork_during_start(void)
-{
-    pthread_t thread;
-
-    REQUIRE(pthread_create(&thread, NULL, multiply_until_stopped, NULL) == 0);
-    do
-        multiply_in_child();
-    while (rounds == 0);
-    stop = true;
-    pthread_join(thread, NULL);
-}
-
-static void *multiply_with_the_others(void *barrier)
+static void *multiply_when_released(void *barrier)
 {
     pthread_barrier_wait(barrier);
     multiply();
     multiply();
     return NULL;
+}
+
+static void *run_small_product(void *product)
+{
+    product_run(product);
+    return NULL;
+}
+
+/* The forks fall all over the other thread's first call: its lookups and the start of CUDA. The
+ * children wait on a pipe, so that they do not slow the forking down. */
+static void fork_during_start(void)
+{
+    struct product product = product_make(8, 8, 8);
+    pthread_t thread;
+    int gate[2], status;
+
+    REQUIRE(pipe(gate) == 0);
+    REQUIRE(pthread_create(&thread, NULL, run_small_product, &product) == 0);
+    for (int i = 0; i < CHILDREN; i++) {
+        if (fork() == 0) {
+            close(gate[1]);
+            REQUIRE(read(gate[0], &status, 1) == 0);
+            multiply();
+            _exit(0);
+        }
+    }
+    pthread_join(thread, NULL);
+    REQUIRE(product_right(&product));
+    product_free(&product);
+    close(gate[1]);
+    for (int i = 0; i < CHILDREN; i++)
+        REQUIRE(wait(&status) > 0 && status == 0);
 }
 
 static void threads(void)
@@ -114,7 +133,7 @@ static void threads(void)
 
     pthread_barrier_init(&barrier, NULL, THREADS);
     for (int i = 0; i < THREADS; i++)
-        REQUIRE(pthread_create(&thread[i], NULL, multiply_with_the_others, &barrier) == 0);
+        REQUIRE(pthread_create(&thread[i], NULL, multiply_when_released, &barrier) == 0);
     for (int i = 0; i < THREADS; i++)
         pthread_join(thread[i], NULL);
 }
