@@ -31,15 +31,15 @@ add_custom_command(OUTPUT ${GENERATED}/stubs.c ${GENERATED}/routine_list.h
   DEPENDS scripts/generate_stubs.py ${tables}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-# The one kernel is embedded as a fat binary, which the driver loads.
+# The kernels are embedded as a fat binary, which the driver loads.
 find_program(NVCC nvcc REQUIRED HINTS ${CUDA_ROOT}/bin)
-add_custom_command(OUTPUT ${GENERATED}/split.fatbin
-  COMMAND ${NVCC} -fatbin -gencode=arch=compute_80,code=compute_80
-    -gencode=arch=compute_90,code=sm_90 -o ${GENERATED}/split.fatbin src/cuda/split.cu
-  DEPENDS src/cuda/split.cu src/cuda/split.h ${GENERATED}/stubs.c
+set(kernels ${GENERATED}/kernels.fatbin)
+add_custom_command(OUTPUT ${kernels}
+  COMMAND ${NVCC} -fatbin -arch=all-major -Isrc -o ${kernels} src/cuda/kernels.cu
+  DEPENDS src/cuda/kernels.cu src/cuda/mirror.h src/cuda/split.h ${GENERATED}/routine_list.h
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
-set_source_files_properties(src/cuda/tensor.c PROPERTIES OBJECT_DEPENDS ${GENERATED}/split.fatbin
-  COMPILE_DEFINITIONS LIFTBLAS_SPLIT_IMAGE="${GENERATED}/split.fatbin")
+set_source_files_properties(src/cuda/kernels.c PROPERTIES OBJECT_DEPENDS ${kernels}
+  COMPILE_DEFINITIONS LIFTBLAS_KERNELS="${kernels}")
 
 # Everything below the exports. The program and the unit tests link it too.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/config/*.c src/cuda/*.c
@@ -66,6 +66,4 @@ include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
-if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
 add_subdirectory(bench)
-endif()

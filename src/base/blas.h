@@ -56,6 +56,11 @@ static inline bool blas_is_rank_2k(enum blas_op op)
     return op == BLAS_SYR2K || op == BLAS_HER2K;
 }
 
+static inline bool blas_is_rank_update(enum blas_op op)
+{
+    return blas_is_rank_k(op) || blas_is_rank_2k(op);
+}
+
 static inline bool blas_is_hermitian(enum blas_op op)
 {
     return op == BLAS_HEMM || op == BLAS_HERK || op == BLAS_HER2K;
@@ -86,5 +91,4 @@ struct blas_flat blas_flatten(const struct blas *call);
 struct blas_sink {
     void (*put)(void *context, const struct blas *step);
     void *context;
-    int64_t leaf; /* a block on the diagonal is halved until it is no larger, so gemm does more */
 };

@@ -61,6 +61,13 @@ struct matrix matrix_storage(struct matrix m)
     return m.trans ? matrix_transpose(m) : m;
 }
 
+struct matrix matrix_imaginary_diagonal(struct matrix m)
+{
+    enum type real = type_real(m.type);
+
+    return matrix_make(real, m.data + type_bytes(real), 1, m.rows, 2 * (m.ld + 1));
+}
+
 struct range matrix_rows_used(struct matrix m, struct range cols)
 {
     struct range rows = {0, m.rows};
@@ -132,6 +139,8 @@ bool matrix_locate(struct matrix whole, struct matrix part, struct range *rows, 
         return false;
 
     struct matrix there = matrix_block(whole, *rows, *cols);
-    return (there.shape == part.shape && there.diagonal == part.diagonal) ||
-           matrix_elements(there) == (double)there.rows * (double)there.cols;
+    if (there.shape == part.shape && there.diagonal == part.diagonal)
+        return true;
+    there.diagonal += there.shape == SHAPE_UPPER ? -1 : 1;
+    return matrix_elements(there) == (double)there.rows * (double)there.cols;
 }

@@ -67,6 +67,9 @@ struct matrix matrix_shaped(struct matrix m, enum shape shape);
 /* The same elements as they lie in memory: neither transposed nor conjugated. */
 struct matrix matrix_storage(struct matrix m);
 
+/* The imaginary parts of the diagonal of a complex square, as a real storage view of one row. */
+struct matrix matrix_imaginary_diagonal(struct matrix m);
+
 /* The rows in which any of these columns has an element of the shape. */
 struct range matrix_rows_used(struct matrix m, struct range cols);
 
@@ -78,5 +81,6 @@ double matrix_bytes(struct matrix m);
 bool matrix_may_overlap(struct matrix a, struct matrix b);
 
 /* True if every element of `part` is an element of `whole`; both are storage views. Sets where in
- * `whole` the part lies. */
+ * `whole` the part lies. A triangle's diagonal has a meaning of its own (real, or unit), so only a
+ * part of the same shape can have it. */
 bool matrix_locate(struct matrix whole, struct matrix part, struct range *rows, struct range *cols);

@@ -264,12 +264,15 @@ enum status cuda_event_poll(struct cuda_event *event, bool *done)
     return result == CUDA_ERROR_NOT_READY ? STATUS_OK : translate(result, "cuEventQuery");
 }
 
-enum status library_load_kernel(const void *image, const char *name, struct cuda_kernel **kernel)
+enum status library_load_module(const void *image, struct cuda_module **module)
 {
-    CUmodule module = NULL;
+    return CALL(cuModuleLoadData, (CUmodule *)module, image);
+}
 
-    return CALL(cuModuleLoadData, &module, image)
-               ?: CALL(cuModuleGetFunction, (CUfunction *)kernel, module, name);
+enum status library_find_kernel(struct cuda_module *module, const char *name,
+                                struct cuda_kernel **kernel)
+{
+    return CALL(cuModuleGetFunction, (CUfunction *)kernel, (CUmodule)module, name);
 }
 
 enum status library_launch(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,

@@ -4,6 +4,7 @@
 #include "base/status.h"
 
 struct cuda_kernel;
+struct cuda_module;
 struct cuda_stream;
 
 /* Opens lib<name>.so.<version> from the process, Python's packages, the system, a toolkit or
@@ -20,8 +21,10 @@ enum status library_fail(enum status status, const char *format, ...)
 /* Translates what the cuBLAS function `name` returned. */
 enum status library_cublas_status(int result, const char *name);
 
-/* Loads a fat binary into the current context, and finds a kernel in it. */
-enum status library_load_kernel(const void *image, const char *name, struct cuda_kernel **kernel);
+/* Loads a fat binary into the current context. */
+enum status library_load_module(const void *image, struct cuda_module **module);
+enum status library_find_kernel(struct cuda_module *module, const char *name,
+                                struct cuda_kernel **kernel);
 
 /* Launches a kernel that takes one argument. */
 enum status library_launch(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,

@@ -12,11 +12,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#ifdef __CUDACC__
-#define SPLIT_FUNCTION static inline __host__ __device__
-#else
-#define SPLIT_FUNCTION static inline
-#endif
+#include "cuda/kernel_function.h"
 
 /* A block of threads takes one square tile. */
 enum { SPLIT_TERMS = 6, SPLIT_TILE = 64, SPLIT_THREADS = 256 };
@@ -32,7 +28,7 @@ struct split_job {
     int is_left, is_complex, conj;
 };
 
-SPLIT_FUNCTION float split_element(const struct split_job *job, int row, int k)
+KERNEL_FUNCTION float split_element(const struct split_job *job, int row, int k)
 {
     if (row >= job->rows || k >= job->depth)
         return 0;
@@ -45,7 +41,7 @@ SPLIT_FUNCTION float split_element(const struct split_job *job, int row, int k)
     return imaginary && job->conj != (job->is_left && !second_row) ? -value : value;
 }
 
-SPLIT_FUNCTION uint32_t split_magnitude(float value)
+KERNEL_FUNCTION uint32_t split_magnitude(float value)
 {
     uint32_t bits;
 
@@ -54,25 +50,25 @@ SPLIT_FUNCTION uint32_t split_magnitude(float value)
 }
 
 /* Between 2^-50 and 2^50 no product of pieces that matters overflows or underflows. */
-SPLIT_FUNCTION int split_out_of_range(uint32_t magnitude)
+KERNEL_FUNCTION int split_out_of_range(uint32_t magnitude)
 {
     return magnitude != 0 && (magnitude < (127U - 50) << 23 || magnitude > (127U + 50) << 23);
 }
 
-SPLIT_FUNCTION int split_negligible(uint32_t magnitude, uint32_t largest)
+KERNEL_FUNCTION int split_negligible(uint32_t magnitude, uint32_t largest)
 {
     return magnitude == 0 || magnitude + (24U << 23) < largest;
 }
 
 /* A sum of few terms has an error of about one rounding in FP32, which the tensor cores cannot
  * match. So a tile in which most elements count for nothing is unfit. */
-SPLIT_FUNCTION int split_too_sparse(int negligible, int elements)
+KERNEL_FUNCTION int split_too_sparse(int negligible, int elements)
 {
     return elements >= 256 && 8 * negligible > 5 * elements;
 }
 
 /* Each piece is the rest so far, rounded to nearest even. */
-SPLIT_FUNCTION void split_pieces(float value, uint16_t pieces[3])
+KERNEL_FUNCTION void split_pieces(float value, uint16_t pieces[3])
 {
     for (int i = 0; i < 3; i++) {
         uint32_t bits;
@@ -87,7 +83,7 @@ SPLIT_FUNCTION void split_pieces(float value, uint16_t pieces[3])
 }
 
 /* Left pieces 0 1 2 0 1 0 meet right pieces 2 1 0 1 0 0. */
-SPLIT_FUNCTION int split_piece_of_term(int is_left, int term)
+KERNEL_FUNCTION int split_piece_of_term(int is_left, int term)
 {
     return (is_left ? 0x010210 : 0x001012) >> 4 * term & 3;
 }

@@ -62,7 +62,7 @@ __attribute__((noinline)) static void offload(const struct request *request,
 
 static void route(struct request *request, struct outcome *outcome)
 {
-    const struct blas_sink cpu = {request->run_on_cpu, request, INT64_MAX};
+    const struct blas_sink cpu = {request->run_on_cpu, request};
     struct call call;
 
     call.cost = (struct cost){0};

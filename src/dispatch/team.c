@@ -84,7 +84,7 @@ static int choose_size(struct team *team, const struct fleet *fleet, const struc
     return best;
 }
 
-static enum status open_members(struct team *team, int cards)
+static enum status open_members(struct team *team, const struct blas *call, int cards)
 {
     for (int i = 0; i < cards; i++) {
         struct lane_traits *traits = &team->plan.lanes[i].traits;
@@ -94,8 +94,10 @@ static enum status open_members(struct team *team, int cards)
             session_recover(&team->members[i], 1, status);
             return status;
         }
-        if (traits->tensor_flops > 0 && !device_can_split(&team->members[i]->device))
+        if (traits->tensor_flops > 0 && !device_kernels(&team->members[i]->device)->split)
             traits->tensor_flops = 0;
+        traits->has_kernels =
+            blas_is_symm(call->op) && device_kernels(&team->members[i]->device)->mirror;
         traits->peer =
             traits->peer && device_reach(&team->members[i]->device, &team->members[i - 1]->device);
     }
@@ -204,7 +206,7 @@ void team_run(struct team *team, const struct fleet *fleet, const struct blas *c
             cards = choose_size(team, fleet, call, available);
         else
             cards = 1;
-        outcome->status = open_members(team, cards);
+        outcome->status = open_members(team, call, cards);
     } while (outcome->status != STATUS_OK &&
              fleet_rank(fleet, call->c.type, team->members) < available);
 

@@ -186,16 +186,22 @@ static struct matrix on_device(struct builder *builder, struct matrix block, boo
     return block;
 }
 
+void builder_add(struct builder *builder, enum step_kind kind, const struct blas *operands,
+                 bool reads_c)
+{
+    struct step step = {.kind = kind, .kernel = *operands};
+
+    step.kernel.a = on_device(builder, operands->a, true);
+    step.kernel.b = on_device(builder, operands->b, true);
+    step.kernel.c = on_device(builder, operands->c, reads_c);
+    if (kind == STEP_PLAIN)
+        twins_plan(&builder->twins, &builder->plan->lanes[builder->lane], operands, &step);
+    plan_add(builder->plan, builder->lane, QUEUE_COMPUTE, step);
+}
+
 void builder_compute(void *builder, const struct blas *call)
 {
-    struct builder *self = builder;
-    struct step step = {.kernel = *call};
-
-    step.kernel.a = on_device(self, call->a, true);
-    step.kernel.b = on_device(self, call->b, true);
-    step.kernel.c = on_device(self, call->c, blas_reads_c(call));
-    twins_plan(&self->twins, &self->plan->lanes[self->lane], call, &step);
-    plan_add(self->plan, self->lane, QUEUE_COMPUTE, step);
+    builder_add(builder, STEP_PLAIN, call, blas_reads_c(call));
 }
 
 void builder_deliver(struct builder *builder, struct matrix block, bool backward)

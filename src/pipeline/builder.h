@@ -49,6 +49,10 @@ bool builder_hold(struct builder *builder, enum role role, const struct matrix *
 /* A blas_sink's put, with a builder as its context. Every operand lies within a held block. */
 void builder_compute(void *builder, const struct blas *call);
 
+/* The same for a compute step of any kind. */
+void builder_add(struct builder *builder, enum step_kind kind, const struct blas *operands,
+                 bool reads_c);
+
 /* Sends a finished part of the held output back, in pieces that reach the host in order. */
 void builder_deliver(struct builder *builder, struct matrix block, bool backward);
 

@@ -8,72 +8,25 @@
 
 enum { LINE_BYTES = 64, PAGE_BYTES = 4096 };
 
-static int mode_up, mode_down, ahead;
-static long part_bytes;
+static long part_bytes, ahead;
 void copy_knobs(void)
 {
-    mode_up = knob("K_UP", 0);
-    mode_down = knob("K_DOWN", 1);
-    part_bytes = knob("K_PART", 256) * KIB;
-    ahead = knob("K_AHEAD", 2048);
-}
-
-__attribute__((target("avx512f"))) static void lines512(char *to, const char *from, int64_t bytes,
-                                                        int mode)
-{
-    int64_t i = 0;
-    if (mode == 3) {
-        int64_t q = bytes / 4 / 64 * 64;
-        for (; i < q; i += 64)
-            for (int s = 0; s < 4; s++) {
-                _mm_prefetch(from + s * q + i + 512, _MM_HINT_T0);
-                _mm512_stream_si512((void *)(to + s * q + i), _mm512_loadu_si512(from + s * q + i));
-            }
-        i = 4 * q;
-    }
-    for (; i < bytes; i += 64) {
-        if (mode >= 4)
-            _mm_prefetch(from + i + ahead, _MM_HINT_T1);
-        if (mode == 5)
-            _mm512_store_si512((void *)(to + i), _mm512_loadu_si512(from + i));
-        else
-            _mm512_stream_si512((void *)(to + i), _mm512_loadu_si512(from + i));
-    }
+    part_bytes = 256 * KIB;
+    ahead = knob("K_AHEAD", 0);
 }
 
 /* Stores that bypass the cache spare the read of each line that is about to be overwritten. */
-static void stream_bytes(char *to, const char *from, int64_t bytes, int mode)
+static void stream_bytes(char *to, const char *from, int64_t bytes)
 {
     int64_t head = min_int(bytes, (int64_t)(-(uintptr_t)to % LINE_BYTES));
     int64_t tail = head + (bytes - head) / LINE_BYTES * LINE_BYTES;
 
-    if (mode == 6) {
-        for (int64_t o = 0; o < bytes; o += 4096) {
-            int64_t n = min_int(4096, bytes - o);
-            memcpy(to + o, from + o, n);
-            for (int64_t l = 0; l < n; l += 64)
-                __asm__ volatile("cldemote (%0)" ::"r"(to + o + l));
-        }
-        return;
-    }
-    if (mode == 7) {
-        for (int64_t o = 0; o < bytes; o += 65536)
-            memcpy(to + o, from + o, min_int(65536, bytes - o));
-        return;
-    }
-    if (mode == 0) {
-        memcpy(to, from, bytes);
-        return;
-    }
     memcpy(to, from, (size_t)head);
-    if (mode >= 2)
-        lines512(to + head, from + head, tail - head, mode);
-    else
-        for (int64_t line = head; line < tail; line += LINE_BYTES) {
-            for (int i = 0; i < LINE_BYTES; i += (int)sizeof(__m128i))
-                _mm_stream_si128((__m128i *)(to + line + i),
-                                 _mm_loadu_si128((const __m128i *)(from + line + i)));
-        }
+    for (int64_t line = head; line < tail; line += LINE_BYTES) {
+        for (int i = 0; i < LINE_BYTES; i += (int)sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(to + line + i),
+                             _mm_loadu_si128((const __m128i *)(from + line + i)));
+    }
     memcpy(to + tail, from + tail, (size_t)(bytes - tail));
 }
 
@@ -86,8 +39,15 @@ static void copy_rows(const struct copy *copy, int64_t col, struct range rows)
     int64_t end = clamp_int(used.end, begin, rows.end);
     char *to = matrix_at(copy->to, 0, col);
 
-    stream_bytes(to + begin * element, matrix_at(copy->from, begin, col), (end - begin) * element,
-                 copy->mode == COPY_CACHED ? mode_up : mode_down);
+    if (ahead && col + 1 < copy->from.cols)
+        for (int64_t at = 0; at < min_int((end - begin) * element, ahead); at += LINE_BYTES)
+            _mm_prefetch(matrix_at(copy->from, begin, col + 1) + at, _MM_HINT_T1);
+    if (copy->mode == COPY_CACHED)
+        memcpy(to + begin * element, matrix_at(copy->from, begin, col),
+               (size_t)((end - begin) * element));
+    else
+        stream_bytes(to + begin * element, matrix_at(copy->from, begin, col),
+                     (end - begin) * element);
     if (shaped->shape != copy->to.shape) {
         memset(to + rows.begin * element, 0, (size_t)((begin - rows.begin) * element));
         memset(to + end * element, 0, (size_t)((rows.end - end) * element));

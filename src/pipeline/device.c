@@ -68,11 +68,12 @@ enum status device_use(struct device *device)
     return device->open ? cuda_context_use(device->context) : open_device(device);
 }
 
-bool device_can_split(struct device *device)
+const struct cuda_kernels *device_kernels(struct device *device)
 {
-    if (!device->split_kernel && !device->lacks_split_kernel)
-        device->lacks_split_kernel = tensor_load(&device->split_kernel) != STATUS_OK;
-    return !device->lacks_split_kernel;
+    if (!device->tried_kernels)
+        kernels_load(&device->card, &device->kernels);
+    device->tried_kernels = true;
+    return &device->kernels;
 }
 
 bool device_reach(struct device *device, const struct device *source)

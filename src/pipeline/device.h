@@ -1,7 +1,7 @@
 /* One worker on one card: its streams, pinned slots and memory. One thread at a time. */
 #pragma once
 
-#include "cuda/tensor.h"
+#include "cuda/kernels.h"
 #include "pipeline/copy.h"
 #include "pipeline/plan.h"
 #include "pipeline/pool.h"
@@ -34,8 +34,8 @@ struct device {
     struct cuda_event *step_events[QUEUE_COUNT][STEP_EVENTS];
     struct cuda_blas *blas;
     void *solver;
-    struct cuda_kernel *split_kernel;
-    bool lacks_split_kernel;
+    struct cuda_kernels kernels;
+    bool tried_kernels;
     struct cuda_event *split_done;
     int *unfit; /* pinned; the split kernel's verdict */
     char *pinned;
@@ -46,8 +46,8 @@ struct device {
 /* Makes the card's context current, and sets up whatever is not there yet. */
 enum status device_use(struct device *device);
 
-/* Whether the card, which is in use, can run the BF16 split. */
-bool device_can_split(struct device *device);
+/* Loads the kernels of a card that is in use, once. One that cannot be had stays NULL. */
+const struct cuda_kernels *device_kernels(struct device *device);
 
 /* Whether `device` can copy straight from `source`'s memory. Both are open. */
 bool device_reach(struct device *device, const struct device *source);

@@ -252,9 +252,9 @@ enum status execute_plan(const struct plan *plan, struct device *const *devices,
     copy_knobs();
     workers_knobs();
 
-    if (NS != knob("K_SLOTS", 16) || SLOT != knob("K_SLOT", 4096) * KIB) {
+    if (NS != knob("K_SLOTS", 8) || SLOT != knob("K_SLOT", 4096) * KIB) {
         device_settle(devices[0]);
-        NS = knob("K_SLOTS", 16);
+        NS = knob("K_SLOTS", 8);
         SLOT = knob("K_SLOT", 4096) * KIB;
     }
     for (int i = 0; i < plan->lane_count; i++)

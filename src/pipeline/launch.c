@@ -20,11 +20,11 @@ static enum status split_run(struct launcher *launcher, struct device *device,
     enum status status = STATUS_OK;
 
     if (run->left.is_new)
-        status = tensor_split(device->split_kernel, part.a, true, lane->twins + run->left.offset,
+        status = tensor_split(device->kernels.split, part.a, true, lane->twins + run->left.offset,
                               device->unfit, stream);
     if (run->right.is_new)
         status = status
-                     ?: tensor_split(device->split_kernel, matrix_transpose(part.b), false,
+                     ?: tensor_split(device->kernels.split, matrix_transpose(part.b), false,
                                      lane->twins + run->right.offset, device->unfit, stream);
     launcher->has_split |= run->left.is_new || run->right.is_new;
     if (launcher->run < step->runs.end)
@@ -46,13 +46,28 @@ static enum status check_split(struct launcher *launcher, const struct device *d
     return status;
 }
 
+static enum status launch_plainly(const struct device *device, const struct step *step)
+{
+    struct cuda_stream *stream = device->streams[QUEUE_COMPUTE];
+
+    switch (step->kind) {
+    case STEP_MIRROR:
+        return kernels_mirror(device->kernels.mirror, step->kernel.a,
+                              blas_is_hermitian(step->kernel.op), stream);
+    case STEP_REAL_DIAGONAL:
+        return cuda_matrix_zero(matrix_imaginary_diagonal(step->kernel.c), stream);
+    default:
+        return cuda_blas_run(device->blas, &step->kernel);
+    }
+}
+
 enum status launch_step(struct launcher *launcher, struct device *device, const struct lane *lane,
                         const struct step *step, bool *launched)
 {
     *launched = range_size(step->runs) == 0 || launcher->unfit;
     if (*launched) {
         launcher->stage = LAUNCH_BEGIN;
-        return cuda_blas_run(device->blas, &step->kernel);
+        return launch_plainly(device, step);
     }
     if (launcher->stage == LAUNCH_BEGIN) {
         *device->unfit = 0; /* no split is in flight: each was waited for */

@@ -18,7 +18,14 @@ struct tensor_run {
     } left, right;
 };
 
+enum step_kind {
+    STEP_PLAIN,
+    STEP_MIRROR,        /* writes the image of a, a lower trapezoid, to c */
+    STEP_REAL_DIAGONAL, /* of c */
+};
+
 struct step {
+    enum step_kind kind;
     union {
         struct transfer transfer;
         struct blas kernel; /* on device views */
@@ -47,6 +54,7 @@ struct lane_traits {
     double flops, link_bytes_s; /* gemm's rate in the call's type; the link's, one way */
     double tensor_flops;        /* the rate through the BF16 split; 0 if that is not to be used */
     int64_t memory_bytes;
+    bool has_kernels;
     bool peer; /* can copy from the lane before */
 };
 

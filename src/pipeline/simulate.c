@@ -17,6 +17,8 @@ struct head {
 
 static double step_seconds(const struct lane *lane, enum queue queue, const struct step *step)
 {
+    if (step->kind != STEP_PLAIN)
+        return STEP_LATENCY_S;
     if (queue == QUEUE_COMPUTE)
         return STEP_LATENCY_S +
                blas_flops(&step->kernel) /

@@ -1,7 +1,7 @@
 #include "pipeline/twins.h"
 
 #include "base/array.h"
-#include "cuda/tensor.h"
+#include "cuda/kernels.h"
 
 struct twin {
     struct matrix factor; /* one run of it, on the host */

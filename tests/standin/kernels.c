@@ -1,7 +1,8 @@
-/* The library's one kernel, run as loops over the arithmetic that it shares with host code. */
+/* The library's kernels, run as loops over the arithmetic that they share with host code. */
 #include <string.h>
 
 #include "base/arith.h"
+#include "cuda/mirror.h"
 #include "cuda/split.h"
 #include "standin.h"
 
@@ -16,9 +17,13 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
-    STANDIN_REQUIRE(strcmp(name, "liftblas_split") == 0);
-    *hfunc = (CUfunction)hmod;
-    return standin_call(__func__, (CUcontext)hmod);
+    bool is_split = strcmp(name, "liftblas_split") == 0;
+    CUresult result = standin_call(__func__, (CUcontext)hmod);
+
+    STANDIN_REQUIRE(is_split || strcmp(name, "liftblas_mirror") == 0);
+    if (result == CUDA_SUCCESS)
+        *hfunc = (CUfunction)((char *)hmod + is_split); /* the context, tagged */
+    return result;
 }
 
 static void split_tile(const struct split_job *job, int row0, int k0)
@@ -47,7 +52,7 @@ static void split_tile(const struct split_job *job, int row0, int k0)
         *job->unfit = 1;
 }
 
-static void run(void *closure)
+static void run_split(void *closure)
 {
     const struct split_job *job = closure;
 
@@ -57,26 +62,58 @@ static void run(void *closure)
     }
 }
 
+static void queue_split(struct split_job job, int64_t grid_x, int64_t grid_y, CUstream stream)
+{
+    int parts = job.is_complex ? 2 : 1;
+    int64_t last = (job.rows / (job.is_left ? parts : 1) - 1) * job.row_step +
+                   (job.depth / parts - 1) * job.k_step + parts;
+
+    STANDIN_REQUIRE(grid_x == div_up(job.rows, SPLIT_TILE) &&
+                    grid_y * SPLIT_TILE == job.padded_depth);
+    STANDIN_REQUIRE((uintptr_t)job.twin % 16 == 0);
+    job.source = standin_bytes(job.source, last * (int64_t)sizeof(float));
+    job.twin = standin_matrix(job.twin, job.padded_depth, (int64_t)job.rows * SPLIT_TERMS,
+                              job.padded_depth, sizeof(uint16_t));
+    standin_queue(stream, run_split, &job, sizeof job);
+}
+
+static void run_mirror(void *closure)
+{
+    const struct mirror_job *job = closure;
+
+    for (int j = 0; j < job->cols; j++) {
+        for (int i = j; i < job->rows; i++) {
+            for (int word = 0; word < job->words; word++)
+                *mirror_at(job, j, i, word) =
+                    mirror_image(job, *mirror_at(job, i, j, word), word, i == j);
+        }
+    }
+}
+
+static void queue_mirror(struct mirror_job job, int64_t grid_x, int64_t grid_y, CUstream stream)
+{
+    int64_t ld = max_int(job.row_step, job.col_step);
+
+    STANDIN_REQUIRE(grid_x == div_up(job.rows, MIRROR_TILE) &&
+                    grid_y == div_up(job.cols, MIRROR_TILE));
+    job.x = standin_matrix(job.x, job.rows, job.rows, ld, job.words * (int64_t)sizeof(uint32_t));
+    standin_queue(stream, run_mirror, &job, sizeof job);
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra)
 {
-    struct split_job job = *(const struct split_job *)kernelParams[0];
-    int parts = job.is_complex ? 2 : 1;
-    int64_t last = (job.rows / (job.is_left ? parts : 1) - 1) * job.row_step +
-                   (job.depth / parts - 1) * job.k_step + parts;
-    CUresult result = standin_call(__func__, (CUcontext)f);
+    bool is_split = (uintptr_t)f & 1;
+    CUresult result = standin_call(__func__, (CUcontext)((char *)f - is_split));
 
-    STANDIN_REQUIRE(gridDimX == div_up(job.rows, SPLIT_TILE) && gridDimZ == 1);
-    STANDIN_REQUIRE((int)gridDimY * SPLIT_TILE == job.padded_depth && gridDimY <= 65535);
-    STANDIN_REQUIRE(blockDimX == SPLIT_THREADS && blockDimY * blockDimZ == 1);
-    STANDIN_REQUIRE(sharedMemBytes == 0 && !extra && (uintptr_t)job.twin % 16 == 0);
-    if (result != CUDA_SUCCESS)
-        return result;
-    job.source = standin_bytes(job.source, last * (int64_t)sizeof(float));
-    job.twin = standin_matrix(job.twin, job.padded_depth, (int64_t)job.rows * SPLIT_TERMS,
-                              job.padded_depth, sizeof(uint16_t));
-    standin_queue(hStream, run, &job, sizeof job);
-    return CUDA_SUCCESS;
+    STANDIN_REQUIRE(gridDimY <= 65535 && gridDimZ == 1 && sharedMemBytes == 0 && !extra);
+    STANDIN_REQUIRE(blockDimX == (is_split ? (int)SPLIT_THREADS : (int)MIRROR_THREADS) &&
+                    blockDimY * blockDimZ == 1);
+    if (result == CUDA_SUCCESS && is_split)
+        queue_split(*(const struct split_job *)kernelParams[0], gridDimX, gridDimY, hStream);
+    else if (result == CUDA_SUCCESS)
+        queue_mirror(*(const struct mirror_job *)kernelParams[0], gridDimX, gridDimY, hStream);
+    return result;
 }

@@ -11,7 +11,7 @@
 
 /* Measured on an H100 with PCIe 5; see docs/performance.md. */
 static const struct lane_traits H100 = {
-    .flops = 53e12, .link_bytes_s = 48e9, .memory_bytes = 78 * GIB};
+    .flops = 53e12, .link_bytes_s = 48e9, .memory_bytes = 78 * GIB, .has_kernels = true};
 static const double ONE_HOST_BYTES_S = 70e9, AMPLE_HOST_BYTES_S = 1e12;
 
 static struct matrix operand(int number, int64_t rows, int64_t cols)
@@ -56,7 +56,8 @@ static struct figures plan_on(struct blas call, const struct lane_traits *cards,
 
             assert_true((flat.m | flat.n | flat.k | flat.a.ld | flat.b.ld | flat.c.ld) <=
                         INT32_MAX);
-            flops += blas_flops(&kernels->at[step].kernel);
+            if (kernels->at[step].kind == STEP_PLAIN)
+                flops += blas_flops(&kernels->at[step].kernel);
         }
     }
     assert_true(flops == blas_flops(&call));

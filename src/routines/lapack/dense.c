@@ -96,14 +96,8 @@ struct matrix dense_identity(struct job *job, enum type type, int64_t rows, int6
 
 void dense_make_diagonal_real(struct job *job, struct matrix m)
 {
-    if (!type_is_complex(m.type) || !job_ok(job))
-        return;
-
-    struct matrix imaginary = dense_diagonal(m);
-    imaginary.type = type_real(m.type);
-    imaginary.data += type_bytes(imaginary.type);
-    imaginary.ld *= 2;
-    copy_vector(job, dense_zero(job, imaginary.type, imaginary.rows, 1), imaginary);
+    if (type_is_complex(m.type) && job_ok(job))
+        job_zero(job, matrix_imaginary_diagonal(m));
 }
 
 struct matrix dense_hermitian(struct job *job, struct matrix t)

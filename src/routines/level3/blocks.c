@@ -5,14 +5,6 @@ static bool is_empty(struct range range)
     return range_size(range) <= 0;
 }
 
-/* Where to halve a range: on a round number, if it is long enough to have one. */
-static int64_t middle(struct range range)
-{
-    int64_t half = range_size(range) / 2;
-
-    return range.begin + round_up(half, half > 512 ? 512 : (half > 128 ? 128 : 1));
-}
-
 static struct matrix as_full(struct matrix m)
 {
     return matrix_shaped(m, SHAPE_FULL);
@@ -52,7 +44,7 @@ static struct scalar beta_for(const struct blas *call, struct block block)
     return block.inner.begin == 0 ? call->beta : SCALAR(1);
 }
 
-static void off_diagonal(const struct blas *call, struct block block, const struct blas_sink *sink)
+void product_gemms(const struct blas *call, struct block block, const struct blas_sink *sink)
 {
     struct matrix c = matrix_block(call->c, block.rows, block.cols), left[2], right[2];
 
@@ -67,7 +59,7 @@ static void off_diagonal(const struct blas *call, struct block block, const stru
             .beta = i > 0 ? SCALAR(1) : beta_for(call, block),
             .a = left[i],
             .b = right[i],
-            .c = as_full(c),
+            .c = c,
         };
         sink->put(sink->context, &step);
     }
@@ -96,16 +88,13 @@ void product_block(const struct blas *call, struct block block, const struct bla
     if (is_empty(block.rows) || is_empty(block.cols) || is_empty(block.inner))
         return;
     if (call->op == BLAS_GEMM || is_empty(diagonal)) {
-        off_diagonal(call, block, sink);
+        product_gemms(call, block, sink);
         return;
     }
-    if (range_size(diagonal) == range_size(rows) && range_size(diagonal) == range_size(all) &&
-        range_size(diagonal) <= sink->leaf) {
+    if (range_size(diagonal) == range_size(rows) && range_size(diagonal) == range_size(all)) {
         on_diagonal(call, block, sink);
         return;
     }
-    if (range_size(diagonal) > sink->leaf)
-        diagonal.end = middle(diagonal);
 
     /* For each row the parts come from left to right, so that beta is applied first. */
     const struct range parts[][2] = {
@@ -159,16 +148,7 @@ void triangular_block(const struct blas *call, struct range rows, struct range c
     triangular_steps(call, rows, cols, &diagonal, &update);
     if (call->op == BLAS_TRSM && !matrix_is_empty(update.a))
         sink->put(sink->context, &update);
-    if (range_size(rows) <= sink->leaf) {
-        sink->put(sink->context, &diagonal);
-    } else {
-        struct range whole = {0, range_size(rows)}, all_cols = {0, range_size(cols)};
-        const struct range halves[] = {{0, middle(whole)}, {middle(whole), whole.end}};
-        bool down = triangular_goes_down(call);
-
-        triangular_block(&diagonal, halves[!down], all_cols, sink);
-        triangular_block(&diagonal, halves[down], all_cols, sink);
-    }
+    sink->put(sink->context, &diagonal);
     if (call->op == BLAS_TRMM && !matrix_is_empty(update.a))
         sink->put(sink->context, &update);
 }

@@ -18,6 +18,10 @@ int product_factors(const struct blas *call, struct block block, struct matrix l
  * `inner` starts at zero. For every routine but trmm and trsm. */
 void product_block(const struct blas *call, struct block block, const struct blas_sink *sink);
 
+/* The same as one gemm for each term, which overwrites the whole rectangle. Not for a block on
+ * symm's diagonal. */
+void product_gemms(const struct blas *call, struct block block, const struct blas_sink *sink);
+
 /* Whether trmm or trsm can work in place from the first row down, or else from the last up. */
 bool triangular_goes_down(const struct blas *call);
 

@@ -16,7 +16,7 @@ static bool flags_valid(const struct args *in, enum blas_op op)
 {
     const char *operations = "NTC";
 
-    if (type_is_complex(in->type) && (blas_is_rank_k(op) || blas_is_rank_2k(op)))
+    if (type_is_complex(in->type) && blas_is_rank_update(op))
         operations = blas_is_hermitian(op) ? "NC" : "NT";
     return arg_flag_in(in, ARG_TRANSA, operations) && arg_flag_in(in, ARG_TRANSB, operations) &&
            arg_flag_in(in, ARG_SIDE, "LR") && arg_flag_in(in, ARG_UPLO, "UL") &&

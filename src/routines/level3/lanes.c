@@ -1,6 +1,6 @@
 /* Shares the columns of c out among the lanes. */
 #include "base/knob.h"
-#include "cuda/tensor.h"
+#include "cuda/kernels.h"
 #include "routines/level3/level3.h"
 #include "routines/level3/planner.h"
 
@@ -38,10 +38,8 @@ static void use_split(struct planner *planner, const struct blas *call,
         twins->min_edge = 128;
         twins->min_depth = blas_is_triangular(call->op) ? split_min_depth(call->c.type) : 0;
     }
-    if (!options.tile) {
+    if (!options.tile)
         planner->depth_granule = TENSOR_RUN;
-        planner->sink.leaf = min_int(planner->sink.leaf, knob("K_TLEAF", 2048));
-    }
 }
 
 /* The planners stream c by columns past an `a` that stays. So a should be the smaller factor, and a
@@ -103,14 +101,6 @@ static int64_t column_at(struct matrix c, double share, int64_t granule)
     return min_int((low + granule / 2) / granule * granule, c.cols);
 }
 
-/* cuBLAS has no gemmt, so its diagonal blocks are computed whole and should be small. */
-static int64_t leaf_for(const struct blas *call, int64_t tile)
-{
-    if (tile)
-        return max_int(tile / 2, 1);
-    return call->op == BLAS_GEMMT ? 1024 : knob("K_LEAF", MAX_EDGE);
-}
-
 bool level3_plan(const struct blas *given, struct level3_options options, struct plan *plan)
 {
     struct blas call = oriented(given);
@@ -131,7 +121,7 @@ bool level3_plan(const struct blas *given, struct level3_options options, struct
         *planner = (struct planner){
             .builder = {plan, i, lane->traits.peer ? &before->builder : NULL},
             .traits = lane->traits,
-            .sink = {builder_compute, &planner->builder, leaf_for(&call, options.tile)},
+            .sink = {builder_compute, &planner->builder},
             .max_edge = options.tile ? min_int(options.tile, MAX_EDGE) : MAX_EDGE,
             .granule = granule,
             .depth_granule = granule,

@@ -28,5 +28,9 @@ static inline int64_t planner_even_edge(const struct planner *planner, int64_t s
 bool product_plan(struct planner *planner, const struct blas *call, struct range cols);
 bool triangular_plan(struct planner *planner, const struct blas *call, struct range cols);
 
+/* Plans a held chunk of a product. `must_wait`: nothing hides the sending of its left factor. */
+void chunk_plan(struct planner *planner, const struct blas *call, struct block chunk,
+                bool must_wait);
+
 /* Adds all terms of a gemm to its c, which the card holds, `depth` of them at a time. */
 void product_accumulate(struct planner *planner, const struct blas *call, int64_t depth);

@@ -47,6 +47,7 @@ static int64_t group_cols(const struct planner *planner, const struct blas *call
     int64_t groups = min_int(div_up(4 * TARGET_STEPS, strips), div_up(cols, 2 * rows));
     int64_t megabytes = rows * cols * type_bytes(call->c.type) / MIB;
 
+    groups = max_int(groups, knob("K_TG", 1));
     if (call->op == BLAS_TRMM)
         groups = max_int(groups, min_int(knob("K_GROUPS", 4), cols / 512));
     groups = clamp_int(megabytes, 1, groups);

@@ -1,26 +1,50 @@
-#include "cuda/tensor.h"
+#include "cuda/kernels.h"
 
 #include <cublas_v2.h>
 #include <dlfcn.h>
 
 #include "cuda/library.h"
+#include "cuda/mirror.h"
 #include "cuda/split.h"
 
 __asm__(".pushsection .rodata\n"
         ".balign 16\n"
-        "split_image:\n"
-        ".incbin \"" LIFTBLAS_SPLIT_IMAGE "\"\n"
+        "kernels_image:\n"
+        ".incbin \"" LIFTBLAS_KERNELS "\"\n"
         ".popsection");
-extern const char split_image[] __attribute__((visibility("hidden")));
+extern const char kernels_image[] __attribute__((visibility("hidden")));
 
 static __typeof__(cublasGemmEx) *gemm_ex;
 
-enum status tensor_load(struct cuda_kernel **kernel)
+enum status kernels_load(const struct cuda_card *card, struct cuda_kernels *kernels)
 {
+    struct cuda_module *module = NULL;
     int version;
 
     gemm_ex = dlsym(library_cublas(&version), "cublasGemmEx");
-    return gemm_ex ? library_load_kernel(split_image, "liftblas_split", kernel) : STATUS_OPTION;
+
+    enum status status = library_load_module(kernels_image, &module)
+                             ?: library_find_kernel(module, "liftblas_mirror", &kernels->mirror);
+    if (status == STATUS_OK && card->major >= 8 && gemm_ex)
+        status = library_find_kernel(module, "liftblas_split", &kernels->split);
+    return status;
+}
+
+enum status kernels_mirror(struct cuda_kernel *kernel, struct matrix lower, bool hermitian,
+                           struct cuda_stream *stream)
+{
+    struct mirror_job job = {
+        .x = (uint32_t *)lower.data,
+        .row_step = lower.trans ? lower.ld : 1,
+        .col_step = lower.trans ? 1 : lower.ld,
+        .rows = (int)lower.rows,
+        .cols = (int)lower.cols,
+        .words = (int)(type_bytes(lower.type) / (int)sizeof(uint32_t)),
+        .hermitian = hermitian,
+    };
+
+    return library_launch(kernel, (unsigned)div_up(job.rows, MIRROR_TILE),
+                          (unsigned)div_up(job.cols, MIRROR_TILE), MIRROR_THREADS, &job, stream);
 }
 
 static int reals(enum type type)

@@ -1,17 +1,25 @@
-/* Single-precision products on the tensor cores, by the split that split.h describes. */
+/* The library's own kernels: mirroring a triangle, and single-precision products on the tensor
+ * cores by the split that split.h describes. */
 #pragma once
 
 #include "cuda/cuda.h"
 
-struct cuda_kernel;
+struct cuda_kernels {
+    struct cuda_kernel *mirror;
+    struct cuda_kernel *split; /* NULL on a card without BF16 */
+};
 
 /* A factor is split, and summed, in runs of this many real terms. Within a run the tensor cores'
  * truncation grows with the length; between runs the sum is rounded to nearest. */
 #include "base/knob.h"
 #define TENSOR_RUN knob("K_RUN", 512)
 
-/* Loads the split kernel into the current context. */
-enum status tensor_load(struct cuda_kernel **kernel);
+/* Loads them into the current context. A driver older than the compiler refuses. */
+enum status kernels_load(const struct cuda_card *card, struct cuda_kernels *kernels);
+
+/* `lower` is the columns of a lower triangle from the diagonal down. Writes their mirror image. */
+enum status kernels_mirror(struct cuda_kernel *kernel, struct matrix lower, bool hermitian,
+                           struct cuda_stream *stream);
 
 /* A factor is given with the inner dimension as its columns, so the right one transposed. This is
  * the size of one of its rows in the twin. */

@@ -1,4 +1,7 @@
-#include "split.h"
+#include "cuda/mirror.h"
+#include "cuda/split.h"
+
+#if __CUDA_ARCH__ >= 800 /* the first with BF16 */
 
 enum { EACH = SPLIT_TILE * SPLIT_TILE / SPLIT_THREADS, VECTOR = 8 };
 
@@ -81,4 +84,35 @@ extern "C" __global__ void __launch_bounds__(SPLIT_THREADS) liftblas_split(const
     unfit |= split_too_sparse(negligible - (SPLIT_TILE * SPLIT_TILE - rows * depth), rows * depth);
     if (__syncthreads_or(unfit) && threadIdx.x == 0)
         *job.unfit = 1;
+}
+#endif
+
+/* The grid is rows x cols, in tiles. */
+extern "C" __global__ void __launch_bounds__(MIRROR_THREADS) liftblas_mirror(const mirror_job job)
+{
+    __shared__ uint32_t tile[4][MIRROR_TILE][MIRROR_TILE + 1];
+    const int i0 = blockIdx.x * MIRROR_TILE, j0 = blockIdx.y * MIRROR_TILE;
+    const int fast = threadIdx.x % MIRROR_TILE, slow = threadIdx.x / MIRROR_TILE;
+
+    if (i0 < j0)
+        return;
+
+    /* First read the tile, then write its image: each along the direction of memory. */
+    for (int writing = 0; writing < 2; writing++) {
+        const bool along_rows = (job.row_step < job.col_step) != writing;
+
+        for (int other = slow; other < MIRROR_TILE; other += MIRROR_THREADS / MIRROR_TILE) {
+            const int row = along_rows ? fast : other, col = along_rows ? other : fast;
+            const int i = i0 + row, j = j0 + col;
+
+            for (int word = 0; word < job.words && i < job.rows && j < job.cols && j <= i; word++) {
+                if (writing)
+                    *mirror_at(&job, j, i, word) =
+                        mirror_image(&job, tile[word][row][col], word, i == j);
+                else
+                    tile[word][row][col] = *mirror_at(&job, i, j, word);
+            }
+        }
+        __syncthreads();
+    }
 }
