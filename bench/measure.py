@@ -12,6 +12,7 @@ from suites import Suite
 from worker import Record, Worker, WorkerError
 
 SLOW_CALL_MS = 250  # a rival's first call that takes longer is not repeated
+START_UP_PATIENCE_MS = 4000  # after this much work, liftblas is not going to start CUDA
 
 
 @dataclass(frozen=True)
@@ -52,20 +53,28 @@ class Turn:
     limits: Limits
     best_nvblas: dict[str, float]
 
-    def start(self, program: str, *, warm: bool) -> Worker:
+    def start(self, program: str) -> Worker:
         settings = {"LIFTBLAS_LOG": "trace"} if self.suite.trace else {}
-        if warm and program != "overhead" and not self.contender.uses_cpu:
-            settings["LIFTBLAS_WARM"] = "on"
         command, env = self.machine.launch(self.contender, program, settings)
         return Worker(command, env, self.limits.timeout_seconds)
 
     def warm_up(self, worker: Worker, cases: list[Case]) -> None:
-        """Gets threads started and libraries loaded, by calls that are worth it to liftblas."""
+        """Gets threads started and libraries loaded."""
         program = cases[0].program
 
-        def call(routine: str, workload: str, n: int) -> None:
+        def call(routine: str, workload: str, n: int) -> float:
             n = max(8, int(n / self.limits.scale))
-            worker.ask(f"{routine}:n={n},once=0" if program == "driver" else f"{workload} {n}")
+            line = f"{routine}:n={n},once=0" if program == "driver" else f"{workload} {n}"
+            return float(worker.ask(line)["ms"])
+
+        def start_library(library: str, routine: str, workload: str) -> bool:
+            """liftblas loads it inside the call at which the missed savings cover its start-up."""
+            spent_ms = 0.0
+            for n in (1024, 2048, 3072, *[4096] * 12):
+                if worker.has_loaded(library) or spent_ms > START_UP_PATIENCE_MS:
+                    break
+                spent_ms += call(routine, workload, n)
+            return worker.has_loaded(library)
 
         if program == "overhead":
             return
@@ -73,10 +82,10 @@ class Turn:
         if self.contender.kind == "nvblas" and program == "driver":
             for name in sorted({case.name for case in cases}):
                 call(name, "", 1024)
-        if self.contender.kind == "lift" and not all(case.is_level3 for case in cases):
-            for n in (1024, 2048, 2048, 3072):
-                if worker.has_loaded("libcublas") and not worker.has_loaded("libcusolver"):
-                    call("dsyevd", "eigen", n)
+        if self.contender.kind == "lift" and not self.contender.uses_cpu:
+            started = start_library("libcublas", "dgemm", "product")
+            if started and not all(case.is_level3 for case in cases):
+                start_library("libcusolver", "dsyevd", "eigen")
 
     def too_slow(self, case: Case, on_gpu: bool) -> bool:
         contender = self.contender
@@ -110,7 +119,7 @@ class Turn:
     def run_warm(self, cases: list[Case]) -> Iterator[Record]:
         """A crash costs one case, and a new process takes the rest."""
         while cases:
-            with self.start(cases[0].program, warm=True) as worker:
+            with self.start(cases[0].program) as worker:
                 try:
                     self.warm_up(worker, cases)
                 except WorkerError as error:
@@ -133,7 +142,7 @@ class Turn:
                     yield {"case": case.text, "failed": str(error)}
 
     def run_cold(self, case: Case) -> Iterator[Record]:
-        with self.start(case.program, warm=False) as worker:
+        with self.start(case.program) as worker:
             try:
                 record = {"case": case.text} | call_host(worker, case)
                 record["cuda"] = worker.has_loaded("libcuda")

@@ -116,10 +116,10 @@ def test_a_crash_costs_only_its_own_case(bench, broken_blas):
 
 def test_a_large_call_that_stays_on_the_cpu_is_a_fault(bench):
     only = ("gemm", "-k", "^sgemm:n=1024$", "-c", "lift")
-    result, _ = bench(*only, "--variant", "kept:route.sgemm=cpu")
+    result, records = bench(*only, "--variant", "kept:route=gpu,route.sgemm=cpu")
     assert result.returncode == 1
     assert "kept: not offloaded: cpu route" in result.stdout
-    assert "lift: " not in result.stdout
+    assert records["lift", "sgemm:n=1024"]["routes"].keys() == {"sgemm gpu faster"}
 
 
 def test_a_slow_case_is_left_out(bench):
@@ -139,7 +139,7 @@ def test_each_workload_of_a_host_passes_its_check(bench, host):
 
 
 def test_the_chart_shows_the_measured_time(bench, run):
-    _, records = bench("dgemm:n=64", "-c", "cpu,lift")
+    _, records = bench("dgemm:n=640", "--scale", 10, "-c", "cpu,lift")
     run([sys.executable, BENCH / "chart.py", "results.json", "-k", "", "-o", "c.svg"], via="plain")
     words = "".join(ElementTree.parse(run.cwd / "c.svg").getroot().itertext())
     assert f"{records['lift', 'dgemm:n=64']['ms']:.3g} ms" in words
