@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "abi/lookup.h"
+#include "base/loaded.h"
 #include "dispatch/session.h"
 
 enum { LOOK_EVERY_US = 50000, LOOKS = 1200 };
@@ -24,7 +25,7 @@ static void *warm_when_useful(void *unused)
 {
     (void)unused;
     for (int look = 0; look < LOOKS; look++) {
-        if (dl_iterate_phdr(is_blas, NULL)) {
+        if (loaded_walk(is_blas, NULL)) {
             session_warm();
             break;
         }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/loaded.h"
 
 struct listing {
     struct objects objects;
@@ -75,7 +76,7 @@ struct objects objects_list(const char *name)
 {
     struct listing listing = {.name = name};
 
-    dl_iterate_phdr(add_object, &listing);
+    loaded_walk(add_object, &listing);
     return listing.objects;
 }
 
@@ -98,7 +99,7 @@ int objects_count(void)
 {
     int count = 0;
 
-    dl_iterate_phdr(count_one, &count);
+    loaded_walk(count_one, &count);
     return count;
 }
 

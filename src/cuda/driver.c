@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/arith.h"
+#include "base/loaded.h"
 #include "cuda/cuda.h"
 #include "cuda/entries.h"
 #include "cuda/library.h"
@@ -111,7 +112,7 @@ int cuda_owner(const void *pointer)
     if (!get_attributes) {
         unsigned long long loads = 0;
 
-        dl_iterate_phdr(count_loads, &loads);
+        loaded_walk(count_loads, &loads);
         void *library = loads == loads_seen ? NULL : dlopen(DRIVER_FILE, RTLD_LAZY | RTLD_NOLOAD);
         if (!library) {
             loads_seen = loads;

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/arith.h"
+#include "base/loaded.h"
 #include "cuda/cuda.h"
 
 static char last_error[256];
@@ -115,7 +116,7 @@ void *library_open(const char *name, int version)
     void *handle = dlopen(search.file, RTLD_NOW | RTLD_NOLOAD);
 
     /* A name is loaded once in a process, so take the copy that PyTorch or CuPy will want. */
-    if (!handle && dl_iterate_phdr(note_packages_folder, folder))
+    if (!handle && loaded_walk(note_packages_folder, folder))
         handle = open_from_pip(&search, folder, ".");
     if (!handle)
         handle = dlopen(search.file, RTLD_NOW);

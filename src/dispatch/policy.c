@@ -71,7 +71,7 @@ static void estimate(const struct request *request, const struct call *call, str
 
 static bool covers_startup(const struct request *request, struct outlook outlook, double gain_s)
 {
-    double cuda_s = outlook.started ? 0 : MODEL_CUDA_START_S;
+    double cuda_s = outlook.started || settings_get()->warm ? 0 : MODEL_CUDA_START_S;
 
     if (request->family->run && !outlook.solver_started)
         return 1e-9 * (double)solver_missed_ns + gain_s >= MODEL_SOLVER_START_S &&
