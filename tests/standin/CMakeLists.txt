@@ -26,3 +26,10 @@ if(solver_sources)
   add_standin(cusolver 12 ${solver_sources})
   add_standin(cusolver 11 ${solver_sources})
 endif()
+
+add_executable(standin_strictness strictness.c)
+target_include_directories(standin_strictness SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_link_libraries(standin_strictness PRIVATE standin_cuda_1 standin_cublas_13 PkgConfig::CMOCKA)
+add_test(NAME standin_strictness COMMAND standin_strictness)
+set_tests_properties(standin_strictness PROPERTIES LABELS unit TIMEOUT 60
+  ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR})

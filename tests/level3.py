@@ -1,0 +1,46 @@
+"""Runs the Level 3 programs of tests/blackbox, and reads the stand-in's account of a run."""
+
+import json
+
+import machine
+
+PROGRAMS = machine.BUILD / "tests/blackbox"
+KIB = 1 << 10
+MIB = 1 << 20
+
+TWO_CARDS = "sms=132;sms=66,memory=8G"
+# The third card is slow in double precision, and no peer of the others.
+THREE_CARDS = "sms=100;sms=132,memory=4G;sms=60,mhz=1400,fp64=4,memory=2G,peer=0"
+
+
+def properties(run, test, *, types="sdcz", cases=0, size=40, seed=1, cards=1, **options):
+    """Runs a test of level3.c. Returns the result, the number of calls and their digest."""
+    result = run([PROGRAMS / "level3", test, types, cases, size, seed, cards], **options)
+    calls, digest = result.stdout.splitlines()[-1].split()
+    assert len(result.trace) == int(calls)
+    return result, int(calls), digest
+
+
+def call(run, problem, times=1, **options):
+    """Makes and checks one call, such as "dgemm LUNNN 4 4 4 1": routine, flags, m, n, k, beta.
+
+    The flags are side, uplo, transa, transb and diag.
+    """
+    options = {"route": "gpu"} | options
+    result = run([PROGRAMS / "level3_call", *problem.split(), times], **options)
+    assert len(result.trace) == times
+    return result
+
+
+def measure(run, problem, times=1, **options):
+    """As `call`, on the stand-in and wholly offloaded. Returns the stand-in's statistics."""
+    path = run.home / "stats.json"
+    path.unlink(missing_ok=True)
+    assert_all_offloaded(call(run, problem, times, STANDIN_STATS=path, **options))
+    return json.loads(path.read_text())
+
+
+def assert_all_offloaded(result):
+    assert result.warnings == []
+    assert result.calls(where="cpu")[:3] == []
+    assert result.calls(where="gpu")
