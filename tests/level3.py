@@ -1,7 +1,5 @@
 """Runs the Level 3 programs of tests/blackbox, and reads the stand-in's account of a run."""
 
-import json
-
 import machine
 
 PROGRAMS = machine.BUILD / "tests/blackbox"
@@ -11,6 +9,8 @@ MIB = 1 << 20
 TWO_CARDS = "sms=132;sms=66,memory=8G"
 # The third card is slow in double precision, and no peer of the others.
 THREE_CARDS = "sms=100;sms=132,memory=4G;sms=60,mhz=1400,fp64=4,memory=2G,peer=0"
+# So slow that sharing even a small call pays, without `tile`.
+SLOW_CARDS = "sms=1,mhz=1;sms=3,mhz=1;sms=2,mhz=1"
 
 
 def properties(run, test, *, types="sdcz", cases=0, size=40, seed=1, cards=1, **options):
@@ -24,7 +24,7 @@ def properties(run, test, *, types="sdcz", cases=0, size=40, seed=1, cards=1, **
 def call(run, problem, times=1, **options):
     """Makes and checks one call, such as "dgemm LUNNN 4 4 4 1": routine, flags, m, n, k, beta.
 
-    The flags are side, uplo, transa, transb and diag.
+    The flags are side, uplo, transa, transb and diag. After them, "+ac" puts a and c in GPU memory.
     """
     options = {"route": "gpu"} | options
     result = run([PROGRAMS / "level3_call", *problem.split(), times], **options)
@@ -34,10 +34,9 @@ def call(run, problem, times=1, **options):
 
 def measure(run, problem, times=1, **options):
     """As `call`, on the stand-in and wholly offloaded. Returns the stand-in's statistics."""
-    path = run.home / "stats.json"
-    path.unlink(missing_ok=True)
-    assert_all_offloaded(call(run, problem, times, STANDIN_STATS=path, **options))
-    return json.loads(path.read_text())
+    result = call(run, problem, times, gpu="standin", **options)
+    assert_all_offloaded(result)
+    return result.standin[0]
 
 
 def assert_all_offloaded(result):

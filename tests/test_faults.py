@@ -1,6 +1,6 @@
 """Whatever goes wrong with the GPU, a Level 3 call gives the right result."""
 
-from collections import Counter
+from collections import defaultdict
 
 import pytest
 from level3 import PROGRAMS, TWO_CARDS, assert_all_offloaded, call
@@ -28,31 +28,63 @@ def routes(result):
     return [(call.where, call.reason) for call in result.trace]
 
 
-@pytest.mark.parametrize("mode", ["once", "sticky"])
-@pytest.mark.parametrize("cards", [1, TWO_CARDS], ids=["one card", "two cards"])
-@pytest.mark.parametrize("problem", FAMILIES)
-def test_a_failure_of_any_call_is_survived(run, problem, cards, mode):
+def sweep(run, problem, mode, **options):
+    """Fails each call in turn. Returns where the problem ran when nothing failed."""
     step = 7 if machine.sanitizer_runtimes() else 1
     log = run.home / "log"
     result = run(
         [PROGRAMS / "level3_sweep", step, *problem.split()],
         route="gpu",
-        tile=16,
         log_file=log,
-        STANDIN_DEVICES=cards,
         STANDIN_FAIL_MODE=mode,
         OPENBLAS_NUM_THREADS=1,
+        **options,
     )
-    nth = {pid: int(number) for number, pid in map(str.split, result.stdout.splitlines())}
-    lines = [
-        (nth[pid], text, TRACE.fullmatch(text)) for pid, text in MESSAGE.findall(log.read_text())
-    ]
-    warnings = Counter(number for number, _, traced in lines if not traced)
-    assert [line[:2] for line in lines if warnings[line[0]] > 1][:6] == []
+    said = defaultdict(list)
+    for pid, text in MESSAGE.findall(log.read_text()):
+        said[pid].append(text)
+    children = [said[pid] for pid in result.stdout.split()]
+    assert len(children) * step > 30
+    for index, lines in enumerate(children):
+        warnings = [line for line in lines if not TRACE.fullmatch(line)]
+        assert len(warnings) <= 1, f"STANDIN_FAIL={1 + index * step}: {lines}"
+    (unharmed,) = children[-1]
+    return TRACE.fullmatch(unharmed)[3]
 
-    unharmed = max(nth.values())
-    assert unharmed > 50
-    assert [traced and traced[3] for number, _, traced in lines if number == unharmed] == ["gpu"]
+
+@pytest.mark.parametrize("mode", ["once", "sticky"])
+@pytest.mark.parametrize("cards", [1, TWO_CARDS], ids=["one card", "two cards"])
+@pytest.mark.parametrize("problem", FAMILIES)
+def test_a_failure_of_any_call_is_survived(run, problem, cards, mode):
+    # With one thread, every run makes the same calls, so the sweep misses none.
+    assert sweep(run, problem, mode, tile=16, threads=1, STANDIN_DEVICES=cards) == "gpu"
+
+
+@pytest.mark.parametrize(
+    ("problem", "options"),
+    [
+        ("dgemm LUNNN 300 400 8 1", {}),
+        ("dsyrk LUNNN 0 400 8 1", {}),
+        ("ztrsm LLNNN 24 2000 0 0", {}),
+        ("ztrmm LUNNN 200 100 0 0", {}),
+        ("dtrsm RUNNN 200 200 0 0", {"gpu_memory": "512K"}),
+    ],
+)
+def test_a_failure_between_the_pieces_of_a_copy_is_survived(run, problem, options):
+    assert sweep(run, problem, "sticky", threads=2, **options) == "gpu"
+
+
+@pytest.mark.parametrize(
+    ("problem", "where"),
+    [
+        ("dgemm LUNNN+ac 9 8 7 1", "gpu"),
+        ("dtrsm LUNNN+a 9 8 0 0", "gpu"),
+        ("dtrmm LUNNN+c 9 8 0 0", "gpu"),
+        ("dgemmt LUNNN+bc 0 8 7 1", "cpu"),
+    ],
+)
+def test_a_passing_failure_is_survived_with_operands_in_gpu_memory(run, problem, where):
+    assert sweep(run, problem, "once", threads=1, device_pointers="on") == where
 
 
 @pytest.mark.parametrize("problem", [PRODUCT, "dtrsm LLNNN 300 300 0 0"])

@@ -1,7 +1,9 @@
 """Every Level 3 routine gives the right result on the GPU, and writes nothing else."""
 
+import re
+
 import pytest
-from level3 import PROGRAMS, THREE_CARDS, TWO_CARDS, assert_all_offloaded, properties
+from level3 import PROGRAMS, SLOW_CARDS, THREE_CARDS, TWO_CARDS, assert_all_offloaded, properties
 
 import machine
 
@@ -13,6 +15,7 @@ SETUPS = {
     "one card twice": {"size": 90, "tile": 32, "gpus": "0,0"},
     "two cards": {"size": 90, "tile": 32, "STANDIN_DEVICES": TWO_CARDS},
     "three cards": {"size": 120, "tile": 48, "STANDIN_DEVICES": THREE_CARDS},
+    "planned shares": {"size": 300, "STANDIN_DEVICES": SLOW_CARDS},
 }
 
 
@@ -20,6 +23,8 @@ def offloaded(run, test, **options):
     """Runs a test with every call on the GPU, and returns the digest of the results."""
     result, _, digest = properties(run, test, route="gpu", **options)
     assert_all_offloaded(result)
+    if "gpus" in options or "STANDIN_DEVICES" in options:
+        assert any(re.search("cards=[23]", call.extra) for call in result.trace)
     return digest
 
 
@@ -78,12 +83,27 @@ def test_invalid_arguments_reach_the_programs_xerbla(run):
 
 
 @pytest.mark.parametrize("test", ["on_device", "aliased_on_device"])
-@pytest.mark.parametrize("setup", [*SETUPS, "tiny"])
-def test_operands_in_gpu_memory(run, test, setup):
-    options = SETUPS.get(setup, {"size": 3})
-    cards = options.get("STANDIN_DEVICES", "").count(";") + 1
-    result, _, _ = properties(run, test, cases=5, cards=cards, device_pointers="on", **options)
-    assert_all_offloaded(result)
+@pytest.mark.parametrize("size", [3, 150])
+def test_operands_in_gpu_memory(run, test, size):
+    result, _, _ = properties(run, test, cases=8, size=size, device_pointers="on")
+    assert result.warnings == []
+    assert {call.reason for call in result.calls(where="gpu")} == {"device_pointers"}
+    # cuBLAS has no gemmt that could work in the program's own memory.
+    assert [call for call in result.calls(where="cpu") if "gemmt" not in call.routine] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"size": 200, "gpu_memory": "256K"}, "no_memory"),
+        ({"cards": 3, "STANDIN_DEVICES": THREE_CARDS}, "option"),
+    ],
+    ids=["no room for the host operands", "operands on several cards"],
+)
+def test_gpu_memory_that_one_card_cannot_work_on_is_fetched(run, options, reason):
+    result, _, _ = properties(run, "on_device", cases=4, device_pointers="on", **options)
+    assert result.warnings == []
+    assert {"device_pointers", reason} <= {call.reason for call in result.trace}
 
 
 @pytest.mark.parametrize(

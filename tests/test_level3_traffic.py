@@ -1,7 +1,7 @@
 """What crosses the link and how much memory is held, as the stand-in counts it."""
 
 import pytest
-from level3 import KIB, MIB, measure
+from level3 import KIB, MIB, SLOW_CARDS, measure
 
 N = 1024
 SQUARE = 8 * N * N
@@ -77,10 +77,10 @@ def test_peers_pass_shared_panels_on(run):
     assert total(peers, "bytes_relayed") == total(strangers, "bytes_relayed") == 0
 
 
-def test_the_faster_card_gets_more_of_the_work(run):
-    stats = measure(run, "dgemm LUNNN 600 600 600 0", tile=128, STANDIN_DEVICES="sms=2;sms=6")
-    slow, fast = (device["bytes_down"] for device in stats["devices"])
-    assert 0 < 2 * slow < fast
+def test_cards_share_the_work_by_their_speed(run):
+    stats = measure(run, "dgemm LUNNN 1000 1536 500 0", STANDIN_DEVICES=SLOW_CARDS)
+    shares = [device["bytes_down"] / total(stats, "bytes_down") for device in stats["devices"]]
+    assert shares == pytest.approx([1 / 6, 3 / 6, 2 / 6], abs=0.05)
 
 
 @pytest.mark.parametrize(

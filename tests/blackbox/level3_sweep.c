@@ -1,10 +1,11 @@
 /* Fails the stand-in's Nth call in a new process, for N = 1, 1 + STEP, ... until a problem needs
- * fewer calls than that. Prints each N with its process.
+ * fewer calls than that. Prints the id of each process.
  *
  *     level3_sweep STEP ROUTINE FLAGS M N K BETA */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +41,8 @@ int main(int argc, char **argv)
         fprintf(stderr, "the stand-in is not on the library path\n");
         return 2;
     }
+    /* Clearing huge pages would take most of each child's time. */
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     /* Loaded here once, instead of in every child. */
     ((__typeof__(standin_cpu) *)dlsym(driver, "standin_cpu"))("dgemm_");
 
@@ -53,7 +56,7 @@ int main(int argc, char **argv)
             perror("fork");
             return 2;
         }
-        printf("%d %d\n", nth, pid);
+        printf("%d\n", pid);
         if (WIFEXITED(status) && WEXITSTATUS(status) == UNHARMED)
             return 0;
         if (status != SURVIVED) {

@@ -127,7 +127,7 @@ CUresult cuCtxGetCurrent(CUcontext *pctx)
 CUresult cuCtxSetCurrent(CUcontext ctx)
 {
     DRIVER_LOCK();
-    CUresult result = driver_call(__func__, ctx, CUDA_ERROR_UNKNOWN);
+    CUresult result = driver_call(__func__, ctx ? ctx : current, CUDA_ERROR_UNKNOWN);
 
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_ECC_UNCORRECTABLE)
         return result;

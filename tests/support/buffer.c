@@ -108,8 +108,12 @@ static void *driver_function(const char *name)
 
 /* cuda.h turns some names into versioned ones, which must happen before they are quoted. */
 #define QUOTE(name) #name
-#define DRIVER(name, ...)                                                                          \
-    require(((__typeof__(&(name)))driver_function(QUOTE(name)))(__VA_ARGS__) == CUDA_SUCCESS, #name)
+#define SUCCEEDS(name, ...)                                                                        \
+    (((__typeof__(&(name)))driver_function(QUOTE(name)))(__VA_ARGS__) == CUDA_SUCCESS)
+
+/* A failure that the stand-in aims at the library may hit these calls, so each gets a second try.
+ */
+#define DRIVER(name, ...) require(SUCCEEDS(name, __VA_ARGS__) || SUCCEEDS(name, __VA_ARGS__), #name)
 
 void buffer_to_device(struct buffer *buffer, int ordinal)
 {

@@ -62,8 +62,8 @@ bool problem_takes(const struct problem *problem, char argument);
 /* The letters that a flag may be; only its first if the routine does not take it. */
 const char *problem_flag_values(const struct problem *problem, enum flag flag);
 
-/* From a command line's "dgemm LUNNN 4 4 4 1": routine, flags, m, n, k, beta. Exits if it is bad.
- */
+/* From a command line's "dgemm LUNNN 4 4 4 1": routine, flags, m, n, k, beta. The flags
+ * "LUNNN+ac" also put a and c in GPU memory. Exits if the words are bad. */
 struct problem problem_parse(int count, char **words);
 
 /* Settles the sizes that the routine does not take, and makes random operands. Every element that

@@ -67,7 +67,7 @@ struct problem problem_parse(int count, char **words)
     static const char types[] = "sdcz";
     const char *letter = count == 6 && words[0][0] ? strchr(types, words[0][0]) : NULL;
 
-    for (int i = 0; letter && strlen(words[1]) == FLAG_COUNT && i < problem_routine_count; i++) {
+    for (int i = 0; letter && strlen(words[1]) >= FLAG_COUNT && i < problem_routine_count; i++) {
         struct problem problem = {.routine = &problem_routines[i],
                                   .type = (enum type)(letter - types),
                                   .m = atoi(words[2]),
@@ -77,6 +77,8 @@ struct problem problem_parse(int count, char **words)
                                   .beta = atof(words[5])};
 
         memcpy(problem.flags, words[1], FLAG_COUNT);
+        for (int j = 0; j < OPERAND_COUNT; j++)
+            problem.on_device[j] = strchr(words[1], 'a' + j) != NULL;
         if (strcmp(problem.routine->name, words[0] + 1) == 0)
             return problem;
     }
