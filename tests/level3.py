@@ -10,7 +10,7 @@ TWO_CARDS = "sms=132;sms=66,memory=8G"
 # The third card is slow in double precision, and no peer of the others.
 THREE_CARDS = "sms=100;sms=132,memory=4G;sms=60,mhz=1400,fp64=4,memory=2G,peer=0"
 # So slow that sharing even a small call pays, without `tile`.
-SLOW_CARDS = "sms=1,mhz=1;sms=3,mhz=1;sms=2,mhz=1"
+SLOW_CARDS = ";".join(f"sms={sms},mhz=1,fp64=64" for sms in (1, 3, 2))
 
 
 def properties(run, test, *, types="sdcz", cases=0, size=40, seed=1, cards=1, **options):

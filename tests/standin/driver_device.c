@@ -39,8 +39,10 @@ CUresult cuDeviceGetCount(int *count)
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
-    DRIVER_ENTER(NULL, CUDA_ERROR_UNKNOWN);
-    if (ordinal < 0 || ordinal >= standin_machine.visible_count)
+    bool exists = driver_started() && ordinal >= 0 && ordinal < standin_machine.visible_count;
+
+    DRIVER_ENTER(exists ? device_at(ordinal) : NULL, CUDA_ERROR_UNKNOWN);
+    if (!exists)
         return CUDA_ERROR_INVALID_DEVICE;
     *device = ordinal;
     return CUDA_SUCCESS;
