@@ -13,11 +13,13 @@ enum { QUEUE_TASKS = 4 * WORKERS_MAX_PARTS };
 
 /* Waking a thread takes about as long as copying a piece, so a worker waits this long first. */
 static double SPIN_S = 300e-6;
-static atomic_int active_limit = 64;
+static atomic_int active_limit = 64, spread, fan = 2;
+atomic_int moves;
 void workers_knobs(void)
 {
     SPIN_S = knob("K_SPIN", 300) * 1e-6;
-    active_limit = knob("K_WORKERS", 64);
+    spread = knob("K_SPREAD", 0);
+    fan = knob("K_FAN", 2);
 }
 
 /* One producer, many consumers. */
@@ -33,6 +35,8 @@ static struct queue {
 static int worker_count;
 static atomic_int sleepers;
 static sem_t alarm_bell;
+static atomic_bool core_taken[CPU_SETSIZE];
+static atomic_int caller_core;
 
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
 {
@@ -103,8 +107,39 @@ static void relax(void)
     sched_yield();
 }
 
+/* The kernel often wakes a thread on its waker's core, above all in a virtual machine, and takes
+ * milliseconds to spread them out. A worker that finds its core taken moves to a free one, without
+ * staying bound to it. Returns the core that it has claimed, or -1. */
+static int find_own_core(void)
+{
+    int here = sched_getcpu();
+    cpu_set_t allowed, one;
+
+    if (!spread || here < 0 || here >= CPU_SETSIZE)
+        return -1;
+    if (here != caller_core && !atomic_exchange(&core_taken[here], true))
+        return here;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return -1;
+    for (int i = 1; i < CPU_SETSIZE; i++) {
+        int core = (here + i) % CPU_SETSIZE;
+
+        if (CPU_ISSET(core, &allowed) && core != caller_core &&
+            !atomic_exchange(&core_taken[core], true)) {
+            CPU_ZERO(&one);
+            CPU_SET(core, &one);
+            sched_setaffinity(0, sizeof one, &one);
+            sched_setaffinity(0, sizeof allowed, &allowed);
+            moves++;
+            return core;
+        }
+    }
+    return -1;
+}
+
 static void *work(void *unused)
 {
+    int core = -1;
     static atomic_int ids;
     int id = ids++;
     (void)unused;
@@ -123,14 +158,17 @@ static void *work(void *unused)
         }
         if (id >= active_limit)
             continue;
+        if (core >= 0)
+            core_taken[core] = false;
         sleepers++;
         if (has_work(&queues[URGENCY_NOW]) || has_work(&queues[URGENCY_IDLE]))
             wake_one(); /* it was posted before this thread counted as asleep */
         sem_wait(&alarm_bell);
 
         /* Waking spreads as a tree, which costs the caller one system call. */
-        wake_one();
-        wake_one();
+        for (int i = 0; i < fan; i++)
+            wake_one();
+        core = find_own_core();
     }
     return NULL;
 }
@@ -172,6 +210,7 @@ void workers_post(struct batch *batch, int parts, enum urgency urgency)
         next++;
     }
     queue->posted = next;
+    atomic_store_explicit(&caller_core, sched_getcpu(), memory_order_relaxed);
     wake_one();
 }
 

@@ -218,8 +218,15 @@ static bool is_finished(const struct runner *runner)
            runner->written.step == runner->lane->queues[QUEUE_DOWN].count;
 }
 
+#include "base/clock.h"
+#include <stdio.h>
+extern atomic_int moves;
 static enum status run_lanes(struct runner *runners, int count)
 {
+    bool tl = knob("K_TL", 0);
+    double t0 = clock_seconds();
+    static double ts[4][4096];
+    int n[4] = {0};
     for (bool finished = false; !finished;) {
         bool moved = false;
 
@@ -235,11 +242,32 @@ static enum status run_lanes(struct runner *runners, int count)
             fetch_downloads(runner);
             if (runner->status != STATUS_OK)
                 return runner->status;
+            if (tl) {
+                for (int q = 0; q < 2; q++)
+                    while (n[q] < runner->issued[q] &&
+                           has_moved(runner, *step_event(runner, q, n[q] + 1)))
+                        ts[q][n[q]++] = clock_seconds() - t0;
+                while (n[2] < runner->written.step)
+                    ts[2][n[2]++] = clock_seconds() - t0;
+                while (n[3] < runner->issued[1])
+                    ts[3][n[3]++] = clock_seconds() - t0;
+            }
             moved |= runner->moved;
             finished &= is_finished(runner);
         }
         if (!moved && !finished)
             workers_pause();
+    }
+    if (tl) {
+        for (int q = 0; q < 4; q++) {
+            printf("  %c%d:", "UCDi"[q], n[q]);
+            int m = n[q] < 9 ? n[q] : 9;
+            for (int i = 0; i < m; i++)
+                printf(" %.1f", 1e3 * ts[q][m > 1 ? i * (n[q] - 1) / (m - 1) : 0]);
+        }
+        printf(" mv%d\n", moves);
+        moves = 0;
+        fflush(stdout);
     }
     return STATUS_OK;
 }

@@ -44,6 +44,8 @@ static int64_t choose_lead(const struct planner *planner, const struct blas *cal
     double best_s = DBL_MAX;
     int64_t best = 0, width = range_size(chunk.cols);
 
+    if (planner->grows && range_size(range_common(chunk.rows, chunk.cols)) > 0)
+        return 0;
     if (knob("K_LEAD", -1) >= 0)
         return min_int(width, round_up(width * knob("K_LEAD", 0) / 16, 128));
     if (planner->fine)
@@ -77,7 +79,8 @@ static int64_t step_edge(const struct planner *planner, int64_t size, int parts,
 {
     if (planner->fine)
         return planner->granule;
-    return round_up(max_int(max_int(size / parts, MIB / index_bytes), 256), planner->granule);
+    return round_up(max_int(max_int(size / parts, MIB / index_bytes), knob("K_MINEDGE", 256)),
+                    planner->granule);
 }
 
 /* A triangular c is computed in rectangles that reach over the diagonal, since cuBLAS's routines
@@ -184,15 +187,25 @@ static void plan_strips(struct planner *planner, const struct blas *call, struct
     int64_t least = step_edge(planner, full, 4, index_bytes);
     struct block strip = chunk;
 
-    /* Nothing runs while the last strip goes back, so they end narrow. A triangle's get short. */
+    /* Nothing runs while the last strip goes back, so they end narrow. A triangle's are its covers.
+     */
     if (call->c.shape != SHAPE_FULL)
-        full = least = cover_width(planner, call, chunk);
+        full = least = planner->grows ? min_int(2 * full, cover_width(planner, call, chunk))
+                                      : cover_width(planner, call, chunk);
     else if (!is_last(call, chunk))
         least = full;
-    for (int64_t col = begin; col < chunk.cols.end; col = strip.cols.end) {
-        int64_t half_of_rest = round_up((chunk.cols.end - col) / 2, 2 * planner->granule);
+    for (struct range rest = {begin, chunk.cols.end}; range_size(rest) > 0;) {
+        int64_t width =
+            clamp_int(round_up(range_size(rest) / 2, 2 * planner->granule), least, full);
 
-        strip.cols = range_from(chunk.cols, col, clamp_int(half_of_rest, least, full));
+        if (planner->grows && call->c.shape == SHAPE_LOWER) {
+            strip.cols =
+                range_from(rest, rest.begin + (range_size(rest) - 1) / width * width, width);
+            rest.end = strip.cols.begin;
+        } else {
+            strip.cols = range_from(rest, rest.begin, width);
+            rest.begin = strip.cols.end;
+        }
         multiply(planner, call, strip);
         deliver(planner, call, strip);
     }

@@ -42,15 +42,24 @@ static void use_split(struct planner *planner, const struct blas *call,
         planner->depth_granule = TENSOR_RUN;
 }
 
-/* The planners stream c by columns past an `a` that stays. So a should be the smaller factor, and a
- * triangular c should have its long columns first. */
-static struct blas oriented(const struct blas *call)
+/* Each strip of a triangle's columns needs one more strip of the factors' rows. If those are whole
+ * columns in memory, a single card does best to let the triangle grow as they arrive. Long sums
+ * would leave too much for after the last one. */
+static bool should_grow(const struct blas *call, int lanes)
+{
+    return call->c.shape != SHAPE_FULL && lanes == 1 && (call->a.trans || knob("K_GROW", 0)) &&
+           call->a.cols <= 4 * call->c.rows;
+}
+
+/* Otherwise the planners stream c by columns past an `a` that stays. So a should be the smaller
+ * factor, and a triangular c should have its long columns first. */
+static struct blas oriented(const struct blas *call, bool grows)
 {
     const struct matrix *c = &call->c;
     bool tall = c->trans ? 2 * c->rows > c->cols : c->rows > 2 * c->cols;
+    bool turn = grows ? c->trans : c->shape == SHAPE_UPPER || (call->op == BLAS_GEMM && tall);
 
-    return c->shape == SHAPE_UPPER || (call->op == BLAS_GEMM && tall) ? blas_transpose(call)
-                                                                      : *call;
+    return turn ? blas_transpose(call) : *call;
 }
 
 /* The largest share of the call that a lane gets through in `seconds`. Every lane needs all of a.
@@ -103,7 +112,8 @@ static int64_t column_at(struct matrix c, double share, int64_t granule)
 
 bool level3_plan(const struct blas *given, struct level3_options options, struct plan *plan)
 {
-    struct blas call = oriented(given);
+    bool grows = should_grow(given, plan->lane_count);
+    struct blas call = oriented(given, grows);
     struct planner planners[2] = {0}; /* this lane's, and that of the lane before */
     double shares[PLAN_MAX_LANES], shared_out = 0;
     struct range cols = {0, 0};
@@ -126,6 +136,7 @@ bool level3_plan(const struct blas *given, struct level3_options options, struct
             .granule = granule,
             .depth_granule = granule,
             .fine = options.tile > 0,
+            .grows = grows,
         };
         if (lane->traits.tensor_flops > 0)
             use_split(planner, &call, options);

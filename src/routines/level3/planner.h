@@ -12,6 +12,7 @@ struct planner {
     int64_t granule;       /* steps within such a block are multiples of it */
     int64_t depth_granule; /* and along the inner dimension, of this */
     bool fine;             /* `tile` asks for many small steps, whatever they cost */
+    bool grows;            /* a triangular c is computed from its short columns to its long ones */
 };
 
 /* Below this edge, blocks are not worth planning: the call stays on the CPU. */

@@ -21,12 +21,14 @@ static struct range strip_at(const struct blas *call, int64_t index, int64_t siz
     return range_from(all, index * size, size);
 }
 
-static int64_t strip_rows(const struct planner *planner, int64_t rows)
+static int64_t strip_rows(const struct planner *planner, struct matrix c)
 {
+    /* Copying runs of less than a page is slow. */
+    int64_t least = c.trans ? 512 : max_int(4 * KIB / type_bytes(c.type), 512);
     if (planner->fine)
         return planner->granule;
-    return clamp_int(round_up(rows / TARGET_STEPS, planner->depth_granule), knob("K_TRMIN", 256),
-                     knob("K_TRMAX", 1024));
+    return clamp_int(round_up(c.rows / TARGET_STEPS, planner->depth_granule),
+                     knob("K_TRMIN", least), knob("K_TRMAX", 1024));
 }
 
 static double memory_bytes(const struct blas *call, struct blocking blocking)
@@ -43,7 +45,7 @@ static double memory_bytes(const struct blas *call, struct blocking blocking)
  * all of it is there, so it always wants several. */
 static int64_t group_cols(const struct planner *planner, const struct blas *call, int64_t cols)
 {
-    int64_t rows = call->c.rows, strips = div_up(rows, strip_rows(planner, rows));
+    int64_t rows = call->c.rows, strips = div_up(rows, strip_rows(planner, call->c));
     int64_t groups = min_int(div_up(4 * TARGET_STEPS, strips), div_up(cols, 2 * rows));
     int64_t megabytes = rows * cols * type_bytes(call->c.type) / MIB;
 
@@ -86,7 +88,7 @@ static bool choose_blocking(const struct planner *planner, const struct blas *ca
 /* A call whose c the card holds. */
 static void plan_diagonal(struct planner *planner, const struct blas *call, bool deliver)
 {
-    int64_t size = strip_rows(planner, call->c.rows);
+    int64_t size = strip_rows(planner, call->c);
 
     builder_hold(&planner->builder, ROLE_LEFT, &call->a, 1);
     for (int64_t i = 0; i < div_up(call->c.rows, size); i++) {
