@@ -108,7 +108,8 @@ class Runner:
             "PYTHONDONTWRITEBYTECODE": 1,
             "STANDIN_STATS": self.stats_file,
             "ASAN_OPTIONS": "detect_leaks=0:protect_shadow_gap=0:" + env.get("ASAN_OPTIONS", ""),
-            "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0:" + env.get("TSAN_OPTIONS", ""),
+            "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0:"
+            + env.get("TSAN_OPTIONS", ""),
         }
         if observe:
             env |= {"LIFTBLAS_LOG": "trace", "LIFTBLAS_REPORT_FILE": self.report_file}
