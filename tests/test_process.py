@@ -11,6 +11,10 @@ from harness import parse_log
 
 OWN_STATUS = 7
 
+forks_beside_a_busy_thread = pytest.mark.skipif(
+    bool(machine.sanitizer_runtimes()), reason="a sanitizer's own locks do not survive such a fork"
+)
+
 
 def scenario(run, name, **options):
     """Runs clients/process. OpenBLAS's own threads do not survive a fork in mid-call."""
@@ -63,12 +67,14 @@ def test_a_child_forked_before_any_large_call_may_use_the_gpu(run):
     assert routes(result) == (["min_size", "gpu"], [["gpu"]])
 
 
+@forks_beside_a_busy_thread
 def test_fork_while_another_thread_is_inside_a_call(run):
     parent, children = routes(scenario(run, "fork_during"))
     assert set(parent) == {"gpu"}
     assert children == [["forked"]] * 8
 
 
+@forks_beside_a_busy_thread
 def test_fork_while_another_thread_makes_its_first_call(run):
     for _ in range(10):
         parent, children = routes(scenario(run, "fork_during_start", gpu="standin", timeout=20))
