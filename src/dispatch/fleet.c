@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/host.h"
+#include "dispatch/profile.h"
 
 int fleet_copy_threads(const struct settings *settings)
 {
@@ -105,8 +106,8 @@ enum status fleet_discover(const struct settings *settings, struct fleet *fleet)
             memory_cap_bytes(settings->gpu_memory, device->card.memory_bytes, sharers) /
             device->workers);
         device->host_memory = pool_of_host_memory();
-        member->rates =
-            model_gpu_rates(&device->card, pcie_bytes_s(&device->card), fleet->copy_threads);
+        member->rates = profile_gpu_rates(profile_get(), &device->card, pcie_bytes_s(&device->card),
+                                          fleet->copy_threads);
         fleet->count++;
     }
     return fleet->count > 0 ? STATUS_OK : (status ?: STATUS_NO_GPU);

@@ -1,6 +1,7 @@
 #include "dispatch/policy.h"
 
 #include "base/host.h"
+#include "dispatch/profile.h"
 
 /* The estimates are rough, so the GPU must seem better by this much. */
 static const double MARGIN = 1.15;
@@ -57,12 +58,16 @@ static double volume(const struct request *request, const struct call *call)
 static void estimate(const struct request *request, const struct call *call, struct outlook outlook,
                      struct outcome *outcome)
 {
+    enum type type = request->args.type;
+    const struct profile *profile =
+        volume(request, call) < small_volume(type) ? NULL : profile_get();
     const struct cpu_library *library = request->cpu;
     int threads = library->count_threads ? library->count_threads() : host_cores();
-    struct cpu_rates cpu = model_cpu_rates(library, (int)clamp_int(threads, 1, host_cores()));
-    struct gpu_rates gpu = outlook.rates
-                               ? *outlook.rates
-                               : model_gpu_rates(NULL, 0, fleet_copy_threads(settings_get()));
+    struct cpu_rates cpu =
+        profile_cpu_rates(profile, library, (int)clamp_int(threads, 1, host_cores()));
+    struct gpu_rates gpu =
+        outlook.rates ? *outlook.rates
+                      : profile_best_rates(profile, type, fleet_copy_threads(settings_get()));
 
     outcome->cpu_estimate_s = model_cpu_s(&cpu, request->args.type, &call->cost);
     outcome->gpu_estimate_s =
@@ -71,11 +76,13 @@ static void estimate(const struct request *request, const struct call *call, str
 
 static bool covers_startup(const struct request *request, struct outlook outlook, double gain_s)
 {
-    double cuda_s = outlook.started || settings_get()->warm ? 0 : MODEL_CUDA_START_S;
+    double cuda_s =
+        outlook.started || settings_get()->warm ? 0 : profile_cuda_start_s(profile_get());
+    double solver_s = profile_solver_start_s(profile_get());
 
     if (request->family->run && !outlook.solver_started)
-        return 1e-9 * (double)solver_missed_ns + gain_s >= MODEL_SOLVER_START_S &&
-               1e-9 * (double)missed_ns + gain_s >= MODEL_SOLVER_START_S + cuda_s;
+        return 1e-9 * (double)solver_missed_ns + gain_s >= solver_s &&
+               1e-9 * (double)missed_ns + gain_s >= solver_s + cuda_s;
     return 1e-9 * (double)missed_ns + gain_s >= cuda_s;
 }
 

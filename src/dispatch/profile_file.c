@@ -1,0 +1,254 @@
+/* Where a profile lies, and its text. All numbers are whole, so the locale cannot matter. */
+#include <cpuid.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "config/file.h"
+#include "config/syntax.h"
+#include "dispatch/profile.h"
+
+struct field {
+    const char *key;
+    size_t offset;
+    double units; /* of the text, in one of the struct */
+    double least, most;
+};
+
+#define COUNT(least, most) 1, least, most
+#define RATE 1, 1e3, 1e18
+#define NANOSECONDS 1e9, 1, 1e12
+
+#define AT(member) offsetof(struct profile, member)
+static const struct field machine_fields[] = {
+    {"cuda_start_ns", AT(cuda_start_s), NANOSECONDS},
+    {"solver_start_ns", AT(solver_start_s), NANOSECONDS},
+    {"blas_vector_bytes", AT(vector_bytes), COUNT(0, 256)},
+    {"blas_fma", AT(has_fma), COUNT(0, 1)},
+    {"blas_threads", AT(blas_threads), COUNT(0, 65536)},
+    {"core_sgemm_flops", AT(core_flops[TYPE_S]), RATE},
+    {"core_dgemm_flops", AT(core_flops[TYPE_D]), RATE},
+    {"core_cgemm_flops", AT(core_flops[TYPE_C]), RATE},
+    {"core_zgemm_flops", AT(core_flops[TYPE_Z]), RATE},
+    {"all_sgemm_flops", AT(all_flops[TYPE_S]), RATE},
+    {"all_dgemm_flops", AT(all_flops[TYPE_D]), RATE},
+    {"all_cgemm_flops", AT(all_flops[TYPE_C]), RATE},
+    {"all_zgemm_flops", AT(all_flops[TYPE_Z]), RATE},
+    {"cores", AT(cores), COUNT(1, 65536)},
+    {"core_bytes_s", AT(core_bytes_s), RATE},
+    {"all_bytes_s", AT(all_bytes_s), RATE},
+    {0},
+};
+#undef AT
+
+#define AT(member) offsetof(struct profile_card, member)
+static const struct field card_fields[] = {
+    {"sgemm_flops", AT(flops[TYPE_S]), RATE},
+    {"dgemm_flops", AT(flops[TYPE_D]), RATE},
+    {"cgemm_flops", AT(flops[TYPE_C]), RATE},
+    {"zgemm_flops", AT(flops[TYPE_Z]), RATE},
+    {"memory_bytes_s", AT(memory_bytes_s), RATE},
+    {"copy_threads", AT(copy_threads), COUNT(1, 65536)},
+    {"link_bytes_s", AT(link_bytes_s), RATE},
+    {"call_ns", AT(call_s), NANOSECONDS},
+    {0},
+};
+#undef AT
+
+#define DAMAGED "it is damaged"
+#define WORD_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.:-"
+
+/* Appends what fits of `text`, with a '-' before each run of letters and digits but the first. */
+static void append_words(char *out, size_t out_bytes, const char *text)
+{
+    size_t length = strlen(out);
+    bool gap = true;
+
+    for (; *text && length + 2 < out_bytes; text++) {
+        bool plain = strchr(WORD_LETTERS, *text) && !strchr(":-", *text);
+
+        if (plain && gap && length > 0)
+            out[length++] = '-';
+        if (plain)
+            out[length++] = *text;
+        gap = !plain;
+    }
+    out[length] = '\0';
+}
+
+static void describe_cpu(struct machine *machine)
+{
+    unsigned brand[13] = {0}, *part = brand;
+    char count[32];
+
+    for (unsigned leaf = 0x80000002; leaf <= 0x80000004; leaf++, part += 4)
+        __cpuid(leaf, part[0], part[1], part[2], part[3]);
+    snprintf(count, sizeof count, "%ldcpus", sysconf(_SC_NPROCESSORS_CONF));
+    append_words(machine->key, sizeof machine->key, (const char *)brand);
+    append_words(machine->key, sizeof machine->key, count);
+}
+
+/* The driver's folder links to its cards alone, where the bus may have hundreds of devices. */
+static void describe_cards(struct machine *machine)
+{
+    glob_t found;
+
+    if (glob("/sys/bus/pci/drivers/nvidia/*:*/device", 0, NULL, &found) != 0)
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *cause;
+        char *id = file_read(found.gl_pathv[i], &cause);
+
+        if (id) {
+            id[strcspn(id, "\n")] = '\0';
+            machine->card_models += !strstr(machine->key, id);
+            append_words(machine->key, sizeof machine->key, id);
+        }
+        free(id);
+    }
+    globfree(&found);
+}
+
+void profile_find(struct machine *machine)
+{
+    const char *base = secure_getenv("XDG_CACHE_HOME"), *middle = "";
+
+    memset(machine, 0, sizeof *machine);
+    describe_cpu(machine);
+    describe_cards(machine);
+    if (!base || *base != '/') {
+        base = secure_getenv("HOME");
+        middle = "/.cache";
+    }
+    if (!base || *base != '/' ||
+        snprintf(machine->path, PATH_MAX, "%s%s/liftblas/%s.profile", base, middle, machine->key) >=
+            PATH_MAX)
+        machine->path[0] = '\0';
+}
+
+struct profile_card profile_card_for(const struct cuda_card *card)
+{
+    struct profile_card entry = {0};
+
+    append_words(entry.name, sizeof entry.name, card->name[0] ? card->name : "unnamed");
+    snprintf(entry.address, sizeof entry.address, "%04x:%02x:%02x", card->pci_domain,
+             card->pci_bus & 0xff, card->pci_device & 0xff);
+    return entry;
+}
+
+static bool take_word(struct line *line, const char *key, char *word, size_t word_bytes)
+{
+    if (!syntax_next(line) || line->fault || strcmp(line->key, key) != 0)
+        return false;
+
+    size_t length = strspn(line->value, WORD_LETTERS);
+    if (length == 0 || length >= word_bytes || line->value[length])
+        return false;
+    memcpy(word, line->value, length + 1);
+    return true;
+}
+
+static bool take_number(struct line *line, const char *key, double *number)
+{
+    char digits[20];
+
+    if (!take_word(line, key, digits, sizeof digits) || digits[strspn(digits, "0123456789")])
+        return false;
+    *number = (double)strtoull(digits, NULL, 10);
+    return true;
+}
+
+static bool take_fields(struct line *line, const struct field *field, void *record)
+{
+    for (double number; field->key; field++) {
+        if (!take_number(line, field->key, &number) || number < field->least ||
+            number > field->most)
+            return false;
+        *(double *)((char *)record + field->offset) = number / field->units;
+    }
+    return true;
+}
+
+/* Every line has its place, and the last is `end`, so a file that was cut short cannot pass. */
+const char *profile_parse(char *text, struct profile *profile)
+{
+    struct line line = syntax_start(text);
+    double format, cards;
+
+    memset(profile, 0, sizeof *profile);
+    if (!take_number(&line, "format", &format) || format < 1)
+        return DAMAGED;
+    if (format > PROFILE_FORMAT)
+        return "a newer liftblas wrote it";
+    if (!take_word(&line, "machine", profile->machine, sizeof profile->machine) ||
+        !take_fields(&line, machine_fields, profile) || !take_number(&line, "cards", &cards) ||
+        cards < 1 || cards > PROFILE_CARDS)
+        return DAMAGED;
+    while (profile->card_count < (int)cards) {
+        struct profile_card *card = &profile->cards[profile->card_count++];
+
+        if (!take_word(&line, "card", card->name, sizeof card->name) ||
+            !take_word(&line, "address", card->address, sizeof card->address) ||
+            !take_fields(&line, card_fields, card))
+            return DAMAGED;
+    }
+
+    bool ends = syntax_next(&line) && !line.fault && !strcmp(line.key, "end") && !*line.value;
+    return ends && !syntax_next(&line) ? NULL : DAMAGED;
+}
+
+static int count_models(const struct profile *profile)
+{
+    int models = 0;
+
+    for (int i = 0; i < profile->card_count; i++) {
+        int first = 0;
+
+        while (strcmp(profile->cards[first].name, profile->cards[i].name) != 0)
+            first++;
+        models += first == i;
+    }
+    return models;
+}
+
+const char *profile_load(const struct machine *machine, struct profile *profile)
+{
+    const char *cause = "";
+    char *text = access(machine->path, F_OK) ? NULL : file_read(machine->path, &cause);
+
+    if (!text)
+        return cause;
+    cause = profile_parse(text, profile);
+    free(text);
+    if (cause)
+        return cause;
+    profile->partial = count_models(profile) < machine->card_models;
+    return strcmp(profile->machine, machine->key) ? "it was measured on another machine" : NULL;
+}
+
+static void print_fields(const struct field *field, const void *record, FILE *out)
+{
+    for (; field->key; field++) {
+        double number = *(const double *)((const char *)record + field->offset) * field->units;
+
+        fprintf(out, "%s = %" PRId64 "\n", field->key,
+                (int64_t)(min_real(max_real(number, field->least), field->most) + 0.25));
+    }
+}
+
+void profile_print(const struct profile *profile, FILE *out)
+{
+    fprintf(out, "# Measured by `liftblas tune`.\nformat = %d\nmachine = %s\n", PROFILE_FORMAT,
+            profile->machine);
+    print_fields(machine_fields, profile, out);
+    fprintf(out, "cards = %d\n", profile->card_count);
+    for (int i = 0; i < profile->card_count; i++) {
+        const struct profile_card *card = &profile->cards[i];
+
+        fprintf(out, "\ncard = %s\naddress = %s\n", card->name, card->address);
+        print_fields(card_fields, card, out);
+    }
+    fputs("\nend\n", out);
+}
