@@ -53,14 +53,18 @@ target_compile_definitions(core PUBLIC LIFTBLAS_VERSION="${PROJECT_VERSION}"
 target_compile_options(core PUBLIC -fvisibility=hidden -fno-math-errno)
 
 file(GLOB abi_sources CONFIGURE_DEPENDS src/abi/*.c)
-add_library(liftblas SHARED ${abi_sources} ${GENERATED}/stubs.c)
-target_link_libraries(liftblas PRIVATE core)
+list(FILTER abi_sources EXCLUDE REGEX /load\\.c$)
+add_library(abi OBJECT ${abi_sources} ${GENERATED}/stubs.c)
+target_link_libraries(abi PUBLIC core)
+
+add_library(liftblas SHARED src/abi/load.c)
+target_link_libraries(liftblas PRIVATE abi)
 target_link_options(liftblas PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(cli ${cli_sources})
 set_target_properties(cli PROPERTIES OUTPUT_NAME liftblas)
-target_link_libraries(cli PRIVATE core)
+target_link_libraries(cli PRIVATE abi)
 
 include(CTest)
 if(BUILD_TESTING)

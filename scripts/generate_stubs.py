@@ -118,9 +118,11 @@ def stubs(routines: list[Routine], spellings: list[list[str]]) -> list[str]:
         *code,
         *(invoker(name, list(members)) for members, name in invokers.items()),
         array("const struct signature abi_signatures", signatures),
+        f"const int abi_signature_count = {len(signatures)};",
         array("const struct spelling abi_spellings", [spelling_row(*row) for row in spellings]),
         f"const int abi_spelling_count = {len(spellings)};",
         array("const struct symbol abi_symbols", symbols),
+        f"const int abi_symbol_count = {len(symbols)};",
         f"const struct binding *_Atomic abi_bindings[{len(symbols)}];",
     ]
 

@@ -10,15 +10,12 @@
 #include "abi/lookup.h"
 #include "abi/objects.h"
 #include "abi/provider.h"
+#include "abi/witness.h"
 #include "base/log.h"
 #include "base/names.h"
 #include "dispatch/dispatch.h"
 
-struct name {
-    char text[48];
-};
-
-static struct name spell(const struct signature *signature, const struct spelling *spelling)
+struct name binding_spell(const struct signature *signature, const struct spelling *spelling)
 {
     struct name name;
 
@@ -41,7 +38,8 @@ static void apply_override(struct binding *binding)
 {
     struct binding other = *binding;
 
-    aim(&other, lookup_in(provider_configured(), spell(other.signature, other.spelling).text));
+    aim(&other,
+        lookup_in(provider_configured(), binding_spell(other.signature, other.spelling).text));
     if (other.target &&
         (!binding->target || (other.int_bytes && other.int_bytes == binding->int_bytes)))
         *binding = other;
@@ -60,7 +58,8 @@ static void fall_back(struct binding *binding)
             continue;
         apply_override(&other);
         if (!other.target || other.int_bytes != (int_bytes ?: other.int_bytes))
-            aim(&other, provider_find_in_system(spell(other.signature, spelling).text, int_bytes));
+            aim(&other,
+                provider_find_in_system(binding_spell(other.signature, spelling).text, int_bytes));
         if (other.target && other.int_bytes == (int_bytes ?: (i < 0 ? other.int_bytes : 4)))
             *binding = other;
     }
@@ -72,7 +71,7 @@ const struct binding *binding_create(int symbol, const void *caller)
                             .spelling = &abi_spellings[abi_symbols[symbol].spelling]};
     int error = errno;
     double small_limit = dispatch_small_limit(found.signature->routine, found.signature->type);
-    struct name name = spell(found.signature, found.spelling);
+    struct name name = binding_spell(found.signature, found.spelling);
     struct lookup lookup = lookup_for_caller(name.text, caller);
     struct binding *binding = malloc(sizeof *binding);
 
@@ -93,6 +92,7 @@ const struct binding *binding_create(int symbol, const void *caller)
     found.small_limit = found.int_bytes ? small_limit : 0;
     if (found.library)
         found.cpu = provider_describe(found.library, found.spelling);
+    witness_binding(name.text, &found);
     dlerror(); /* the program should not find an error of these lookups */
 
     *binding = found;
@@ -109,7 +109,7 @@ abi_function binding_sibling(const struct binding *binding, const struct signatu
         return binding->target;
 
     struct binding sibling = {.signature = signature, .spelling = binding->spelling};
-    struct name name = spell(signature, binding->spelling);
+    struct name name = binding_spell(signature, binding->spelling);
 
     aim(&sibling, lookup_in(binding->library, name.text));
     if (!sibling.target)

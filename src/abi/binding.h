@@ -18,6 +18,12 @@ struct binding {
     struct cpu_library cpu;
 };
 
+struct name {
+    char text[48];
+};
+
+struct name binding_spell(const struct signature *signature, const struct spelling *spelling);
+
 /* Aborts, as the dynamic linker would have, if no library in reach has the routine. */
 const struct binding *binding_create(int symbol, const void *caller);
 

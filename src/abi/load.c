@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "abi/lookup.h"
+#include "abi/witness.h"
 #include "base/loaded.h"
 #include "dispatch/session.h"
 
@@ -39,8 +40,14 @@ __attribute__((constructor)) static void on_load(void)
     pthread_t thread;
 
     lookup_note_startup();
+    witness_objects();
     if (gettid() == getpid())
         session_watch_exit();
     if (settings_peek_warm() && thread_start(&thread, warm_when_useful, NULL))
         pthread_detach(thread);
+}
+
+__attribute__((destructor)) static void on_unload(void)
+{
+    witness_objects();
 }

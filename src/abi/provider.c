@@ -89,35 +89,39 @@ static const char *unfitness(void *library)
         char name[64];
 
         snprintf(name, sizeof name, "%sdgemm%s", abi_spellings[i].prefix, abi_spellings[i].suffix);
-        has_gemm |= lookup_in(library, name) != NULL;
+        has_gemm |= dlsym(library, name) != NULL;
     }
 
-    Dl_info info;
-    void *gemm = dlsym(library, "dgemm_");
-    if (gemm && dladdr(gemm, &info) && strstr(info.dli_fname, "libliftblas"))
+    /* Whatever its file is called, no real library has both of these. */
+    if (dlsym(library, "dgesv_") && dlsym(library, "scipy_dgesv_64_"))
         return "that is liftblas itself";
     return has_gemm ? NULL : "it has no dgemm";
+}
+
+const char *provider_open(const char *path, void **library)
+{
+    const char *file = basename(path), *ending = strrchr(file, '.');
+
+    if (strncmp(file, "libnvblas", 9) == 0) /* loading it would already start CUDA */
+        return "that is NVBLAS, not a CPU library";
+    if (ending && strcmp(ending, ".a") == 0)
+        return "a static library cannot be loaded; name the .so";
+    if (ending && strcasecmp(ending, ".dll") == 0)
+        return "that is a Windows library; name a .so";
+    *library = dlopen(path, RTLD_LAZY);
+    return unfitness(*library);
 }
 
 void *provider_configured(void)
 {
     static atomic_bool refused;
     const char *path = settings_get()->cpu_blas;
-    const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
-               *ending = strrchr(file, '.');
-    const char *problem = NULL;
     void *library = NULL;
 
     if (!path[0] || refused)
         return NULL;
-    if (strncmp(file, "libnvblas", 9) == 0) /* loading it would already start CUDA */
-        problem = "that is NVBLAS, not a CPU library";
-    else if (ending && strcmp(ending, ".a") == 0)
-        problem = "a static library cannot be loaded; name the .so";
-    else if (ending && strcasecmp(ending, ".dll") == 0)
-        problem = "that is a Windows library; name a .so";
-    else
-        problem = unfitness(library = dlopen(path, RTLD_LAZY));
+
+    const char *problem = provider_open(path, &library);
     if (problem && !atomic_exchange(&refused, true))
         log_warn("cpu_blas %s: %s; using the program's own BLAS", path, problem);
     return problem ? NULL : library;

@@ -11,6 +11,9 @@ int provider_int_bytes(void *library);
 
 struct cpu_library provider_describe(void *library, const struct spelling *spelling);
 
+/* Returns why the library at `path` cannot serve as cpu_blas, or else NULL, with it opened. */
+const char *provider_open(const char *path, void **library);
+
 /* The `cpu_blas` setting's library, or NULL. Warns once if it is unfit. */
 void *provider_configured(void);
 

@@ -32,9 +32,11 @@ struct symbol {
 struct binding;
 
 extern const struct signature abi_signatures[];
+extern const int abi_signature_count;
 extern const struct spelling abi_spellings[];
 extern const int abi_spelling_count;
 extern const struct symbol abi_symbols[];
+extern const int abi_symbol_count;
 extern const struct binding *_Atomic abi_bindings[]; /* a list for each symbol */
 
 void abi_call(int symbol, const union arg *values, const void *caller);

@@ -3,11 +3,16 @@
 
 #include "base/arith.h"
 #include "cli/cli.h"
+#include "cli/doctor.h"
+#include "cli/tune.h"
 
 /* The first runs when no other is named. */
 static const struct command commands[] = {
     {"[--]", "PROGRAM [ARGS...]", "run a program with liftblas preloaded", launch_run},
     {"config", "", "show each setting, its value and where that came from", show_run},
+    {"doctor", "[PROGRAM [ARGS...]]",
+     "check this machine, or whether a program's BLAS calls can be intercepted", doctor_run},
+    {"tune", "", "measure this machine, store its profile, and show where the GPU wins", tune_run},
 };
 
 static int print_help(void)

@@ -1,0 +1,88 @@
+#include "cli/doctor.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+#include "cli/probe.h"
+
+static int problems;
+
+static void say(const char *topic, const char *format, va_list values)
+{
+    char text[2 * PATH_MAX], line[sizeof text];
+
+    vsnprintf(text, sizeof text, format, values);
+    log_escape(line, sizeof line, text);
+    printf("%-9s %s\n", topic, line);
+    fflush(stdout);
+}
+
+void doctor_say(const char *topic, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    say(topic, format, values);
+    va_end(values);
+}
+
+void doctor_problem(const char *remedy, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    say("PROBLEM", format, values);
+    va_end(values);
+    doctor_say("  remedy", "%s", remedy);
+    problems++;
+}
+
+static void tell(enum severity severity, const char *text)
+{
+    if (severity != SEVERITY_NOTE)
+        doctor_problem("correct or remove it; `liftblas config` shows what is in force", "%s",
+                       text);
+}
+
+static void show_config(const struct config *config)
+{
+    struct key key = key_general(0);
+    bool offloads = false;
+
+    doctor_say("config", "%s", *config->file.path ? config->file.path : "no file");
+    do {
+        char name[KEY_NAME_BYTES], text[VALUE_TEXT_BYTES];
+        const struct origin *origin = config_in_force(config, key, text);
+
+        if (origin && origin->layer != LAYER_DEFAULT)
+            doctor_say("setting", "%s = %s", key_name(key, KEY_IN_FILE, name), text);
+        offloads |= origin && key.setting == SETTING_route && strcmp(text, "cpu") != 0;
+    } while (key_next(&key));
+    if (!offloads)
+        doctor_problem("set route to auto", "route is cpu for every routine");
+}
+
+int doctor_run(struct config *config, char **operands)
+{
+    config->tell = tell;
+    doctor_say("liftblas", LIFTBLAS_VERSION);
+    config_load(config);
+    show_config(config);
+    if (*operands)
+        probe_force(config, SETTING_report, "on");
+    else
+        probe_force(config, SETTING_log, "off");
+    launch_prepare(config);
+    doctor_say("preload", "%s", getenv("LD_PRELOAD"));
+    if (*operands)
+        doctor_program(operands);
+    else
+        doctor_machine(settings_get());
+    if (problems == 0)
+        printf("\nNo problem found.\n");
+    else
+        printf("\n%d problem%s found.\n", problems, problems == 1 ? "" : "s");
+    return problems ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,232 @@
+/* Runs a program, and works out from what its processes witnessed whether its BLAS is in reach. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "abi/witness.h"
+#include "base/array.h"
+#include "cli/cli.h"
+#include "cli/doctor.h"
+
+#define RELINK "link it to a shared BLAS, such as libopenblas.so or libblas.so.3"
+
+/* The distinct lines of all processes. */
+static struct {
+    char **at;
+    int count, capacity;
+} lines;
+
+static void read_lines(FILE *file)
+{
+    size_t size = 0;
+    char *line = NULL;
+
+    while (getline(&line, &size, file) > 0) {
+        int i = 0;
+
+        line[strcspn(line, "\n")] = '\0';
+        while (i < lines.count && strcmp(lines.at[i], line) != 0)
+            i++;
+        if (i < lines.count)
+            continue;
+        if (!ARRAY_MAKE_ROOM(lines.at, lines.count, lines.capacity))
+            CLI_FAIL(EXIT_BROKEN, "out of memory");
+        lines.at[lines.count++] = cli_format("%s", line);
+    }
+    free(line);
+}
+
+/* What follows `head` in a line, or NULL. */
+static const char *after(int index, const char *head)
+{
+    return strncmp(lines.at[index], head, strlen(head)) ? NULL : lines.at[index] + strlen(head);
+}
+
+/* Returns the wait status, or sets the exit status that says why the program did not start. Ctrl-C
+ * is for the program alone. */
+static int run(char **command_line, int *refusal)
+{
+    int failure[2], status = 0;
+    char exit_status;
+
+    signal(SIGCHLD, SIG_DFL);
+
+    pid_t child = pipe2(failure, O_CLOEXEC) ? -1 : fork();
+    if (child < 0)
+        CLI_FAIL(EXIT_BROKEN, "cannot start a process: %m");
+    if (child == 0) {
+        exit_status = (char)launch_exec(command_line);
+        _exit(write(failure[1], &exit_status, 1) < 0);
+    }
+    signal(SIGINT, SIG_IGN);
+    signal(SIGQUIT, SIG_IGN);
+    close(failure[1]);
+    waitpid(child, &status, 0);
+    if (read(failure[0], &exit_status, 1) == 1)
+        *refusal = exit_status;
+    close(failure[0]);
+    signal(SIGINT, SIG_DFL);
+    return status;
+}
+
+/* "BITS PATH" of a line that tells of a binding, or else an empty string. */
+static const char *target_of(int index)
+{
+    const char *name = after(index, "bound "), *gap = name ? strchr(name, ' ') : NULL;
+
+    return gap ? gap + 1 : "";
+}
+
+static void show_target(int first)
+{
+    const char *target = target_of(first);
+    char names[PATH_MAX] = "", *path;
+    long bits = strtol(target, &path, 10);
+
+    for (int i = first; i < lines.count; i++) {
+        size_t length = strlen(names);
+
+        if (!strcmp(target_of(i), target))
+            snprintf(names + length, sizeof names - length, " %.*s",
+                     (int)strcspn(after(i, "bound "), " "), after(i, "bound "));
+    }
+    path += *path == ' ';
+    if (bits)
+        doctor_say("BLAS", "%s, %ld-bit integers", path, bits);
+    else
+        doctor_say("BLAS", "%s", path);
+    doctor_say("", "intercepted:%s", names);
+    if (!bits)
+        doctor_problem("use a complete BLAS, and only one under each name",
+                       "its integer width is unknown, so these calls are only passed on");
+}
+
+static bool show_bindings(void)
+{
+    bool any = false;
+
+    for (int i = 0; i < lines.count; i++) {
+        int first = 0;
+
+        if (!*target_of(i))
+            continue;
+        while (strcmp(target_of(first), target_of(i)) != 0)
+            first++;
+        if (first == i)
+            show_target(i);
+        any = true;
+    }
+    return any;
+}
+
+/* The file that execvp ran, for the caller to free. */
+static char *find_program(const char *program)
+{
+    const char *folder = getenv("PATH") ?: "/bin:/usr/bin";
+
+    for (int length; !strchr(program, '/'); folder += length + 1) {
+        length = (int)strcspn(folder, ":");
+
+        char *path = cli_format("%.*s%s%s", length, folder, length ? "/" : "", program);
+        if (!access(path, X_OK))
+            return path;
+        free(path);
+        if (!folder[length])
+            break;
+    }
+    return cli_format("%s", program);
+}
+
+static void explain_absence(const char *program)
+{
+    char *path = find_program(program);
+    struct stat status;
+
+    if (doctor_inspect(path).is_static)
+        doctor_problem("build it without -static, and " RELINK,
+                       "%s is a static program, so nothing can be preloaded into it", path);
+    else if ((!stat(path, &status) && (status.st_mode & (S_ISUID | S_ISGID))) ||
+             getxattr(path, "security.capability", NULL, 0) > 0)
+        doctor_problem("run a copy without those privileges, or run liftblas inside it",
+                       "%s is setuid or has other privileges, so LD_PRELOAD is ignored", path);
+    else
+        doctor_problem("run a 64-bit glibc program, and start liftblas inside any container",
+                       "liftblas was not loaded into %s", path);
+    free(path);
+}
+
+/* For a run in which liftblas was loaded, and no call reached it. */
+static void explain_silence(void)
+{
+    const char *importer = NULL, *provider = NULL, *holder = NULL;
+
+    for (int i = 0; i < lines.count; i++) {
+        const char *program = after(i, "program "), *path = program ?: after(i, "object ");
+
+        if (!path || strstr(basename(path), "liftblas") || !strncmp(basename(path), "libcu", 5))
+            continue;
+
+        struct elf_traits traits = doctor_inspect(path);
+        if (traits.exports && !program) {
+            doctor_say("BLAS", "%s, loaded", path);
+            provider = provider ?: path;
+        } else if (traits.imports) {
+            importer = importer ?: path;
+        } else if (traits.holds_gemm) {
+            holder = holder ?: path;
+        }
+    }
+    if (holder)
+        doctor_problem(RELINK, "%s has a static BLAS inside, whose calls cannot be intercepted",
+                       holder);
+    else if (importer)
+        doctor_problem("give it work that multiplies or factors matrices; a BLAS opened by its "
+                       "path (ctypes, Julia) is out of a preload's reach",
+                       "no Level 3 or LAPACK call was made, though those of %s can be intercepted",
+                       importer);
+    else if (provider)
+        doctor_problem("if it opens its BLAS by path, have it open liftblas instead",
+                       "nothing links to a Level 3 or LAPACK routine of %s; calls through dlsym on "
+                       "its handle cannot be intercepted",
+                       provider);
+    else
+        doctor_problem("name the program that computes; if a script starts it, the script must "
+                       "keep LD_PRELOAD",
+                       "no BLAS call was made, and no BLAS was loaded");
+}
+
+void doctor_program(char **command_line)
+{
+    const char *folder = getenv("TMPDIR");
+    char *path = cli_format("%s/liftblas-XXXXXX", folder && *folder == '/' ? folder : "/tmp");
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    int refusal = 0;
+
+    if (!file)
+        CLI_FAIL(EXIT_BROKEN, "cannot create %s: %m; set TMPDIR", path);
+    cli_setenv(WITNESS_VARIABLE, path);
+
+    int status = run(command_line, &refusal);
+    unlink(path);
+    free(path);
+    if (refusal)
+        exit(refusal);
+    read_lines(file);
+    fclose(file);
+    if (lines.count == 0)
+        explain_absence(*command_line);
+    else if (!show_bindings())
+        explain_silence();
+
+    const char *remedy = "see whether it does the same without liftblas";
+    if (WIFSIGNALED(status))
+        doctor_problem(remedy, "%s died: %s", *command_line, strsignal(WTERMSIG(status)));
+    else if (WEXITSTATUS(status) != 0)
+        doctor_problem(remedy, "%s exited with status %d", *command_line, WEXITSTATUS(status));
+}

@@ -1,0 +1,115 @@
+#include "cli/probe.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "abi/provider.h"
+#include "cli/cli.h"
+#include "dispatch/team.h"
+#include "routines/lapack/dense.h"
+
+void probe_force(struct config *config, enum setting_id setting, const char *value)
+{
+    config_assign(config, key_general(setting), (struct origin){.layer = LAYER_FLAG},
+                  setting_table[setting].name, value);
+}
+
+static bool bind_to(struct binding *binding, void *target)
+{
+    binding->target = (abi_function)target;
+    binding->library = target ? object_pin(target) : NULL;
+    if (!binding->library)
+        return false;
+    binding->int_bytes = binding->spelling->int_bytes ?: provider_int_bytes(binding->library);
+    binding->cpu = provider_describe(binding->library, binding->spelling);
+    return true;
+}
+
+bool probe_bind_gemm(enum type type, struct binding *binding)
+{
+    const struct signature *gemm = abi_signatures;
+
+    while (gemm->routine != ROUTINE_GEMM || gemm->type != type || gemm->cblas)
+        gemm++;
+    for (int i = 0; i < abi_spelling_count; i++) {
+        struct name name = binding_spell(gemm, &abi_spellings[i]);
+
+        *binding = (struct binding){.signature = gemm, .spelling = &abi_spellings[i]};
+        if (!abi_spellings[i].cblas &&
+            bind_to(binding, lookup_in(provider_configured(), name.text)))
+            return true;
+    }
+    binding->spelling = abi_spellings;
+    return bind_to(binding, provider_find_in_system(binding_spell(gemm, abi_spellings).text, 0));
+}
+
+struct matrix probe_matrix(enum type type, int64_t n)
+{
+    void *memory = pool_map_host(n * n * type_bytes(type));
+
+    if (!memory)
+        CLI_FAIL(EXIT_BROKEN, "out of memory");
+    return matrix_make(type, memory, n, n, n);
+}
+
+void probe_free(struct matrix m)
+{
+    munmap(m.data, (size_t)matrix_bytes(m));
+}
+
+enum status probe_fleet(struct fleet **fleet)
+{
+    struct session session;
+    enum status status = session_enter(&session, SESSION_FOR_COMPUTING);
+
+    if (status == STATUS_OK) {
+        *fleet = session.fleet;
+        session_leave(&session);
+    }
+    return status;
+}
+
+enum status probe_multiply(struct member *member, struct matrix a, struct matrix b, struct matrix c)
+{
+    static struct team team;
+    const struct blas call = {.op = BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = b, .c = c};
+    struct outcome outcome = {.status = STATUS_NO_GPU};
+    struct session session;
+    enum status status = session_enter(&session, SESSION_FOR_COMPUTING);
+
+    if (status != STATUS_OK)
+        return status;
+    team_run(&team, &(struct fleet){1, member, session.fleet->copy_threads}, &call, &outcome);
+    session_leave(&session);
+    plan_clear(&team.plan);
+    return outcome.status;
+}
+
+enum status probe_job(struct member *member, void (*body)(struct job *job, const void *context),
+                      const void *context)
+{
+    struct session session;
+    enum status status = session_enter(&session, SESSION_FOR_COMPUTING);
+
+    if (status != STATUS_OK)
+        return status;
+    status = session_use(member) ?: job_run(&member->device, body, context);
+    if (status != STATUS_OK)
+        session_recover(&member, 1, status);
+    session_leave(&session);
+    return status;
+}
+
+static void factor(struct job *job, const void *unused)
+{
+    enum { N = 128 };
+
+    (void)unused;
+    dense_solver(job, &(struct solver_call){SOLVER_GETRF, .a = dense_identity(job, TYPE_D, N, N),
+                                            .pivots = job_memory(job, N * sizeof(int64_t))});
+}
+
+enum status probe_solver(struct member *member)
+{
+    return probe_job(member, factor, NULL);
+}

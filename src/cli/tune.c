@@ -1,0 +1,152 @@
+#include "cli/tune.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/probe.h"
+
+void tune_clear_progress(void)
+{
+    if (isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
+}
+
+void tune_step(struct tuning *tuning, const char *format, ...)
+{
+    static const char done[] = "########################";
+    const int width = (int)strlen(done);
+    char what[48];
+    va_list values;
+
+    va_start(values, format);
+    vsnprintf(what, sizeof what, format, values);
+    va_end(values);
+    tune_clear_progress();
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "[%-*.*s] %s", width, width * tuning->steps_done / tuning->steps, done,
+                what);
+    else
+        fprintf(stderr, "measuring %s\n", what);
+    tuning->steps_done++;
+}
+
+static void in_child(void (*measure)(struct tuning *tuning), struct tuning *tuning)
+{
+    pid_t child = fork();
+    int status = 0;
+
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        measure(tuning);
+        _exit(EXIT_SUCCESS);
+    }
+    if (child < 0 || waitpid(child, &status, 0) < 0)
+        CLI_FAIL(EXIT_BROKEN, "cannot start a measurement: %m");
+    if (WIFSIGNALED(status)) {
+        tune_clear_progress();
+        CLI_FAIL(EXIT_FAILURE, "a measurement died: %s", strsignal(WTERMSIG(status)));
+    }
+    if (WEXITSTATUS(status) != EXIT_SUCCESS)
+        exit(WEXITSTATUS(status));
+}
+
+static void measure(struct tuning *tuning)
+{
+    enum { HOST_STEPS = 2 + 2 * TUNE_BLAS_STEPS };
+
+    tuning->steps = HOST_STEPS;
+    tune_step(tuning, "CUDA's start-up");
+    /* The first start may have to read the libraries from disk. */
+    in_child(tune_start_up, tuning);
+    tuning->steps += tuning->card_count * TUNE_CARD_STEPS;
+    in_child(tune_cards, tuning);
+    in_child(tune_blas_on_one_core, tuning);
+    in_child(tune_blas_on_all_cores, tuning);
+    in_child(tune_host_memory, tuning);
+    tune_clear_progress();
+}
+
+/* The cards that were hidden from this run keep what an earlier one measured. */
+static void keep_other_cards(const struct machine *machine, struct profile *profile)
+{
+    static struct profile earlier;
+
+    if (profile_load(machine, &earlier))
+        return;
+    for (int i = 0; i < earlier.card_count && profile->card_count < PROFILE_CARDS; i++) {
+        const struct profile_card *now = profile_lookup(profile, &earlier.cards[i]);
+
+        if (!now || strcmp(now->address, earlier.cards[i].address) != 0)
+            profile->cards[profile->card_count++] = earlier.cards[i];
+    }
+}
+
+static void make_folder_for(char *path)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(path, S_IRWXU) && errno != EEXIST && access(path, F_OK))
+            CLI_FAIL(EXIT_FAILURE, "cannot create %s: %m; set XDG_CACHE_HOME", path);
+        *slash = '/';
+    }
+}
+
+/* A reader finds the old profile or the new one, whenever it looks and whatever fails. */
+static void store(const struct profile *profile, const char *path)
+{
+    char *draft = cli_format("%s.XXXXXX", path);
+    int file = mkstemp(draft);
+    FILE *out = file < 0 ? NULL : fdopen(file, "w");
+
+    if (out)
+        profile_print(profile, out);
+    if (!out || fflush(out) || fsync(file) || fclose(out) || rename(draft, path)) {
+        cli_complain("cannot write %s: %m", path);
+        unlink(draft);
+        exit(EXIT_FAILURE);
+    }
+    free(draft);
+}
+
+int tune_run(struct config *config, char **operands)
+{
+    static struct machine machine;
+    struct tuning *tuning =
+        mmap(NULL, sizeof *tuning, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    (void)operands;
+    if (tuning == MAP_FAILED)
+        CLI_FAIL(EXIT_BROKEN, "out of memory");
+    probe_force(config, SETTING_route, "auto");
+    probe_force(config, SETTING_min_size, "auto");
+    probe_force(config, SETTING_tile, "auto");
+    probe_force(config, SETTING_warm, "off");
+    probe_force(config, SETTING_log, "off");
+    config_load(config);
+    if (config->errors)
+        return EXIT_USAGE;
+    if (*config->warning)
+        cli_complain("%s", config->warning);
+    launch_prepare(config);
+    profile_find(&machine);
+    if (!*machine.path)
+        CLI_FAIL(EXIT_FAILURE, "there is no place for the profile; set XDG_CACHE_HOME or HOME");
+
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, no child could be waited for */
+    measure(tuning);
+    memcpy(tuning->profile.machine, machine.key, sizeof machine.key);
+    keep_other_cards(&machine, &tuning->profile);
+    make_folder_for(machine.path);
+    store(&tuning->profile, machine.path);
+    tune_print(tuning);
+    printf("\nStored in %s\n", machine.path);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,35 @@
+/* `liftblas tune`. Each measurement runs in a child process: start-up can be timed only once in a
+ * process, a BLAS takes its thread count as it loads, and its idle threads would spin beside the
+ * copy threads. */
+#pragma once
+
+#include "config/config.h"
+#include "dispatch/profile.h"
+
+/* In memory that the children share. A measurement that fails says why, and exits. */
+struct tuning {
+    struct profile profile;
+    struct cuda_card cards[GPUS_MAX]; /* those of the profile's cards that were measured now */
+    int card_count;
+    bool has_solver;
+    char blas_path[PATH_MAX];
+    int steps_done, steps;
+};
+
+int tune_run(struct config *config, char **operands);
+
+/* Shows that the next step begins, and takes the display off the terminal. */
+void tune_step(struct tuning *tuning, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void tune_clear_progress(void);
+
+enum { TUNE_BLAS_STEPS = TYPE_COUNT, TUNE_CARD_STEPS = TYPE_COUNT + 1 };
+
+void tune_start_up(struct tuning *tuning);
+void tune_blas_on_one_core(struct tuning *tuning);
+void tune_blas_on_all_cores(struct tuning *tuning);
+void tune_host_memory(struct tuning *tuning);
+void tune_cards(struct tuning *tuning);
+
+/* After the profile has been stored, since the sizes come from the policy that reads it. */
+void tune_print(const struct tuning *tuning);

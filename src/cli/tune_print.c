@@ -1,0 +1,193 @@
+/* What tune found: the rates, and the sizes at which the policy turns to the GPU with them. */
+#include <dlfcn.h>
+#include <inttypes.h>
+
+#include "abi/provider.h"
+#include "base/names.h"
+#include "cli/tune.h"
+#include "dispatch/policy.h"
+
+enum { LARGEST = 16384, STRIDE = 8 };
+
+/* The two sides, as the policy sees them in one type. */
+struct sides {
+    struct cpu_library cpu;
+    struct gpu_rates gpu;
+    bool started;
+};
+
+static int blas_threads;
+
+static int count_blas_threads(void)
+{
+    return blas_threads;
+}
+
+/* Decides on a call whose sizes are all n, with the options that hosts use most. Decoding reads
+ * no matrix, so every other argument can point at n too. */
+static enum status decide(const struct signature *signature, const struct sides *sides, int64_t n,
+                          const char *jobz)
+{
+    static const int64_t ample = (int64_t)1 << 60, first = 1;
+    union element one, zero = {0};
+    const void *special[ARG_COUNT] = {
+        [ARG_TRANSA] = "N",   [ARG_TRANSB] = "N",    [ARG_SIDE] = "L",      [ARG_UPLO] = "L",
+        [ARG_DIAG] = "N",     [ARG_JOBZ] = jobz,     [ARG_JOBU] = "S",      [ARG_JOBVT] = "S",
+        [ARG_JOBVL] = "N",    [ARG_JOBVR] = "V",     [ARG_RANGE] = "A",     [ARG_BALANC] = "B",
+        [ARG_SENSE] = "N",    [ARG_ITYPE] = &first,  [ARG_ALPHA] = &one,    [ARG_BETA] = &zero,
+        [ARG_LWORK] = &ample, [ARG_LRWORK] = &ample, [ARG_LIWORK] = &ample,
+    };
+    union arg values[ARG_COUNT];
+    struct request request = {.family = signature->family,
+                              .args = {values, signature->position, signature->routine,
+                                       signature->type, .int_bytes = sizeof n},
+                              .cpu = &sides->cpu};
+    struct outlook outlook = {
+        .rates = &sides->gpu, .started = sides->started, .solver_started = sides->started};
+    struct outcome outcome = {0};
+    struct call call = {0};
+
+    scalar_store(signature->type, SCALAR(1), &one);
+    for (enum arg_name name = 0; name < ARG_COUNT; name++) {
+        if (arg_has(&request.args, name))
+            values[signature->position[name] - 1].pointer = (void *)(special[name] ?: &n);
+    }
+    outcome.status = signature->family->decode(&request.args, &call);
+    if (outcome.status == STATUS_OK)
+        policy_decide(&request, &call, outlook, &outcome);
+    return outcome.status;
+}
+
+/* The size from which the GPU wins at every larger one, or a word that says why there is none. */
+static void print_crossover(const struct signature *signature, const struct sides *sides)
+{
+    /* Vectors are asked for with V, but with S in gesdd. */
+    const char *jobz = decide(signature, sides, LARGEST, "V") == STATUS_INVALID ? "S" : "V";
+    enum status status = decide(signature, sides, LARGEST, jobz);
+    int64_t n = LARGEST;
+
+    while (status == STATUS_OK && decide(signature, sides, n - STRIDE, jobz) == STATUS_OK)
+        n -= STRIDE;
+    if (status == STATUS_OK)
+        printf(" %8" PRId64, n);
+    else
+        printf(" %8s", status == STATUS_SLOWER ? "never" : status_key(status));
+}
+
+static void print_routine(enum routine_id routine, const char *label, const struct sides *sides,
+                          bool has_solver)
+{
+    printf("%-24s", label);
+    for (enum type type = 0; type < TYPE_COUNT; type++) {
+        const struct signature *at = abi_signatures, *end = at + abi_signature_count;
+
+        while (at < end && (at->routine != routine || at->type != type || at->cblas))
+            at++;
+        if (at == end)
+            printf(" %8s", "-");
+        else if (at->family->run && !has_solver)
+            printf(" %8s", status_key(STATUS_NO_GPU));
+        else
+            print_crossover(at, &sides[type]);
+    }
+    printf("\n");
+}
+
+static void print_heading(const char *label)
+{
+    printf("%-24s %8c %8c %8c %8c", label, 's', 'd', 'c', 'z');
+}
+
+static void print_rates(const char *label, const double *flops, double bytes_s)
+{
+    printf("%-24s", label);
+    for (enum type type = 0; type < TYPE_COUNT; type++)
+        printf(" %8.1f", flops[type] / 1e9);
+    printf(" %12.1f\n", bytes_s / 1e9);
+}
+
+static void print_machine(const struct tuning *tuning)
+{
+    const struct profile *profile = &tuning->profile;
+    char label[32];
+
+    if (profile->blas_threads > 0)
+        printf("CPU BLAS: %s\n", tuning->blas_path);
+    else
+        printf("CPU BLAS: none was found, so its rates stay estimates; name one with --cpu-blas\n");
+    for (int i = 0; i < profile->card_count && i < tuning->card_count; i++) {
+        const struct profile_card *card = &profile->cards[i];
+
+        printf("card %s: %s, link %.1f GB/s on %.0f copy threads, smallest call %.0f us\n",
+               card->address, tuning->cards[i].name, card->link_bytes_s / 1e9, card->copy_threads,
+               card->call_s * 1e6);
+    }
+    printf("start-up: CUDA %.2f s, ", profile->cuda_start_s);
+    if (tuning->has_solver)
+        printf("cuSOLVER %.2f s more\n\n", profile->solver_start_s);
+    else
+        printf("and cuSOLVER does not work; see `liftblas doctor`\n\n");
+
+    print_heading("gemm, GFLOP/s");
+    printf(" %12s\n", "memory, GB/s");
+    if (profile->blas_threads > 0) {
+        print_rates("CPU, one core", profile->core_flops, profile->core_bytes_s);
+        snprintf(label, sizeof label, "CPU, all (%.0f)", profile->blas_threads);
+        print_rates(label, profile->all_flops, profile->all_bytes_s);
+    }
+    for (int i = 0; i < tuning->card_count; i++) {
+        snprintf(label, sizeof label, "card %s", profile->cards[i].address);
+        print_rates(label, profile->cards[i].flops, profile->cards[i].memory_bytes_s);
+    }
+}
+
+static void print_matrix_vector(const struct profile *profile, const struct gpu_rates *gpu)
+{
+    const double bytes = (double)LARGEST * LARGEST * sizeof(double);
+
+    printf("\nMatrix-vector products stay on the CPU. They read each element once, and sending it\n"
+           "to a card reads it too. For dgemv at n = %d, the CPU's cores read the matrix in\n"
+           "%.0f ms (%.1f GB/s), and the link alone takes %.0f ms (%.1f GB/s).\n",
+           LARGEST, 1e3 * bytes / profile->all_bytes_s, profile->all_bytes_s / 1e9,
+           1e3 * bytes / gpu->link_bytes_s, gpu->link_bytes_s / 1e9);
+}
+
+static struct sides sides_for(const struct tuning *tuning, enum type type)
+{
+    const struct profile *profile = &tuning->profile;
+    struct sides sides = {
+        .cpu = {count_blas_threads, (int)profile->vector_bytes, profile->has_fma != 0},
+        .started = true};
+
+    blas_threads = (int)profile->blas_threads;
+    if (blas_threads == 0) /* what a library that says nothing of itself is taken for */
+        sides.cpu = provider_describe(dlopen(NULL, RTLD_LAZY), abi_spellings);
+    for (int i = 0; i < tuning->card_count; i++) {
+        struct gpu_rates gpu = profile_gpu_rates(profile_get(), &tuning->cards[i], 0,
+                                                 (int)profile->cards[i].copy_threads);
+
+        if (gpu.flops[type] > sides.gpu.flops[type])
+            sides.gpu = gpu;
+    }
+    return sides;
+}
+
+void tune_print(const struct tuning *tuning)
+{
+    struct sides sides[TYPE_COUNT];
+
+    print_machine(tuning);
+    for (enum type type = 0; type < TYPE_COUNT; type++)
+        sides[type] = sides_for(tuning, type);
+    printf("\n");
+    print_heading("the GPU wins from n =");
+    printf("\n");
+    for (enum routine_id routine = 0; routine < ROUTINE_COUNT; routine++)
+        print_routine(routine, routine_name(routine), sides, tuning->has_solver);
+    for (enum type type = 0; type < TYPE_COUNT; type++)
+        sides[type].started = false;
+    print_routine(ROUTINE_GEMM, "one gemm, with start-up", sides, tuning->has_solver);
+    printf("These are estimates for square problems, with vectors; never means not up to %d.\n",
+           LARGEST);
+    print_matrix_vector(&tuning->profile, &sides[TYPE_D].gpu);
+}
