@@ -44,25 +44,6 @@ struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes
         .tensor_flops = capability == 90 ? 2 * single : 0,
         .memory_bytes_s = max_real(twice / 23, single / 50),
         .link_bytes_s = min_real(0.72 * pcie_bytes_s, model_host_bytes_s(copy_threads)),
-        .call_s = 100e-6,
+        .call_s = 50e-6,
     };
-}
-
-double model_cpu_s(const struct cpu_rates *cpu, enum type type, const struct cost *cost)
-{
-    double bytes_s = min_real(cpu->core_bytes_s * cpu->threads, cpu->all_bytes_s);
-
-    return cost->flops / (cost->cpu_efficiency * cpu->core_flops[type] * cpu->threads) +
-           cost->cpu_streamed_bytes / bytes_s + cost->cpu_serial_flops / 4e9;
-}
-
-double model_gpu_s(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
-                   bool overlapped)
-{
-    double moving_s = (cost->bytes_up + cost->bytes_down) / gpu->link_bytes_s;
-    double computing_s = cost->flops / (cost->gpu_efficiency * gpu->flops[type]) +
-                         cost->gpu_streamed_bytes / gpu->memory_bytes_s + cost->gpu_latency_s;
-
-    return gpu->call_s + max_real(moving_s, computing_s) +
-           (overlapped ? 0.15 : 1) * min_real(moving_s, computing_s);
 }

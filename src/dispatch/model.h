@@ -46,3 +46,14 @@ double model_cpu_s(const struct cpu_rates *cpu, enum type type, const struct cos
 /* `overlapped`: copies and computation run side by side, as in Level 3. */
 double model_gpu_s(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
                    bool overlapped);
+
+/* A phase's time is a weighted sum of these terms. On the GPU it comes on top of the time that the
+ * card's and the link's rates allow. */
+enum { MODEL_TERMS = 7 };
+
+void model_cpu_terms(const struct cpu_rates *cpu, enum type type, const struct cost *cost,
+                     int phase, double terms[MODEL_TERMS]);
+void model_gpu_terms(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
+                     int phase, double terms[MODEL_TERMS]);
+double model_gpu_floor_s(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
+                         bool overlapped);

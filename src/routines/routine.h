@@ -4,21 +4,9 @@
 #include "base/blas.h"
 #include "base/status.h"
 #include "routines/args.h"
+#include "routines/cost.h"
 
 struct job;
-struct team;
-
-/* What a call takes, for the cost model. Efficiencies are shares of the processor's gemm rate. */
-struct cost {
-    double flops;
-    double bytes_up, bytes_down;
-    double cpu_efficiency;
-    double cpu_streamed_bytes; /* memory traffic of the Level 2 parts, beside the flops */
-    double cpu_serial_flops;   /* work that runs on one core at Level 1 speed */
-    double gpu_efficiency;
-    double gpu_streamed_bytes;
-    double gpu_latency_s; /* launches and serial panels, which no faster card shortens */
-};
 
 struct call {
     const struct args *in;

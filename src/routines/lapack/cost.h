@@ -1,30 +1,7 @@
-/* The cost of a LAPACK routine, as a sum of steps. */
+/* Operation counts that several LAPACK routines share. */
 #pragma once
 
 #include "routines/routine.h"
-
-enum step {
-    STEP_LU,
-    STEP_CHOLESKY,
-    STEP_SOLVE, /* with a triangle */
-    STEP_INVERT,
-    STEP_QR,
-    STEP_REFLECT, /* orgqr, ormqr */
-    STEP_TRIDIAGONAL,
-    STEP_SYMMETRIC_VECTORS,
-    STEP_BIDIAGONAL,
-    STEP_SINGULAR_VECTORS,
-    STEP_ROTATIONS, /* the CPU's QR iteration on vectors, in syev and gesvd */
-    STEP_SCHUR,
-    STEP_SCHUR_VECTORS,
-    STEP_COUNT
-};
-
-/* Starts the account of a call that moves these many bytes. */
-void cost_start(struct cost *cost, double bytes_up, double bytes_down);
-
-/* Adds a step of `fmas` multiply-adds that works through the columns or rows of `a`. */
-void cost_add(struct cost *cost, enum step step, struct matrix a, double fmas);
 
 /* The multiply-adds of the LU factorization of `a`. QR takes twice as many. */
 double cost_elimination(struct matrix a);

@@ -50,8 +50,8 @@ static enum status factor_decode(const struct args *in, struct call *call)
 
     double bytes = matrix_bytes(a) + matrix_bytes(b);
     cost_start(&call->cost, bytes, bytes);
-    cost_add(&call->cost, STEP_LU, a, cost_elimination(a));
-    cost_add(&call->cost, STEP_SOLVE, a, matrix_elements(a) * (double)b.cols);
+    cost_add(&call->cost, PHASE_LU, a, cost_elimination(a));
+    cost_add(&call->cost, PHASE_SOLVE, a, matrix_elements(a) * (double)b.cols);
     return STATUS_OK;
 }
 
@@ -107,7 +107,7 @@ static enum status solve_decode(const struct args *in, struct call *call)
     if (status != STATUS_OK)
         return status;
     cost_start(&call->cost, matrix_bytes(a) + matrix_bytes(b), matrix_bytes(b));
-    cost_add(&call->cost, STEP_SOLVE, a, matrix_elements(a) * (double)b.cols);
+    cost_add(&call->cost, PHASE_SOLVE, a, matrix_elements(a) * (double)b.cols);
     return STATUS_OK;
 }
 
@@ -132,7 +132,7 @@ static enum status inverse_decode(const struct args *in, struct call *call)
     if (status != STATUS_OK)
         return status;
     cost_start(&call->cost, matrix_bytes(a), matrix_bytes(a));
-    cost_add(&call->cost, STEP_INVERT, a, cost_cube(a.rows) * 2 / 3);
+    cost_add(&call->cost, PHASE_INVERT, a, cost_cube(a.rows) * 2 / 3);
     return STATUS_OK;
 }
 

@@ -65,21 +65,20 @@ static void decode_sided(const struct args *in, struct blas *call)
     }
 }
 
-static struct cost cost_of(const struct blas *call)
+static void count(const struct blas *call, struct cost *cost)
 {
-    double output_bytes = matrix_bytes(call->c);
-    double input_bytes = matrix_bytes(call->a) + matrix_bytes(call->b);
-    bool solves = call->op == BLAS_TRSM;
-
-    return (struct cost){
-        .flops = blas_flops(call),
-        .bytes_up = input_bytes + (blas_reads_c(call) ? output_bytes : 0),
-        .bytes_down = output_bytes,
-        .cpu_efficiency = 1,
-        .cpu_streamed_bytes = input_bytes + output_bytes,
-        .gpu_efficiency = call->op == BLAS_GEMM ? 0.9 : 0.75,
-        .gpu_latency_s = solves ? 4e-7 * (double)call->a.rows : 0,
+    static const uint8_t kinds[BLAS_OP_COUNT] = {
+        [BLAS_GEMM] = PHASE_GEMM,    [BLAS_GEMMT] = PHASE_RANK_K, [BLAS_SYMM] = PHASE_SYMM,
+        [BLAS_HEMM] = PHASE_SYMM,    [BLAS_SYRK] = PHASE_RANK_K,  [BLAS_HERK] = PHASE_RANK_K,
+        [BLAS_SYR2K] = PHASE_RANK_K, [BLAS_HER2K] = PHASE_RANK_K, [BLAS_TRMM] = PHASE_TRMM,
+        [BLAS_TRSM] = PHASE_TRSM,
     };
+    double c_bytes = matrix_bytes(call->c);
+
+    cost_start(cost,
+               matrix_bytes(call->a) + matrix_bytes(call->b) + (blas_reads_c(call) ? c_bytes : 0),
+               c_bytes);
+    cost_add(cost, kinds[call->op], call->a, blas_flops(call) / type_fma_flops(call->c.type));
 }
 
 static enum status level3_decode(const struct args *in, struct call *out)
@@ -104,7 +103,7 @@ static enum status level3_decode(const struct args *in, struct call *out)
             arg_scalar(in, ARG_BETA, op == BLAS_HERK || op == BLAS_HER2K ? real : in->type);
     if (matrix_is_empty(call->c) || matrix_is_empty(call->a) || scalar_is_zero(call->alpha))
         return STATUS_EMPTY;
-    out->cost = cost_of(call);
+    count(call, &out->cost);
     return STATUS_OK;
 }
 
