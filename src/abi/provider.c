@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "abi/lookup.h"
+#include "base/loaded.h"
 #include "config/settings.h"
 
 int provider_int_bytes(void *library)
@@ -108,7 +109,7 @@ const char *provider_open(const char *path, void **library)
         return "a static library cannot be loaded; name the .so";
     if (ending && strcasecmp(ending, ".dll") == 0)
         return "that is a Windows library; name a .so";
-    *library = dlopen(path, RTLD_LAZY);
+    *library = loaded_open(path, RTLD_LAZY);
     return unfitness(*library);
 }
 
@@ -135,6 +136,6 @@ void *provider_find_in_system(const char *name, int int_bytes)
     void *target = NULL;
 
     for (int i = 0; i < COUNT_OF(narrow) && !target; i++)
-        target = lookup_in(dlopen(int_bytes == 8 ? wide[i] : narrow[i], RTLD_LAZY), name);
+        target = lookup_in(loaded_open(int_bytes == 8 ? wide[i] : narrow[i], RTLD_LAZY), name);
     return target;
 }

@@ -1,30 +1,71 @@
 #include "base/loaded.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <stdbool.h>
+#include <time.h>
 
-static pthread_mutex_t walking = PTHREAD_MUTEX_INITIALIZER;
+/* Users of the dynamic linker read, and a fork writes. A waiting writer holds no reader up, so a
+ * library's constructor may call BLAS. */
+static pthread_rwlock_t linker = PTHREAD_RWLOCK_INITIALIZER;
+static _Thread_local struct {
+    int reading;
+    bool writing;
+} own __attribute__((tls_model("initial-exec")));
 
-static void hold(void)
+/* With a limit, since the load may itself be waiting for the forking thread. */
+static void before_fork(void)
 {
-    pthread_mutex_lock(&walking);
+    struct timespec limit;
+
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += 5;
+    own.writing = !own.reading && pthread_rwlock_timedwrlock(&linker, &limit) == 0;
 }
 
-static void release(void)
+static void in_parent(void)
 {
-    pthread_mutex_unlock(&walking);
+    if (own.writing)
+        pthread_rwlock_unlock(&linker);
+}
+
+static void in_child(void)
+{
+    linker = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
 }
 
 __attribute__((constructor)) static void guard_forks(void)
 {
-    pthread_atfork(hold, release, release);
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+void loaded_hold(void)
+{
+    if (own.reading++ == 0)
+        pthread_rwlock_rdlock(&linker);
+}
+
+void loaded_release(void)
+{
+    if (--own.reading == 0)
+        pthread_rwlock_unlock(&linker);
 }
 
 int loaded_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *context),
                 void *context)
 {
-    hold();
+    loaded_hold();
 
     int result = dl_iterate_phdr(visit, context);
-    release();
+    loaded_release();
     return result;
+}
+
+void *loaded_open(const char *file, int flags)
+{
+    loaded_hold();
+
+    void *handle = dlopen(file, flags);
+    loaded_release();
+    return handle;
 }

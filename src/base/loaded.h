@@ -6,3 +6,10 @@
  * which would hang at its first BLAS call. */
 int loaded_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *context),
                 void *context);
+
+/* dlopen, likewise: a child forked while a library is being mapped aborts at its next dlopen. */
+void *loaded_open(const char *file, int flags);
+
+/* Keeps other threads' forks out of a call that opens libraries by itself. */
+void loaded_hold(void);
+void loaded_release(void);

@@ -35,7 +35,7 @@ static enum status translate(CUresult result, const char *function)
 
 enum status cuda_start(int *card_count)
 {
-    void *library = dlopen(DRIVER_FILE, RTLD_NOW);
+    void *library = loaded_open(DRIVER_FILE, RTLD_NOW);
     bool complete = true;
 
     *card_count = 0;
@@ -49,7 +49,9 @@ enum status cuda_start(int *card_count)
     if (driver_version < 12000)
         return library_fail(STATUS_FAILED, "the driver is too old; CUDA 12 needs 525 or later");
 
+    loaded_hold();
     CUresult result = driver.cuInit(0);
+    loaded_release();
     if (result == CUDA_ERROR_NO_DEVICE)
         return library_fail(STATUS_NO_GPU, "no GPU is visible");
     return result ? translate(result, "cuInit") : CALL(cuDeviceGetCount, card_count);

@@ -59,7 +59,7 @@ static void *open_below(const struct search *search, const char *root, const cha
     if (glob(path, GLOB_BRACE, NULL, &found) != 0)
         return NULL;
     for (size_t i = found.gl_pathc; i > 0 && !handle; i--) /* the latest version first */
-        handle = dlopen(found.gl_pathv[i - 1], RTLD_NOW);
+        handle = loaded_open(found.gl_pathv[i - 1], RTLD_NOW);
     globfree(&found);
     return handle;
 }
@@ -119,7 +119,7 @@ void *library_open(const char *name, int version)
     if (!handle && loaded_walk(note_packages_folder, folder))
         handle = open_from_pip(&search, folder, ".");
     if (!handle)
-        handle = dlopen(search.file, RTLD_NOW);
+        handle = loaded_open(search.file, RTLD_NOW);
     if (!handle) {
         ssize_t length = readlink("/proc/self/exe", folder, sizeof folder - 1);
 

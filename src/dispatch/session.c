@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <xmmintrin.h>
 
+#include "base/loaded.h"
 #include "pipeline/job.h"
 
 /* glibc runs these for the exiting thread before any atexit handler or static destructor. */
@@ -169,9 +170,11 @@ void session_leave(struct session *session)
 enum status session_use(struct member *member)
 {
     bool was_open = member->device.open;
-    enum status status = device_use(&member->device);
     pthread_t janitor;
 
+    loaded_hold();
+    enum status status = device_use(&member->device);
+    loaded_release();
     if (!was_open)
         watch_exit_again();
     if (status == STATUS_OK && !gpu.started) {
@@ -239,10 +242,11 @@ void session_warm(void)
 
     if (session_enter(&session, SESSION_FOR_COMPUTING) != STATUS_OK)
         return;
-    fleet_rank(session.fleet, TYPE_D, ranked);
+    if (fleet_rank(session.fleet, TYPE_D, ranked) > 0) {
+        enum status status = session_use(ranked[0]) ?: job_run(&ranked[0]->device, warm_up, NULL);
 
-    enum status status = session_use(ranked[0]) ?: job_run(&ranked[0]->device, warm_up, NULL);
-    if (status != STATUS_OK)
-        session_recover(ranked, 1, status);
+        if (status != STATUS_OK)
+            session_recover(ranked, 1, status);
+    }
     session_leave(&session);
 }

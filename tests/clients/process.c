@@ -100,6 +100,20 @@ static void *run_small_product(void *product)
     return NULL;
 }
 
+void dsyrk_(const char *uplo, const char *trans, const int *n, const int *k, const double *alpha,
+            const double *a, const int *lda, const double *beta, double *c, const int *ldc);
+
+/* A name that the process has not used yet must be looked up. */
+static void call_another_routine(void)
+{
+    const int one = 1;
+    const double three = 3, zero = 0;
+    double c;
+
+    dsyrk_("U", "N", &one, &one, &three, &three, &one, &zero, &c, &one);
+    REQUIRE(c == 27);
+}
+
 /* The forks fall all over the other thread's first call: its lookups and the start of CUDA. The
  * children wait on a pipe, so that they do not slow the forking down. */
 static void fork_during_start(void)
@@ -115,6 +129,7 @@ static void fork_during_start(void)
             close(gate[1]);
             REQUIRE(read(gate[0], &status, 1) == 0);
             multiply();
+            call_another_routine();
             _exit(0);
         }
     }
