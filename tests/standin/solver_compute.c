@@ -64,8 +64,12 @@ static void require_finite(const struct solver_task *task, enum part part)
 /* LAPACK ignores the imaginary parts there. cuSOLVER does not say that it does. */
 static void require_real_diagonal(const struct solver_task *task)
 {
-    for (int64_t j = 0; j < task->a.cols; j++)
-        STANDIN_REQUIRE(get(task->type, task->a, j, j).im == 0);
+    for (int64_t j = 0; j < task->a.cols; j++) {
+        struct scalar x = get(task->type, task->a, j, j);
+
+        /* A complex product, even with one, spreads a NaN or Inf to both parts. */
+        STANDIN_REQUIRE(x.im == 0 || !isfinite(x.re));
+    }
 }
 
 static void exchange(enum type type, void *x, void *y, bool conjugate)

@@ -4,6 +4,10 @@
 #include "base/arith.h"
 #include "routines/routine.h"
 
+/* Up to this order LAPACK's eigenvectors and singular vectors come from closed formulas, whose
+ * signs programs rely on, Octave's tests among them. cuSOLVER has no rule for signs. */
+enum { CONTRACT_FIXED_SIGNS_ORDER = 2 };
+
 /* The least that the reference routine accepts. Doubles, since the sizes are not yet checked. An
  * rwork or iwork of zero means that the routine does not report that size. */
 struct workspace {

@@ -84,6 +84,8 @@ static enum status decode(const struct args *in, struct call *call)
 
     if (status != STATUS_OK)
         return status;
+    if (sides > 0 && tall.rows <= CONTRACT_FIXED_SIGNS_ORDER)
+        return STATUS_SMALL;
     if (long_vectors > 0 && !solver_reflectors_fit(tall.rows, long_vectors))
         return STATUS_OPTION;
     cost_start(&call->cost, matrix_bytes(r.a), matrix_bytes(r.u) + matrix_bytes(r.vt));

@@ -96,6 +96,8 @@ static enum status decode_common(const struct args *in, bool valid, int64_t coun
 
     if (status != STATUS_OK)
         return status;
+    if (wants_vectors(in) && !is_generalized(in) && a.rows <= CONTRACT_FIXED_SIGNS_ORDER)
+        return STATUS_SMALL;
 
     struct matrix z = matrix_make(a.type, NULL, a.rows, wants_vectors(in) ? count : 0, a.ld);
     double b_bytes = is_generalized(in) ? matrix_bytes(a) : 0;
