@@ -1,0 +1,49 @@
+"""The everyday functions of numpy.linalg or scipy.linalg, checked by residuals.
+
+lapack_everyday.py SIZE numpy|scipy
+"""
+
+import importlib
+import sys
+
+import numpy as np
+
+from lapack_matrices import normal
+from lapack_trial import adjoint, norm
+from operands import DTYPES
+
+n, package = int(sys.argv[1]), sys.argv[2]
+linalg = importlib.import_module(f"{package}.linalg")
+
+
+def near(x, y):
+    assert norm(x - y) <= 30 * n * np.finfo(x.dtype).eps * norm(y), x.dtype
+
+
+for dtype in DTYPES.values():
+    a, tall, x = (normal(dtype, m, k) / (8 * m) ** 0.5 for m, k in [(n, n), (2 * n, n), (n, 3)])
+    identity = np.eye(n, dtype=dtype)
+    h = a + adjoint(a)
+    a, s = a + 2 * identity, h + 4 * identity
+
+    near(linalg.solve(a, a @ x), x)
+    near(linalg.inv(a) @ a, identity)
+    near(linalg.pinv(tall) @ tall, identity)
+    near(linalg.lstsq(tall, tall @ x, None)[0], x)
+    q, r = linalg.qr(tall)
+    near(q @ r, tall)
+    w, v = linalg.eigh(h)
+    near(v * w @ adjoint(v), h)
+    w, v = linalg.eig(a)
+    near(v * w, a @ v)
+    u, w, vt = linalg.svd(tall, full_matrices=False)
+    near(u * w @ vt, tall)
+    r = linalg.cholesky(s)
+    near(r @ adjoint(r) if package == "numpy" else adjoint(r) @ r, s)
+    if package == "scipy":
+        near(linalg.lu_solve(linalg.lu_factor(a), a @ x), x)
+        near(linalg.cho_solve((r, False), s @ x), x)
+        near(linalg.solve_triangular(r, r @ x), x)
+        w, v = linalg.eigh(h, s)
+        near(s @ v * w, h @ v)
+print("right")

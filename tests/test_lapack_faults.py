@@ -1,0 +1,96 @@
+"""Whatever goes wrong with the GPU or with cuSOLVER, a LAPACK call gives the right result."""
+
+import pytest
+
+import lapack
+import machine
+from lapack import FAMILIES, NAMES
+
+# A precision and a choice of options for each family. Each routine overwrites its input.
+SWEEPS = [
+    "d:lu:plain:12:0",
+    "z:cholesky:plain:12:1",
+    "s:triangular:plain:12:2",
+    "c:qr:plain:12:1",
+    "d:gels:plain:12:0",
+    "z:gels:plain:12:5",
+    "d:gelsd:deficient:12:1",
+    "z:syev:plain:12:0",
+    "d:sygv:plain:12:2",
+    "d:svd:plain:12:10",
+    "c:svd:deficient:12:1",
+    "d:geev:plain:12:2",
+    "z:geev:plain:76:1",
+]
+
+
+def sweep(run, case, **options):
+    """Returns the number of calls that were failed in turn."""
+    step = 23 if machine.sanitizer_runtimes() else 1
+    result = lapack.run_script(run, "lapack_sweep.py", step, case, sanitized=True, **options)
+    *faults, last = result.stdout.splitlines()
+    lapack.fail_briefly(faults and faults + result.stderr.splitlines()[-3:])
+    return int(last) - 1
+
+
+@pytest.mark.parametrize("mode", ["once", "sticky"])
+@pytest.mark.parametrize("case", SWEEPS)
+def test_a_failure_of_any_call_is_survived(run, case, mode):
+    # With one thread, every run makes the same calls, so the sweep misses none.
+    assert sweep(run, case, threads=1, STANDIN_FAIL_MODE=mode) > 40
+
+
+@pytest.mark.parametrize("case", ["z:lu:plain:170:0", "z:cholesky:plain:200:0", "z:qr:plain:170:0"])
+def test_a_card_lost_while_the_input_is_half_overwritten(run, case):
+    """These matrices come back in several pieces."""
+    assert sweep(run, case, threads=1, STANDIN_FAIL_MODE="sticky", STANDIN_FAIL_IN="Memcpy") > 8
+
+
+def each_family(size):
+    return [f"d:{family}:plain:{size}:{turn}" for family in FAMILIES for turn in (0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("reason", "options"),
+    [
+        ("no_memory", {"STANDIN_DEVICES": "memory=1G,taken=1G"}),
+        ("no_memory", {"STANDIN_DEVICES": 1, "gpu_memory": "16K"}),
+        ("info", {"STANDIN_SOLVER_FAULT": "info"}),
+        ("no_gpu", {"gpu": "none"}),
+    ],
+    ids=["full card", "gpu_memory", "cuSOLVER's info", "no driver"],
+)
+def test_the_cpu_takes_over(run, reason, options):
+    result = lapack.residuals(run, each_family(80), EXCUSED=reason, **options)
+    need_no_solver = {"getri", "potrs", "potri", "trtrs", "trtri"} if reason == "info" else set()
+    for routine in lapack.typed("d", set(NAMES) - need_no_solver):
+        assert result.reasons(routine)[reason] > 0, routine
+
+
+@pytest.mark.parametrize("limit", ["256K", "512K", "1M", "2M", "4M"])
+def test_memory_that_runs_out_midway(run, limit):
+    """The matrices have about 200 KiB, so each limit ends some jobs at a later allocation."""
+    lapack.residuals(run, each_family(160), EXCUSED="no_memory", gpu="standin", gpu_memory=limit)
+
+
+@pytest.mark.parametrize("fault", ["values", "vectors"])
+@pytest.mark.parametrize("letter", "sz")
+def test_a_silently_wrong_svd_is_redone_on_the_gpu(run, letter, fault):
+    cases = [
+        f"{letter}:{family}:plain:40:{turn}" for family in ("svd", "gelsd") for turn in range(12)
+    ]
+    lapack.residuals(run, cases, STANDIN_SOLVER_FAULT=fault)
+
+
+@pytest.mark.parametrize("fault", ["values", "vectors"])
+@pytest.mark.parametrize("letter", "dc")
+def test_silently_wrong_eigenvectors_are_redone_on_the_cpu(run, letter, fault):
+    cases = [f"{letter}:geev:plain:80:{turn}" for turn in (0, 1, 2, 3, 6)]
+    result = lapack.residuals(run, cases, EXCUSED="inaccurate", STANDIN_SOLVER_FAULT=fault)
+    assert result.reasons()["inaccurate"] == len(cases)
+
+
+def test_cuda_12_serves_all_but_geev(run):
+    result = lapack.residuals(run, each_family(80), EXCUSED="option", STANDIN_DRIVER=12080)
+    on_cpu = {row["routine"] for row in result.report if row["reasons"].get("option")}
+    assert on_cpu == {"dgeev", "dgeevx"}

@@ -1,0 +1,167 @@
+"""netlib's LAPACK test programs, with the routines that each input tests sent to the GPU.
+
+The inputs keep every matrix type, but few sizes and one block size. With
+LIFTBLAS_TEST_UNABRIDGED=1 they keep all sizes and block sizes too.
+"""
+
+import os
+import re
+from collections import defaultdict
+
+import pytest
+
+import lapack
+import machine
+from lapack import FAMILIES
+
+UNABRIDGED = os.environ.get("LIFTBLAS_TEST_UNABRIDGED") == "1"
+
+RATIO = re.compile(r"(.*type[ =]*(\d+).*(?:test|result)[ (]*(\d+))\)?(?:, ratio)? *(?:=|is) *(\S+)")
+VERDICT = re.compile(r"(.*?): *\d+ out of +\d+ tests failed")
+COMPLAINT = re.compile(r"\*\*\*|returned INFO|INFO *=|failed|recognized|Invalid|error:")
+
+
+def with_values(text, **lists):
+    """Replaces the lines called "Values of M" and so on, each with the count above it, if any."""
+    for name, values in ({} if UNABRIDGED else lists).items():
+        pattern = rf"(?m)^(\d+ +Number of.*\n)?[\d ]+(Values of {name}\b.*)"
+        match = re.search(pattern, text)
+        count = f"{len(values)} Number\n" if match[1] else ""
+        text = text.replace(match[0], f"{count}{' '.join(map(str, values))} {match[2]}")
+    return text
+
+
+def drivers_only(text):
+    """The rest tests reductions and iterations that liftblas does not intercept."""
+    text, count = re.subn(r"T( +Put T to test the LAPACK routines)", r"F\1", text)
+    assert count == 1
+    return text
+
+
+def choose(real, standin):
+    """A small call costs up to milliseconds on a real GPU, which therefore gets fewer sizes."""
+    return real if machine.REAL_GPU else standin
+
+
+def linear_input(letter, paths, **lists):
+    text = machine.netlib_input(f"xlintst{letter}", f"{letter}test.in")
+    head, tail = re.split(r"(?<=error exits\n)", with_values(text, NB=[3], NX=[0], **lists))
+    return head + "".join(line for line in tail.splitlines(True) if line[1:3] in paths)
+
+
+def solvers(letter):
+    sizes = choose([1, 33], [0, 1, 2, 5, 50])
+    return linear_input(letter, ["GE", "PO", "TR"], M=sizes, N=sizes, NRHS=choose([2], [1, 15]))
+
+
+def least_squares(letter):
+    sizes = choose([1, 10, 33], [0, 1, 2, 5, 50])
+    return linear_input(letter, ["QR", "LS"], M=sizes, N=sizes, NRHS=choose([2], [1, 15]))
+
+
+def eigen_input(letter, name, **lists):
+    """Give at least two sizes: with one, some drivers skip making their matrices."""
+    text = machine.netlib_input(f"xeigtst{letter}", name)
+    return with_values(text, NB=[3], **lists)
+
+
+def symmetric(letter):
+    return drivers_only(eigen_input(letter, "sep.in", N=choose([0, 20], [0, 1, 2, 5, 20])))
+
+
+def generalized(letter):
+    return eigen_input(letter, f"{letter}sg.in", N=choose([0, 16], [0, 1, 2, 5, 16]))
+
+
+def singular(letter):
+    shapes = [(16, 10), (10, 16), *choose([], [(0, 1), (1, 3), (3, 1), (3, 3), (40, 16), (16, 40)])]
+    rows, cols = zip(*shapes, strict=True)
+    return drivers_only(eigen_input(letter, "svd.in", M=rows, N=cols))
+
+
+def nonsymmetric(letter):
+    text = machine.netlib_input(f"xeigtst{letter}", f"{letter}ed.in")
+    sections = re.split(r"(?m)^(?=[SDCZ]\w\w +Data)", text)
+    text = "".join(section for section in sections if section[1:3] in ("EV", "VX"))
+    if UNABRIDGED:
+        return text
+    sizes = choose("2\n0 20", "5\n0 1 2 5 20")
+    text, count = re.subn(r"\d+ +Number of matrix dimensions\n.*", sizes, text)
+    assert count == 2
+    return text
+
+
+# input: (the tester, the routines that must run on the GPU)
+INPUTS = {
+    solvers: ("xlintst", FAMILIES["lu"] + FAMILIES["cholesky"] + FAMILIES["triangular"]),
+    least_squares: ("xlintst", FAMILIES["qr"] + FAMILIES["gels"] + FAMILIES["gelsd"]),
+    symmetric: ("xeigtst", FAMILIES["syev"]),
+    generalized: ("xeigtst", FAMILIES["sygv"]),
+    singular: ("xeigtst", FAMILIES["svd"]),
+    # geevx is forced too, but stays on the CPU at these sizes: the tester wants the same bits from
+    # it with and without condition numbers, and only the CPU computes those.
+    nonsymmetric: ("xeigtst", ["geev"]),
+}
+
+
+def failures(output):
+    """Maps each failure, told without its ratio, to (its path, test, matrix type, ratio)."""
+    found, pending = {}, []
+    for line in (" ".join(line.split()) for line in output.splitlines()):
+        if match := RATIO.match(line):
+            pending.append(match)
+        elif verdict := VERDICT.match(line):
+            for match in pending:
+                found[verdict[1], match[1]] = (verdict[1], match[3], match[2], match[4])
+            if not pending:
+                found[line] = None
+            pending = []
+        elif COMPLAINT.search(line):
+            found[line] = None
+    return found | {match[0]: None for match in pending}
+
+
+def summarise(found):
+    """A line for each numbered test of each path, with its first case in full."""
+    lines, groups = [], defaultdict(list)
+    for case, details in found.items():
+        if details:
+            groups[details[:2]].append((case[1], *details[2:]))
+        else:
+            lines.append(case)
+    for (path, test), cases in groups.items():
+        types = ",".join(sorted({case[1] for case in cases}, key=int))
+        first = re.sub(r"seed=[\d, ]*| (?==)|(?<==) |,? (test|result).*", "", cases[0][0])
+        lines.append(f"{path} test {test} x{len(cases)} types {types}; {first}: {cases[0][2]}")
+    return lines[::-1]
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize("make_input", INPUTS)
+def test_nothing_fails_that_passes_on_the_cpu(run, make_input, letter):
+    tester, names = INPUTS[make_input]
+    command = [machine.host(tester + letter)]
+    options = {"stdin": make_input(letter), "timeout": 3600 if UNABRIDGED else 200}
+    settings = lapack.forced([*names, "geevx"])
+    result = run(command, log="warn", **settings, **options)
+
+    # The testers exit with 0 whatever they find, and some OpenBLAS builds fail a few tests alone.
+    found = failures(result.stdout)
+    if found:
+        known = failures(run(command, via="plain", **lapack.THREADS, **options).stdout)
+        found = {case: details for case, details in found.items() if case not in known}
+    lapack.fail_briefly(
+        lapack.not_offloaded(result, lapack.typed(letter, names)) + summarise(found)
+    )
+    assert "End of tests" in result.stdout
+    assert re.search("passed the threshold|tests failed", result.stdout)
+
+
+def test_a_wrong_result_would_be_seen(run):
+    """With the threshold at zero, the testers report every ratio, in each of their formats."""
+    for make_input, (tester, _) in INPUTS.items():
+        text = re.sub(r"(?m)^\d+\.0(?= +Threshold)", "0.0", make_input("d"))
+        output = run([machine.host(tester + "d")], via="plain", stdin=text, **lapack.THREADS).stdout
+        paths = {verdict[1].strip() for verdict in VERDICT.finditer(output)}
+        assert paths
+        assert {details[0] for details in failures(output).values() if details} == paths
