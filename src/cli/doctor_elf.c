@@ -58,7 +58,7 @@ static void read_symbols(struct image image, const Elf64_Shdr *table, const Elf6
         const char *name = symbols[i].st_name < names->sh_size ? text + symbols[i].st_name : "";
         bool defined = symbols[i].st_shndx != SHN_UNDEF;
 
-        if (!is_exported_name(name))
+        if (ELF64_ST_TYPE(symbols[i].st_info) == STT_OBJECT || !is_exported_name(name))
             continue;
         traits->imports |= dynamic && !defined;
         traits->exports |= dynamic && defined;
@@ -81,7 +81,8 @@ static void read_sections(struct image image, const Elf64_Ehdr *header, struct e
 
         /* A stripped BLAS still has the name that it gives to xerbla. */
         if (content && section->sh_type == SHT_PROGBITS && section->sh_flags == SHF_ALLOC)
-            traits->holds_gemm |= memmem(content, section->sh_size, "DGEMM ", 6) != NULL;
+            traits->holds_gemm |=
+                memmem(content, section->sh_size, "DGEMM ", sizeof "DGEMM ") != NULL;
     }
 }
 

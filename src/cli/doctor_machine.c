@@ -53,7 +53,8 @@ static void check_profile(void)
     else if (*cause)
         doctor_problem("run `liftblas tune`", "the profile %s is ignored: %s", machine.path, cause);
     else
-        doctor_say("profile", "none, so rates are estimated; `liftblas tune` measures them");
+        doctor_say("profile", "none, so rates are estimated; `liftblas tune` would write %s",
+                   *machine.path ? machine.path : "one if XDG_CACHE_HOME were set");
 }
 
 struct sought {

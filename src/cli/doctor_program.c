@@ -52,7 +52,7 @@ static const char *after(int index, const char *head)
 static int run(char **command_line, int *refusal)
 {
     int failure[2], status = 0;
-    char exit_status;
+    unsigned char exit_status;
 
     signal(SIGCHLD, SIG_DFL);
 
@@ -60,7 +60,7 @@ static int run(char **command_line, int *refusal)
     if (child < 0)
         CLI_FAIL(EXIT_BROKEN, "cannot start a process: %m");
     if (child == 0) {
-        exit_status = (char)launch_exec(command_line);
+        exit_status = (unsigned char)launch_exec(command_line);
         _exit(write(failure[1], &exit_status, 1) < 0);
     }
     signal(SIGINT, SIG_IGN);
@@ -190,7 +190,7 @@ static void explain_silence(void)
                        "no Level 3 or LAPACK call was made, though those of %s can be intercepted",
                        importer);
     else if (provider)
-        doctor_problem("if it opens its BLAS by path, have it open liftblas instead",
+        doctor_problem("if it opens its BLAS by path, give it libliftblas_full.so instead",
                        "nothing links to a Level 3 or LAPACK routine of %s; calls through dlsym on "
                        "its handle cannot be intercepted",
                        provider);

@@ -1,0 +1,230 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "config/file.h"
+#include "dispatch/profile.h"
+
+#define assert_close(a, b) assert_true(fabs((a) / (b)-1) < 1e-9)
+
+static const struct cpu_library avx512 = {NULL, 64, true}, avx2 = {NULL, 32, true}, reference = {0};
+static const struct cuda_card hopper = {.name = "Stand-in",
+                                        .major = 9,
+                                        .multiprocessors = 132,
+                                        .clock_khz = 1980000,
+                                        .fp32_per_fp64 = 2,
+                                        .pci_bus = 1};
+
+static struct machine machine = {.key = "Example-CPU-16cpus-0x2330-0x2684", .card_models = 2};
+static struct profile fixture;
+static char *fixture_text;
+
+static int load_fixture(void **state)
+{
+    const char *cause;
+
+    (void)state;
+    snprintf(machine.path, sizeof machine.path, "%.*s/../fixtures/profile/format1.profile",
+             (int)(strrchr(__FILE__, '/') - __FILE__), __FILE__);
+    free(fixture_text);
+    fixture_text = file_read(machine.path, &cause);
+    return !fixture_text || profile_load(&machine, &fixture);
+}
+
+static const char *parse(const char *text, size_t bytes, struct profile *profile)
+{
+    char *copy = strndup(text, bytes);
+
+    assert_non_null(copy);
+
+    const char *cause = profile_parse(copy, profile);
+    free(copy);
+    return cause;
+}
+
+static const char *reread(const struct profile *profile, struct profile *again)
+{
+    char *text = NULL;
+    size_t bytes = 0;
+    FILE *out = open_memstream(&text, &bytes);
+
+    profile_print(profile, out);
+    fclose(out);
+
+    const char *cause = parse(text, bytes, again);
+    free(text);
+    return cause;
+}
+
+static void format_1_opens_and_is_written_back_the_same(void **state)
+{
+    static struct profile again;
+
+    (void)state;
+    assert_close(profile_cuda_start_s(&fixture), 0.4);
+    assert_close(profile_solver_start_s(&fixture), 0.25);
+    assert_close(fixture.all_flops[TYPE_Z], 1e12);
+    assert_int_equal(fixture.card_count, 2);
+    assert_string_equal(fixture.cards[1].name, "Gaming-Card-9.0");
+    assert_close(fixture.cards[1].call_s, 70e-6);
+    assert_null(reread(&fixture, &again));
+    assert_memory_equal(&again, &fixture, sizeof again);
+}
+
+static void whatever_was_measured_can_be_read(void **state)
+{
+    static struct profile again;
+    struct cuda_card odd = {.name = " \"A#B\"\n= \xff", .pci_domain = 0x10000, .pci_bus = 0xc1};
+
+    (void)state;
+    fixture.cards[0] = profile_card_for(&odd);
+    fixture.cards[0].flops[TYPE_S] = INFINITY;
+    fixture.cards[0].flops[TYPE_D] = NAN;
+    assert_null(reread(&fixture, &again));
+    assert_string_equal(again.cards[0].name, "A-B");
+    assert_string_equal(again.cards[0].address, "10000:c1:00");
+}
+
+static void a_file_cut_short_anywhere_is_refused(void **state)
+{
+    static struct profile profile;
+
+    (void)state;
+    for (size_t bytes = 0; bytes < strlen(fixture_text) - 1; bytes++)
+        assert_non_null(parse(fixture_text, bytes, &profile));
+}
+
+static void assert_usable(const struct profile *profile)
+{
+    for (enum type type = 0; type < TYPE_COUNT; type++) {
+        struct cpu_rates cpu = profile_cpu_rates(profile, &avx2, 3);
+        struct gpu_rates gpu = profile_best_rates(profile, type, 3);
+        const double rates[] = {cpu.core_flops[type], cpu.core_bytes_s,   cpu.all_bytes_s,
+                                gpu.flops[type],      gpu.memory_bytes_s, gpu.link_bytes_s};
+
+        for (int i = 0; i < COUNT_OF(rates); i++)
+            assert_true(isfinite(rates[i]) && rates[i] > 0);
+    }
+}
+
+static void a_mangled_file_is_refused_or_usable(void **state)
+{
+    static const char *const scraps[] = {"0",    "9",   "99999999999999999999", "-",    "\n", "\"",
+                                         "#",    "nan", "cards = 33\n",         "1e9",  ",",  "",
+                                         "\xff", "=",   "card = x\n",           "end\n"};
+    static struct profile profile;
+    unsigned seed = 1;
+    int accepted = 0, rounds = 20000;
+
+    (void)state;
+    for (int round = 0; round < rounds; round++) {
+        char text[4096];
+
+        snprintf(text, sizeof text, "%s", fixture_text);
+        for (int edits = 1 + rand_r(&seed) % 3; edits > 0; edits--) {
+            const char *scrap = scraps[rand_r(&seed) % COUNT_OF(scraps)];
+            char *at = text + rand_r(&seed) % (strlen(text) + 1);
+            char *rest = at + strnlen(at, (size_t)(rand_r(&seed) % 14));
+
+            memmove(at + strlen(scrap), rest, strlen(rest) + 1);
+            for (; *scrap; scrap++)
+                *at++ = *scrap;
+        }
+        if (!parse(text, sizeof text, &profile)) {
+            assert_usable(&profile);
+            accepted++;
+        }
+    }
+    assert_in_range(accepted, 100, rounds / 2);
+}
+
+static void cpu_rates_follow_the_threads(void **state)
+{
+    (void)state;
+    assert_close(profile_cpu_rates(&fixture, &avx512, 1).core_flops[TYPE_D], 80e9);
+    assert_close(profile_cpu_rates(&fixture, &avx512, 8).core_flops[TYPE_D], 80e9);
+    assert_close(profile_cpu_rates(&fixture, &avx512, 15).core_flops[TYPE_D], 64e9);
+    assert_close(profile_cpu_rates(&fixture, &avx512, 16).core_flops[TYPE_D], 60e9);
+    assert_close(profile_cpu_rates(&fixture, &avx512, 32).core_flops[TYPE_D], 60e9);
+}
+
+static void cpu_rates_carry_over_by_ratio_but_not_to_the_reference(void **state)
+{
+    double modelled = model_cpu_rates(&avx2, 16).core_flops[TYPE_D];
+    double ratio = modelled / model_cpu_rates(&avx512, 16).core_flops[TYPE_D];
+    struct cpu_rates slow = profile_cpu_rates(&fixture, &reference, 16);
+
+    (void)state;
+    assert_close(profile_cpu_rates(&fixture, &avx2, 16).core_flops[TYPE_D], 60e9 * ratio);
+    assert_close(slow.core_flops[TYPE_D], model_cpu_rates(&reference, 16).core_flops[TYPE_D]);
+    assert_close(slow.core_bytes_s, 12e9);
+
+    fixture.blas_threads = 0;
+    assert_close(profile_cpu_rates(&fixture, &avx2, 16).core_flops[TYPE_D], modelled);
+    fixture.blas_threads = 1;
+    fixture.vector_bytes = 0;
+    assert_close(profile_cpu_rates(&fixture, &avx2, 16).core_flops[TYPE_D], modelled);
+    assert_close(profile_cpu_rates(&fixture, &reference, 16).core_flops[TYPE_D], 960e9);
+}
+
+static void a_card_is_found_by_name_and_then_by_address(void **state)
+{
+    struct cuda_card card = hopper;
+
+    (void)state;
+    strcpy(fixture.cards[1].name, "Stand-in");
+    assert_close(profile_gpu_rates(&fixture, &card, 0, 16).link_bytes_s, 44e9);
+    card.pci_bus = 2;
+    assert_close(profile_gpu_rates(&fixture, &card, 0, 16).link_bytes_s, 12e9);
+    card.pci_bus = 3;
+    assert_close(profile_gpu_rates(&fixture, &card, 0, 16).link_bytes_s, 44e9);
+    strcpy(card.name, "Another");
+    assert_close(profile_gpu_rates(&fixture, &card, 0, 16).flops[TYPE_D],
+                 model_gpu_rates(&card, 0, 16).flops[TYPE_D]);
+}
+
+static void fewer_copy_threads_slow_only_a_link_that_they_cannot_fill(void **state)
+{
+    (void)state;
+    assert_true(profile_gpu_rates(&fixture, &hopper, 0, 2).link_bytes_s < 22e9);
+    fixture.cards[0].link_bytes_s = 6e9;
+    assert_close(profile_gpu_rates(&fixture, &hopper, 0, 8).link_bytes_s, 6e9);
+}
+
+static void before_cuda_starts_the_best_card_counts(void **state)
+{
+    struct machine larger = machine;
+
+    (void)state;
+    assert_close(profile_best_rates(&fixture, TYPE_S, 16).flops[TYPE_S], 64e12);
+    assert_close(profile_best_rates(&fixture, TYPE_D, 16).flops[TYPE_D], 56e12);
+
+    larger.card_models = 3;
+    assert_null(profile_load(&larger, &fixture));
+    assert_close(profile_best_rates(&fixture, TYPE_S, 16).flops[TYPE_S],
+                 model_gpu_rates(NULL, 0, 16).flops[TYPE_S]);
+}
+
+#define TEST(name) cmocka_unit_test_setup(name, load_fixture)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(format_1_opens_and_is_written_back_the_same),
+        TEST(whatever_was_measured_can_be_read),
+        TEST(a_file_cut_short_anywhere_is_refused),
+        TEST(a_mangled_file_is_refused_or_usable),
+        TEST(cpu_rates_follow_the_threads),
+        TEST(cpu_rates_carry_over_by_ratio_but_not_to_the_reference),
+        TEST(a_card_is_found_by_name_and_then_by_address),
+        TEST(fewer_copy_threads_slow_only_a_link_that_they_cannot_fill),
+        TEST(before_cuda_starts_the_best_card_counts),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
