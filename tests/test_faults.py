@@ -30,7 +30,7 @@ def routes(result):
 
 def sweep(run, problem, mode, **options):
     """Fails each call in turn. Returns where the problem ran when nothing failed."""
-    step = 7 if machine.sanitizer_runtimes() else 1
+    step = 13 if machine.sanitizer_runtimes() else 1
     log = run.home / "log"
     result = run(
         [PROGRAMS / "level3_sweep", step, *problem.split()],

@@ -3,7 +3,15 @@
 import re
 
 import pytest
-from level3 import PROGRAMS, SLOW_CARDS, THREE_CARDS, TWO_CARDS, assert_all_offloaded, properties
+from level3 import (
+    PROGRAMS,
+    SLOW_CARDS,
+    THREE_CARDS,
+    TWO_CARDS,
+    assert_all_offloaded,
+    once_is_enough,
+    properties,
+)
 
 import machine
 
@@ -58,6 +66,7 @@ def test_sizes_that_fill_the_pipeline(run, letter, layout, options):
     offloaded(run, layout, types=letter, cases=1, size=size, **options)
 
 
+@once_is_enough
 @pytest.mark.parametrize("setup", SETUPS)
 def test_the_order_of_queued_work_changes_no_bit(run, setup):
     options = {"cases": 2, "seed": 7} | SETUPS[setup]

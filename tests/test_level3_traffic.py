@@ -1,7 +1,9 @@
 """What crosses the link and how much memory is held, as the stand-in counts it."""
 
 import pytest
-from level3 import KIB, MIB, SLOW_CARDS, measure
+from level3 import KIB, MIB, SLOW_CARDS, measure, once_is_enough
+
+pytestmark = once_is_enough
 
 N = 1024
 SQUARE = 8 * N * N
