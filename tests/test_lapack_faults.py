@@ -27,7 +27,9 @@ SWEEPS = [
 def sweep(run, case, **options):
     """Returns the number of calls that were failed in turn."""
     step = 23 if machine.sanitizer_runtimes() else 1
-    result = lapack.run_script(run, "lapack_sweep.py", step, case, sanitized=True, **options)
+    result = lapack.run_script(
+        run, "lapack_sweep.py", step, case, sanitized=True, timeout=300, **options
+    )
     *faults, last = result.stdout.splitlines()
     lapack.fail_briefly(faults and faults + result.stderr.splitlines()[-3:])
     return int(last) - 1
