@@ -196,7 +196,7 @@ def test_exports_are_the_offloadable_names():
     }
     listing = subprocess.check_output(["nm", "-D", "--defined-only", machine.LIBRARY], text=True)
     exported = {line.split()[-1] for line in listing.splitlines()}
-    assert exported == expected
+    assert exported == expected | {"liftblas_front"}
     assert exported >= {*OWN_WIDTH, *FIXED_WIDTH}
     assert not exported & {"xerbla_", "dgemv_", "daxpy_", "ddot_", "ilaver_"}
 

@@ -1,8 +1,11 @@
 #include "abi/lookup.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <limits.h>
 #include <stddef.h>
+
+#include "abi/front.h"
 
 /* The objects that every lookup sees, whenever it is made. */
 static int startup_objects = INT_MAX;
@@ -28,6 +31,8 @@ static void *lookup_from(const struct object *object, const char *name)
     void *handle = object->path[0] ? dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     void *address = lookup_in(handle, name);
 
+    if (handle && !address && dlsym(handle, name)) /* it depends on this library */
+        address = front_find(name);
     if (handle)
         dlclose(handle);
     return address;
@@ -47,14 +52,18 @@ static void *provider_for(const struct objects *objects, int importer, const cha
     return local ? local : global;
 }
 
-/* For a caller that came through another object's tail call or function pointer. */
+/* For a caller that came through another object's tail call or function pointer.
+ * `lookup->target` is the front's definition, if there is one. */
 static void ask_all_importers(const struct objects *objects, int caller, const char *name,
                               struct lookup *lookup)
 {
+    void *front = lookup->target;
+
     for (int i = 0; i < objects->count; i++) {
         void *target = objects->at[i].imports ? provider_for(objects, i, name) : NULL;
 
-        lookup->ambiguous |= target && lookup->target && target != lookup->target;
+        if (target && lookup->target && target != lookup->target)
+            lookup->ambiguous |= !front || !front_agrees(name, front, target);
         lookup->target = lookup->target ? lookup->target : target;
     }
 
@@ -67,12 +76,23 @@ static void ask_all_importers(const struct objects *objects, int caller, const c
         lookup->target = lookup_in(RTLD_NEXT, name);
 }
 
+static bool is_preloaded(const struct objects *objects)
+{
+    return objects_find(objects, &startup_objects) < objects_find(objects, gnu_get_libc_version());
+}
+
 struct lookup lookup_for_caller(const char *name, const void *caller)
 {
     struct objects objects = objects_list(name);
     int index = objects_find(&objects, caller);
     struct lookup lookup = {.callers = {.begin = (uintptr_t)caller, .end = (uintptr_t)caller + 1}};
 
+    lookup.target = front_find(name);
+    if (lookup.target && !is_preloaded(&objects)) {
+        /* No call gets here but through the front, whatever the other objects have bound. */
+        objects_free(&objects);
+        return (struct lookup){.target = lookup.target, .callers = {.end = UINTPTR_MAX}};
+    }
     if (index >= 0 && objects.at[index].imports) {
         lookup.target = provider_for(&objects, index, name);
         lookup.callers.begin = objects.at[index].begin;
