@@ -20,8 +20,16 @@ endif()
 # Only headers are needed to build. Without a toolkit, scripts/setup puts NVIDIA's in .deps.
 find_path(CUDA_INCLUDE_DIR cusolverDn.h REQUIRED
   HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13
-  PATH_SUFFIXES include)
+  PATH_SUFFIXES include nvidia/cu13/include)
 cmake_path(GET CUDA_INCLUDE_DIR PARENT_PATH CUDA_ROOT)
+# The library remembers where a toolkit was. A folder in the checkout or in pip's build environment
+# must not outlive the build, so that goes into the run path instead, which installing removes.
+cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${CUDA_ROOT} cuda_in_checkout)
+if(cuda_in_checkout OR SKBUILD)
+  set(CMAKE_BUILD_RPATH ${CUDA_ROOT}/lib)
+else()
+  set(CUDA_TOOLKIT ${CUDA_ROOT})
+endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
@@ -48,7 +56,7 @@ add_library(core STATIC ${core_sources} ${GENERATED}/routine_list.h)
 target_include_directories(core PUBLIC src ${GENERATED})
 target_include_directories(core SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_compile_definitions(core PUBLIC LIFTBLAS_VERSION="${PROJECT_VERSION}"
-  PRIVATE LIFTBLAS_CUDA_ROOT="${CUDA_ROOT}")
+  PRIVATE LIFTBLAS_CUDA_ROOT="${CUDA_TOOLKIT}")
 # Without errno, sqrt is an instruction and needs no libm.
 target_compile_options(core PUBLIC -fvisibility=hidden -fno-math-errno)
 
@@ -65,6 +73,10 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(cli ${cli_sources})
 set_target_properties(cli PROPERTIES OUTPUT_NAME liftblas)
 target_link_libraries(cli PRIVATE abi)
+
+if(NOT LIFTBLAS_SANITIZE)
+  include(packaging/packaging.cmake)
+endif()
 
 include(CTest)
 if(BUILD_TESTING)

@@ -2,9 +2,11 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 PYTHON := $(firstword $(wildcard .deps/venv/bin/python) python3)
+PACKAGES ?= $(BUILD)/packages
+export PREFIX ?= /usr/local
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all test sanitize lint format demo bench clean
+.PHONY: all test sanitize lint format demo bench install uninstall package wheel test-packages clean
 
 all:
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
@@ -29,6 +31,26 @@ demo: all
 
 bench: all
 	LIFTBLAS_BUILD=$(BUILD) $(PYTHON) bench/run.py $(ARGS)
+
+check_prefix = $(if $(filter /%,$(firstword $(PREFIX))),,$(error PREFIX must be an absolute path))
+
+install: all
+	$(check_prefix)
+	cmake --install $(BUILD) --prefix "$$PREFIX"
+
+uninstall:
+	$(check_prefix)
+	packaging/uninstall "$$DESTDIR$$PREFIX"
+
+package: all
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(abspath $(PACKAGES))
+
+wheel:
+	$(PYTHON) -m pip wheel --no-deps --wheel-dir $(PACKAGES) .
+
+# These build the last commit afresh, and use the network.
+test-packages: all
+	LIFTBLAS_BUILD=$(BUILD) LIFTBLAS_TEST_NETWORK=1 $(PYTHON) -m pytest tests/test_install_fresh.py
 
 clean:
 	rm -rf build build-asan build-tsan
