@@ -105,6 +105,13 @@ def test_a_problem_has_a_remedy(run, options, pattern):
     assert re.search(pattern, problem(doctor(run, **options)), re.DOTALL)
 
 
+@pytest.mark.parametrize(("library", "version"), [("cublas", 12), ("cusolver", 11)])
+def test_an_unusable_cuda_library(run, library, version):
+    build(run, "int nothing;", "-shared", name=f"lib{library}.so.{version}")
+    found = problem(doctor(run, STANDIN_DRIVER=12040, LD_LIBRARY_PATH=run.cwd))
+    assert f"install {library}" in found
+
+
 def test_a_wrong_product_is_noticed(run):
     """This cuBLAS has the stand-in's functions, but for a dgemm that does nothing."""
     real = shutil.copy(machine.STANDIN / "libcublas.so.12", run.cwd)

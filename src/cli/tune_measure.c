@@ -140,7 +140,13 @@ void tune_blas_on_one_core(struct tuning *tuning)
 
 void tune_blas_on_all_cores(struct tuning *tuning)
 {
-    measure_blas(tuning, tuning->profile.all_flops, "all cores");
+    struct profile *profile = &tuning->profile;
+
+    measure_blas(tuning, profile->all_flops, "all cores");
+
+    /* On a busy machine the threads wait for each other, which says nothing of the hardware. */
+    for (enum type type = 0; type < TYPE_COUNT; type++)
+        profile->all_flops[type] = max_real(profile->all_flops[type], profile->core_flops[type]);
 }
 
 struct sweep {
