@@ -44,8 +44,9 @@ def test_a_failure_of_any_call_is_survived(run, case, mode):
 
 @pytest.mark.parametrize("case", ["z:lu:plain:170:0", "z:cholesky:plain:200:0", "z:qr:plain:170:0"])
 def test_a_card_lost_while_the_input_is_half_overwritten(run, case):
-    """These matrices come back in several pieces."""
-    assert sweep(run, case, threads=1, STANDIN_FAIL_MODE="sticky", STANDIN_FAIL_IN="Memcpy") > 8
+    """These matrices come back in several pieces, and the wait for each can fail."""
+    failure = {"STANDIN_FAIL_MODE": "sticky", "STANDIN_FAIL_IN": "cuEventQuery"}
+    assert sweep(run, case, threads=1, **failure) > 8
 
 
 def each_family(size):
