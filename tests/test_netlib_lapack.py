@@ -1,7 +1,7 @@
 """netlib's LAPACK test programs, with the routines that each input tests sent to the GPU.
 
-The inputs keep every matrix type, but few sizes and one block size. With
-LIFTBLAS_TEST_UNABRIDGED=1 they keep all sizes and block sizes too.
+A small call costs up to milliseconds on a real GPU, so there the inputs keep every matrix type but
+few sizes and one block size. LIFTBLAS_TEST_UNABRIDGED, 1 or 0, chooses regardless of the GPU.
 """
 
 import os
@@ -14,7 +14,7 @@ import lapack
 import machine
 from lapack import FAMILIES
 
-UNABRIDGED = os.environ.get("LIFTBLAS_TEST_UNABRIDGED") == "1"
+UNABRIDGED = os.environ.get("LIFTBLAS_TEST_UNABRIDGED", "0" if machine.REAL_GPU else "1") == "1"
 
 RATIO = re.compile(r"(.*type[ =]*(\d+).*(?:test|result)[ (]*(\d+))\)?(?:, ratio)? *(?:=|is) *(\S+)")
 VERDICT = re.compile(r"(.*?): *\d+ out of +\d+ tests failed")
@@ -38,11 +38,6 @@ def drivers_only(text):
     return text
 
 
-def choose(real, standin):
-    """A small call costs up to milliseconds on a real GPU, which therefore gets fewer sizes."""
-    return real if machine.REAL_GPU else standin
-
-
 def linear_input(letter, paths, **lists):
     text = machine.netlib_input(f"xlintst{letter}", f"{letter}test.in")
     head, tail = re.split(r"(?<=error exits\n)", with_values(text, NB=[3], NX=[0], **lists))
@@ -50,13 +45,13 @@ def linear_input(letter, paths, **lists):
 
 
 def solvers(letter):
-    sizes = choose([1, 33], [0, 1, 2, 5, 50])
-    return linear_input(letter, ["GE", "PO", "TR"], M=sizes, N=sizes, NRHS=choose([2], [1, 15]))
+    sizes = [1, 33]
+    return linear_input(letter, ["GE", "PO", "TR"], M=sizes, N=sizes, NRHS=[2])
 
 
 def least_squares(letter):
-    sizes = choose([1, 10, 33], [0, 1, 2, 5, 50])
-    return linear_input(letter, ["QR", "LS"], M=sizes, N=sizes, NRHS=choose([2], [1, 15]))
+    sizes = [1, 10, 33]
+    return linear_input(letter, ["QR", "LS"], M=sizes, N=sizes, NRHS=[2])
 
 
 def eigen_input(letter, name, **lists):
@@ -66,17 +61,15 @@ def eigen_input(letter, name, **lists):
 
 
 def symmetric(letter):
-    return drivers_only(eigen_input(letter, "sep.in", N=choose([0, 20], [0, 1, 2, 5, 20])))
+    return drivers_only(eigen_input(letter, "sep.in", N=[0, 20]))
 
 
 def generalized(letter):
-    return eigen_input(letter, f"{letter}sg.in", N=choose([0, 16], [0, 1, 2, 5, 16]))
+    return eigen_input(letter, f"{letter}sg.in", N=[0, 16])
 
 
 def singular(letter):
-    shapes = [(16, 10), (10, 16), *choose([], [(0, 1), (1, 3), (3, 1), (3, 3), (40, 16), (16, 40)])]
-    rows, cols = zip(*shapes, strict=True)
-    return drivers_only(eigen_input(letter, "svd.in", M=rows, N=cols))
+    return drivers_only(eigen_input(letter, "svd.in", M=[16, 10], N=[10, 16]))
 
 
 def nonsymmetric(letter):
@@ -85,8 +78,7 @@ def nonsymmetric(letter):
     text = "".join(section for section in sections if section[1:3] in ("EV", "VX"))
     if UNABRIDGED:
         return text
-    sizes = choose("2\n0 20", "5\n0 1 2 5 20")
-    text, count = re.subn(r"\d+ +Number of matrix dimensions\n.*", sizes, text)
+    text, count = re.subn(r"\d+ +Number of matrix dimensions\n.*", "2\n0 20", text)
     assert count == 2
     return text
 
@@ -141,7 +133,10 @@ def summarise(found):
 def test_nothing_fails_that_passes_on_the_cpu(run, make_input, letter):
     tester, names = INPUTS[make_input]
     command = [machine.host(tester + letter)]
-    options = {"stdin": make_input(letter), "timeout": 3600 if UNABRIDGED else 200}
+    options = {
+        "stdin": make_input(letter),
+        "timeout": 3600 if UNABRIDGED and machine.REAL_GPU else 200,
+    }
     settings = lapack.forced([*names, "geevx"])
     result = run(command, log="warn", **settings, **options)
 
@@ -157,8 +152,9 @@ def test_nothing_fails_that_passes_on_the_cpu(run, make_input, letter):
     assert re.search("passed the threshold|tests failed", result.stdout)
 
 
-def test_a_wrong_result_would_be_seen(run):
+def test_a_wrong_result_would_be_seen(run, monkeypatch):
     """With the threshold at zero, the testers report every ratio, in each of their formats."""
+    monkeypatch.setitem(globals(), "UNABRIDGED", False)
     for make_input, (tester, _) in INPUTS.items():
         text = re.sub(r"(?m)^\d+\.0(?= +Threshold)", "0.0", make_input("d"))
         output = run([machine.host(tester + "d")], via="plain", stdin=text, **lapack.THREADS).stdout
