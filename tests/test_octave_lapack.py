@@ -15,6 +15,10 @@ SUITES = {
     "svd.cc-tst pinv.cc-tst rank.m null.m orth.m cond.m": "sgesvd dgesvd zgesdd",
 }
 
+# A known failure with cuSOLVER: this wants a complex 4 x 4 Cholesky factor to reproduce entries of
+# up to 16 within 16 eps, which is their last bit.
+LAST_BIT = "assert (cca' * cca,ca,16 * eps)"
+
 
 def failures(output):
     """The text of each block that failed, with Octave's complaint."""
@@ -30,7 +34,11 @@ def test_nothing_fails_that_passes_on_the_cpu(run, files):
 
     found = failures(result.stdout)
     known = failures(run(command, via="plain", **lapack.THREADS).stdout) if found else {}
+    last_bit = [code for code in found if machine.REAL_GPU and LAST_BIT in found[code]]
+    new = [code for code in found if code not in known and code not in last_bit]
     lapack.fail_briefly(
         lapack.not_offloaded(result, SUITES[files].split())
-        + [f"{' '.join(code.split())[:90]} => {found[code]}" for code in found if code not in known]
+        + [f"{' '.join(code.split())[:90]} => {found[code]}" for code in new]
     )
+    if last_bit:
+        pytest.xfail(found[last_bit[0]])

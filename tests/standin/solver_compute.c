@@ -148,6 +148,26 @@ int compute_ormqr(const struct solver_task *task)
     return info;
 }
 
+/* The real library leaves the eigenvalues of a cluster out of order. */
+static void shuffle_clusters(const struct solver_task *task)
+{
+    enum type real = type_real(task->type);
+    char *values = task->values.data, *vectors = task->a.data;
+
+    for (int64_t i = 0; i + 1 < task->a.rows; i += 3) {
+        struct scalar low = scalar_load(real, values + i * type_bytes(real));
+        struct scalar high = scalar_load(real, values + (i + 1) * type_bytes(real));
+        int64_t pitch = task->a.ld * type_bytes(task->type);
+
+        if (high.re - low.re > 1e-4 * fabs(high.re))
+            continue;
+        scalar_store(real, high, values + i * type_bytes(real));
+        scalar_store(real, low, values + (i + 1) * type_bytes(real));
+        LAPACK(task, "swap", INT(task->a.rows), vectors + i * pitch, INT(1),
+               vectors + (i + 1) * pitch, INT(1));
+    }
+}
+
 int compute_syevd(const struct solver_task *task)
 {
     int info;
@@ -163,6 +183,7 @@ int compute_syevd(const struct solver_task *task)
                task->values.data, scratch.work, &scratch.length, scratch.iwork, &scratch.length,
                &info);
     scale_part(task->type, task->a, ALL, task->flag[0] == 'V' ? -1 : NAN);
+    shuffle_clusters(task);
     return info;
 }
 

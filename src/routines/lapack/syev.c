@@ -1,4 +1,6 @@
 /* The Hermitian eigenproblem: syev, syevd, syevr, sygv, sygvd and their complex forms. */
+#include <stdlib.h>
+
 #include "routines/lapack/check.h"
 #include "routines/lapack/cholesky.h"
 #include "routines/lapack/contract.h"
@@ -27,6 +29,50 @@ static struct matrix upload_hermitian(struct job *job, const struct args *in)
     return a;
 }
 
+static double value_at(struct matrix values, int64_t index)
+{
+    return scalar_load(values.type, matrix_at(values, index, 0)).re;
+}
+
+static int compare_places(const void *left, const void *right, void *values)
+{
+    int64_t i = *(const int64_t *)left, j = *(const int64_t *)right;
+    double x = value_at(*(struct matrix *)values, i), y = value_at(*(struct matrix *)values, j);
+
+    return x == y ? (i > j) - (i < j) : (x > y) - (x < y);
+}
+
+/* cuSOLVER leaves the eigenvalues of a cluster slightly out of order. */
+static struct eigen sorted(struct job *job, struct eigen eigen, bool vectors)
+{
+    struct matrix found = dense_fetch(job, eigen.values);
+    int64_t n = found.rows, in_order = 1;
+
+    while (job_ok(job) && in_order < n &&
+           value_at(found, in_order - 1) <= value_at(found, in_order))
+        in_order++;
+    if (in_order == n)
+        return eigen;
+
+    int64_t *places = job_host_memory(job, n * (int64_t)sizeof *places);
+    struct matrix values = dense_host(job, found.type, n, 1);
+    struct matrix moved = job_matrix(job, eigen.vectors.type, n, vectors ? n : 0);
+    if (!job_ok(job))
+        return eigen;
+    for (int64_t i = 0; i < n; i++)
+        places[i] = i;
+    qsort_r(places, (size_t)n, sizeof *places, compare_places, &found);
+    for (int64_t i = 0, begin = 0; i < n; i++) {
+        scalar_store(values.type, SCALAR(value_at(found, places[i])), matrix_at(values, i, 0));
+        if (vectors && (i + 1 == n || places[i + 1] != places[i] + 1)) {
+            job_copy(job, matrix_cols(eigen.vectors, (struct range){places[begin], places[i] + 1}),
+                     matrix_cols(moved, (struct range){begin, i + 1}));
+            begin = i + 1;
+        }
+    }
+    return (struct eigen){dense_upload(job, values), moved};
+}
+
 /* May overwrite `a`, of which the triangle counts. */
 static struct eigen decompose(struct job *job, struct matrix a, bool vectors)
 {
@@ -39,7 +85,7 @@ static struct eigen decompose(struct job *job, struct matrix a, bool vectors)
     check_finite(job, eigen.values);
     if (vectors)
         check_finite(job, eigen.vectors);
-    return eigen;
+    return sorted(job, eigen, vectors);
 }
 
 /* With B = l l', type 1 is inverse(l) A inverse(l') y = w y, and the others are l' A l y = w y. */
@@ -96,7 +142,7 @@ static enum status decode_common(const struct args *in, bool valid, int64_t coun
 
     if (status != STATUS_OK)
         return status;
-    if (wants_vectors(in) && !is_generalized(in) && a.rows <= CONTRACT_FIXED_SIGNS_ORDER)
+    if (!is_generalized(in) && a.rows <= CONTRACT_FIXED_SIGNS_ORDER)
         return STATUS_SMALL;
 
     struct matrix z = matrix_make(a.type, NULL, a.rows, wants_vectors(in) ? count : 0, a.ld);
@@ -184,7 +230,7 @@ static struct range chosen(struct job *job, const struct args *in, struct matrix
     struct matrix host = dense_fetch(job, values);
     struct range range = {0, 0};
     for (int64_t i = 0; job_ok(job) && i < host.rows; i++) {
-        double value = scalar_load(host.type, matrix_at(host, i, 0)).re;
+        double value = value_at(host, i);
 
         range.begin += value <= bound(in, ARG_VL);
         range.end += value <= bound(in, ARG_VU);
