@@ -49,6 +49,18 @@ def run_cblas(run, letter, options):
 @pytest.mark.parametrize("letter", "sdcz")
 @pytest.mark.parametrize(("tester", "layouts"), [(run_fortran, 1), (run_cblas, 2)], ids=["f", "c"])
 def test_level3(run, tester, layouts, letter, cards, options):
+    check_tester(run, tester, layouts, letter, cards, options)
+
+
+@pytest.mark.parametrize("letter", "sc")
+@pytest.mark.parametrize(("tester", "layouts"), [(run_fortran, 1), (run_cblas, 2)], ids=["f", "c"])
+def test_level3_on_tensor_cores(run, tester, layouts, letter):
+    result = check_tester(run, tester, layouts, letter, 1, {**TILED, "tensor_cores": "always"})
+    split = {call.routine for call in result.calls(where="gpu") if "bf16x6" in call.extra}
+    assert split == {call.routine for call in result.calls(where="gpu")}
+
+
+def check_tester(run, tester, layouts, letter, cards, options):
     result, output = tester(run, letter, {"route": "gpu", "timeout": 300, **options})
     names = ["gemm", "symm", "trmm", "trsm", "syrk", "syr2k"]
     routines = [letter + name for name in names + ["hemm", "herk", "her2k"] * (letter in "cz")]
@@ -69,3 +81,4 @@ def test_level3(run, tester, layouts, letter, cards, options):
         if cards > 1:
             assert any(f"cards={cards}" in call.extra for call in result.calls(routine, "gpu"))
     result.assert_offloaded(*routines)
+    return result

@@ -17,7 +17,9 @@ def used_split(result, routine):
 
 def run_case(run, case, routine, sizes=SIZES, tensor_cores="always", **options):
     command = [*machine.script("split_cases.py"), case, TYPES[routine], *sizes]
-    result = run(command, route_sgemm="gpu", route_cgemm="gpu", tensor_cores=tensor_cores, **options)
+    result = run(
+        command, route_sgemm="gpu", route_cgemm="gpu", tensor_cores=tensor_cores, **options
+    )
     return used_split(result, routine)
 
 

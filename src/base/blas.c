@@ -58,7 +58,7 @@ struct blas_flat blas_flatten(const struct blas *call)
         .n = plain.c.cols,
         .k = plain.a.cols,
         .a = matrix_storage(plain.a),
-        .b = matrix_storage(blas_is_triangular(call->op) ? plain.c : plain.b),
+        .b = matrix_storage(blas_is_triangular(call->op) && !plain.b.data ? plain.c : plain.b),
         .c = plain.c,
     };
     bool shaped_a = blas_is_symm(call->op) || blas_is_triangular(call->op);

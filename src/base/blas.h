@@ -14,7 +14,7 @@ enum blas_op {
     BLAS_HERK,
     BLAS_SYR2K, /* c = alpha a b' + alpha' b a' + beta c, on c's triangle */
     BLAS_HER2K,
-    BLAS_TRMM, /* c = alpha a c, with a's triangle */
+    BLAS_TRMM, /* c = alpha a c, with a's triangle; on a card, alpha a b if there is a b */
     BLAS_TRSM, /* c = alpha inverse(a) c */
     BLAS_OP_COUNT
 };

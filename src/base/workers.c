@@ -7,20 +7,11 @@
 #include <stdint.h>
 
 #include "base/clock.h"
-#include "base/knob.h"
 
 enum { QUEUE_TASKS = 4 * WORKERS_MAX_PARTS };
 
 /* Waking a thread takes about as long as copying a piece, so a worker waits this long first. */
-static double SPIN_S = 300e-6;
-static atomic_int active_limit = 64, spread, fan = 2;
-atomic_int moves;
-void workers_knobs(void)
-{
-    SPIN_S = knob("K_SPIN", 300) * 1e-6;
-    spread = knob("K_SPREAD", 0);
-    fan = knob("K_FAN", 2);
-}
+static const double SPIN_S = 300e-6;
 
 /* One producer, many consumers. */
 static struct queue {
@@ -33,10 +24,9 @@ static struct queue {
 } queues[URGENCY_COUNT];
 
 static int worker_count;
+static _Atomic double posted_s;
 static atomic_int sleepers;
 static sem_t alarm_bell;
-static atomic_bool core_taken[CPU_SETSIZE];
-static atomic_int caller_core;
 
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
 {
@@ -107,91 +97,44 @@ static void relax(void)
     sched_yield();
 }
 
-/* The kernel often wakes a thread on its waker's core, above all in a virtual machine, and takes
- * milliseconds to spread them out. A worker that finds its core taken moves to a free one, without
- * staying bound to it. Returns the core that it has claimed, or -1. */
-static int find_own_core(void)
+/* `gate` is locked until all workers are counted. */
+static void *work(void *gate)
 {
-    int here = sched_getcpu();
-    cpu_set_t allowed, one;
-
-    if (!spread || here < 0 || here >= CPU_SETSIZE)
-        return -1;
-    if (here != caller_core && !atomic_exchange(&core_taken[here], true))
-        return here;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return -1;
-    for (int i = 1; i < CPU_SETSIZE; i++) {
-        int core = (here + i) % CPU_SETSIZE;
-
-        if (CPU_ISSET(core, &allowed) && core != caller_core &&
-            !atomic_exchange(&core_taken[core], true)) {
-            CPU_ZERO(&one);
-            CPU_SET(core, &one);
-            sched_setaffinity(0, sizeof one, &one);
-            sched_setaffinity(0, sizeof allowed, &allowed);
-            moves++;
-            return core;
-        }
-    }
-    return -1;
-}
-
-static void *work(void *unused)
-{
-    int core = -1;
-    static atomic_int ids;
-    int id = ids++;
-    (void)unused;
+    pthread_mutex_lock(gate);
+    pthread_mutex_unlock(gate);
     for (;;) {
-        while (id >= active_limit) {
-            struct timespec t = {0, 20000000};
-            nanosleep(&t, NULL);
-        }
         for (double idle_since = clock_seconds(); clock_seconds() - idle_since < SPIN_S;) {
             if (run_one(&queues[URGENCY_NOW]) || run_one_idle())
                 idle_since = clock_seconds();
             else
                 relax();
-            if (id >= active_limit)
-                break;
         }
-        if (id >= active_limit)
-            continue;
-        if (core >= 0)
-            core_taken[core] = false;
         sleepers++;
-        if (has_work(&queues[URGENCY_NOW]) || has_work(&queues[URGENCY_IDLE]))
+        if (has_work(&queues[URGENCY_NOW]))
             wake_one(); /* it was posted before this thread counted as asleep */
         sem_wait(&alarm_bell);
 
-        /* Waking spreads as a tree, which costs the caller one system call. */
-        for (int i = 0; i < fan; i++)
+        /* Waking spreads as a tree, which costs the caller one system call. It ends once no work
+         * has been posted for a while, or woken threads would wake each other for ever. */
+        for (int i = 0;
+             i < 3 && (has_work(&queues[URGENCY_NOW]) || clock_seconds() - posted_s < SPIN_S); i++)
             wake_one();
-        core = find_own_core();
     }
     return NULL;
 }
 
-static void *work_when_counted(void *counted)
-{
-    pthread_mutex_lock(counted);
-    pthread_mutex_unlock(counted);
-    return work(NULL);
-}
-
 void workers_start(int threads)
 {
-    static pthread_mutex_t counted = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
     pthread_t thread;
 
     sem_init(&alarm_bell, 0, 0);
-    pthread_mutex_lock(&counted);
-    while (worker_count < threads - 1 && thread_start(&thread, work_when_counted, &counted)) {
+    pthread_mutex_lock(&gate);
+    while (worker_count < threads - 1 && thread_start(&thread, work, &gate)) {
         pthread_detach(thread);
         worker_count++;
     }
-    pthread_mutex_unlock(&counted);
+    pthread_mutex_unlock(&gate);
 }
 
 void workers_post(struct batch *batch, int parts, enum urgency urgency)
@@ -200,6 +143,10 @@ void workers_post(struct batch *batch, int parts, enum urgency urgency)
     unsigned long next = queue->posted;
 
     batch->parts_left = parts;
+    if (parts == 1 && urgency == URGENCY_NOW) { /* quicker done than handed over */
+        run_part(batch, 0);
+        return;
+    }
     for (int part = 0; part < parts; part++) {
         if (next - queue->taken >= QUEUE_TASKS) {
             run_part(batch, part);
@@ -210,14 +157,14 @@ void workers_post(struct batch *batch, int parts, enum urgency urgency)
         next++;
     }
     queue->posted = next;
-    atomic_store_explicit(&caller_core, sched_getcpu(), memory_order_relaxed);
+    posted_s = clock_seconds();
     wake_one();
 }
 
 void workers_pause(void)
 {
-    /* Beside many workers the caller is of more use in keeping the link busy. */
-    if (worker_count >= 8 || !run_one(&queues[URGENCY_NOW]))
+    /* Beside many wakeful workers the caller is of more use in keeping the link busy. */
+    if (worker_count - sleepers >= 8 || !run_one(&queues[URGENCY_NOW]))
         relax();
 }
 

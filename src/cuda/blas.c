@@ -127,7 +127,7 @@ enum status cuda_blas_run(struct cuda_blas *blas, const struct blas *call)
     else if (blas_is_rank_2k(call->op))
         result = routine.syr2k(h, uplo, transa, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
     else if (call->op == BLAS_TRMM)
-        result = routine.trmm(h, at, uplo, transa, unit, m, n, alpha, a, lda, c, ldc, c, ldc);
+        result = routine.trmm(h, at, uplo, transa, unit, m, n, alpha, a, lda, b, ldb, c, ldc);
     else if (call->op == BLAS_TRSM)
         result = routine.trsm(h, at, uplo, transa, unit, m, n, alpha, a, lda, c, ldc);
     else

@@ -11,8 +11,7 @@ struct cuda_kernels {
 
 /* A factor is split, and summed, in runs of this many real terms. Within a run the tensor cores'
  * truncation grows with the length; between runs the sum is rounded to nearest. */
-#include "base/knob.h"
-#define TENSOR_RUN knob("K_RUN", 512)
+enum { TENSOR_RUN = 512 };
 
 /* Loads them into the current context. A driver older than the compiler refuses. */
 enum status kernels_load(const struct cuda_card *card, struct cuda_kernels *kernels);

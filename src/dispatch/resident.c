@@ -83,7 +83,7 @@ static struct member *host_for(const struct fleet *fleet, struct blas call)
 }
 
 /* Copies between the program's GPU memory and pageable memory, within `to`'s shape. */
-static enum status copy_directly(int ordinal, struct matrix from, struct matrix to)
+static enum status try_copy(int ordinal, struct matrix from, struct matrix to)
 {
     struct cuda_context *context = NULL;
     int64_t width = to.shape == SHAPE_FULL ? to.cols : 1;
@@ -96,6 +96,12 @@ static enum status copy_directly(int ordinal, struct matrix from, struct matrix 
         status = cuda_copy(matrix_block(from, rows, cols), matrix_block(to, rows, cols), NULL);
     }
     return status ?: cuda_context_finish();
+}
+
+/* There is no other way to that memory, and only a lost card fails twice. */
+static enum status copy_directly(int ordinal, struct matrix from, struct matrix to)
+{
+    return try_copy(ordinal, from, to) == STATUS_OK ? STATUS_OK : try_copy(ordinal, from, to);
 }
 
 /* The way that always works: the CPU computes on copies of the device operands. */
@@ -147,8 +153,9 @@ void resident_run(const struct blas *call, const struct blas_sink *cpu, struct o
     }
     if (member && outcome->status != STATUS_OK)
         session_recover(&member, 1, outcome->status);
-    outcome->done = outcome->done || run_through_host(*call, cpu) == STATUS_OK;
-    if (!outcome->done)
-        log_warn("operands in GPU memory cannot be reached (%s)", cuda_last_error());
+    if (!outcome->done && run_through_host(*call, cpu) != STATUS_OK)
+        log_warn("operands in GPU memory are lost, so this call has no result (%s)",
+                 cuda_last_error());
+    outcome->done = true; /* the CPU library would crash on them */
     session_leave(&session);
 }

@@ -6,5 +6,5 @@
 
 bool resident_has_operand(const struct blas *call);
 
-/* Sets the outcome's status, and `done` unless GPU memory could not be reached at all. */
+/* Sets the outcome's status. */
 void resident_run(const struct blas *call, const struct blas_sink *cpu, struct outcome *outcome);

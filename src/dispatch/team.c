@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "dispatch/profile.h"
 #include "routines/level3/level3.h"
 
 /* A call that is shorter than this on one card has little to share. */
@@ -78,7 +79,7 @@ static int choose_size(struct team *team, const struct fleet *fleet, const struc
     if (closed_in_best == 0)
         return best;
     missed_s += best_open_s - best_s;
-    if (missed_s < closed_in_best * MODEL_CUDA_START_S)
+    if (missed_s < closed_in_best * profile_cuda_start_s(profile_get()))
         return best_open;
     missed_s = 0;
     return best;

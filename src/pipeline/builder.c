@@ -186,6 +186,17 @@ static struct matrix on_device(struct builder *builder, struct matrix block, boo
     return block;
 }
 
+static struct matrix scratch_like(struct builder *builder, struct matrix m)
+{
+    struct matrix storage = matrix_storage(m);
+    int64_t *bytes = &builder->plan->lanes[builder->lane].bay_bytes[SCRATCH_BAY];
+
+    m.data = plan_bay_address(builder->lane, SCRATCH_BAY);
+    m.ld = transfer_pitch(m.type, storage.rows);
+    *bytes = max_int(*bytes, m.ld * storage.cols * type_bytes(m.type));
+    return m;
+}
+
 void builder_add(struct builder *builder, enum step_kind kind, const struct blas *operands,
                  bool reads_c)
 {
@@ -194,6 +205,8 @@ void builder_add(struct builder *builder, enum step_kind kind, const struct blas
     step.kernel.a = on_device(builder, operands->a, true);
     step.kernel.b = on_device(builder, operands->b, true);
     step.kernel.c = on_device(builder, operands->c, reads_c);
+    if (operands->op == BLAS_TRMM)
+        step.kernel.b = scratch_like(builder, step.kernel.c);
     if (kind == STEP_PLAIN)
         twins_plan(&builder->twins, &builder->plan->lanes[builder->lane], operands, &step);
     plan_add(builder->plan, builder->lane, QUEUE_COMPUTE, step);

@@ -4,16 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/knob.h"
-
 enum { LINE_BYTES = 64, PAGE_BYTES = 4096 };
-
-static long part_bytes, ahead;
-void copy_knobs(void)
-{
-    part_bytes = 256 * KIB;
-    ahead = knob("K_AHEAD", 0);
-}
 
 /* Stores that bypass the cache spare the read of each line that is about to be overwritten. */
 static void stream_bytes(char *to, const char *from, int64_t bytes)
@@ -39,9 +30,6 @@ static void copy_rows(const struct copy *copy, int64_t col, struct range rows)
     int64_t end = clamp_int(used.end, begin, rows.end);
     char *to = matrix_at(copy->to, 0, col);
 
-    if (ahead && col + 1 < copy->from.cols)
-        for (int64_t at = 0; at < min_int((end - begin) * element, ahead); at += LINE_BYTES)
-            _mm_prefetch(matrix_at(copy->from, begin, col + 1) + at, _MM_HINT_T1);
     if (copy->mode == COPY_CACHED)
         memcpy(to + begin * element, matrix_at(copy->from, begin, col),
                (size_t)((end - begin) * element));
@@ -105,7 +93,7 @@ void copy_start(struct copy *copy, struct matrix from, struct matrix to, enum co
     copy->from = from;
     copy->to = to;
     post(copy,
-         urgency == URGENCY_NOW ? clamp_int((int64_t)matrix_bytes(to) / 8, 64 * KIB, part_bytes)
+         urgency == URGENCY_NOW ? clamp_int((int64_t)matrix_bytes(to) / 8, 64 * KIB, 256 * KIB)
                                 : 2 * MIB,
          urgency);
 }
@@ -142,8 +130,7 @@ void copy_start_touching(struct copy *copy, struct matrix output)
     copy->to = output;
 
     /* Whole spans are faulted in, so most of a span must be the matrix's. */
-    if (matrix_bytes(output) >= 4 * MIB && output.ld <= 2 * output.rows &&
-        seems_untouched(output) && knob("K_TOUCH", 1))
+    if (matrix_bytes(output) >= 4 * MIB && output.ld <= 2 * output.rows && seems_untouched(output))
         post(copy, 2 * MIB, URGENCY_IDLE);
 }
 

@@ -2,11 +2,8 @@
 
 #include <sys/mman.h>
 
-#include "base/clock.h"
-#include "base/knob.h"
-#include <stdio.h>
-
-static const int64_t PINNED_BYTES = (int64_t)2 * 16 * TRANSFER_MAX_PIECE_BYTES + 4096;
+/* Both rings, and a page for the split kernel's verdict. */
+static const int64_t PINNED_BYTES = (int64_t)2 * RING_SLOTS * TRANSFER_MAX_PIECE_BYTES + 4 * KIB;
 
 static enum status pin_slots(struct device *device)
 {
@@ -18,7 +15,10 @@ static enum status pin_slots(struct device *device)
             munmap(memory, (size_t)PINNED_BYTES);
         return status;
     }
-    device->pinned = memory;
+    for (int64_t i = 0; i < RING_SLOTS; i++) {
+        device->up.slots[i].memory = memory + i * TRANSFER_MAX_PIECE_BYTES;
+        device->down.slots[i].memory = memory + (RING_SLOTS + i) * TRANSFER_MAX_PIECE_BYTES;
+    }
     device->unfit = (int *)(memory + PINNED_BYTES) - 1;
     return STATUS_OK;
 }
@@ -31,34 +31,26 @@ static void *load_blas(void *device)
     return NULL;
 }
 
-#define T(x)                                                                                       \
-    if (knob("K_TIMES", 0))                                                                        \
-    fprintf(stderr, "%s %.3f\n", x, clock_seconds())
 static enum status open_device(struct device *device)
 {
     pthread_t loader;
 
     /* cuBLAS loads while the context is made. */
-    T("open");
-    bool loading = knob("K_PAR", 1) && thread_start(&loader, load_blas, device);
+    bool loading = thread_start(&loader, load_blas, device);
     enum status status =
         device->context ? STATUS_OK : cuda_context_open(device->ordinal, &device->context);
 
-    T("context");
     status = status ?: cuda_context_use(device->context);
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
         if (!device->streams[queue])
             status = status ?: cuda_stream_open(&device->streams[queue]);
     }
-    if (!device->pinned)
+    if (!device->unfit)
         status = status ?: pin_slots(device);
-    T("pinned");
     if (loading)
         pthread_join(loader, NULL);
     status = status ?: cuda_blas_load(10 * device->card.major + device->card.minor);
-    T("loaded");
     status = status ?: cuda_blas_open(device->streams[QUEUE_COMPUTE], &device->blas);
-    T("handle");
     device->open = status == STATUS_OK;
     return status;
 }

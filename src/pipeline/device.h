@@ -6,7 +6,7 @@
 #include "pipeline/plan.h"
 #include "pipeline/pool.h"
 
-enum { RING_SLOTS = 32, STEP_EVENTS = 256 };
+enum { RING_SLOTS = 8, STEP_EVENTS = 256 };
 
 /* A piece on its way through pinned memory. */
 struct slot {
@@ -38,7 +38,7 @@ struct device {
     bool tried_kernels;
     struct cuda_event *split_done;
     int *unfit; /* pinned; the split kernel's verdict */
-    char *pinned;
+
     struct ring up, down;
     struct pool memory, host_memory;
 };

@@ -1,12 +1,6 @@
 #include "pipeline/execute.h"
 
-#include "base/knob.h"
 #include "pipeline/launch.h"
-static int NS = 8;
-static long SLOT;
-
-void copy_knobs(void);
-void workers_knobs(void);
 
 /* A lane while it runs. */
 struct runner {
@@ -29,7 +23,7 @@ static bool check(struct runner *runner, enum status status)
 
 static struct slot *slot_at(struct ring *ring, int64_t index)
 {
-    return &ring->slots[index % NS];
+    return &ring->slots[index % RING_SLOTS];
 }
 
 /* A step's event is reused by a later step of the queue. Waiting for that one is still right. */
@@ -83,8 +77,6 @@ static struct slot *claim(struct runner *runner, enum queue queue, struct progre
     struct transfer piece =
         step->after_peer ? step->transfer : transfer_piece(&step->transfer, progress->piece);
 
-    slot->memory =
-        runner->device->pinned + (queue == QUEUE_UP ? 0 : 64 * MIB) + (slot - ring->slots) * SLOT;
     slot->host = queue == QUEUE_UP ? piece.from : piece.to;
     slot->device = queue == QUEUE_UP ? piece.to : piece.from;
     slot->pinned = slot->device;
@@ -102,6 +94,13 @@ static struct slot *claim(struct runner *runner, enum queue queue, struct progre
     return slot;
 }
 
+/* A card reads fastest from the shared cache, and slowest from a core's own, where the pieces of a
+ * small call would still be. */
+static enum copy_mode upload_mode(const struct transfer *transfer)
+{
+    return transfer->piece_bytes >= 2 * MIB ? COPY_CACHED : COPY_STREAMED;
+}
+
 static void stage_uploads(struct runner *runner)
 {
     struct ring *ring = &runner->device->up;
@@ -111,7 +110,7 @@ static void stage_uploads(struct runner *runner)
 
         if (step->after[QUEUE_DOWN] > runner->written.step)
             return;
-        if (ring->claimed - ring->freed == NS) {
+        if (ring->claimed - ring->freed == RING_SLOTS) {
             if (ring->freed == ring->passed ||
                 !has_moved(runner, slot_at(ring, ring->freed)->moved))
                 return;
@@ -120,9 +119,7 @@ static void stage_uploads(struct runner *runner)
 
         struct slot *slot = claim(runner, QUEUE_UP, &runner->staged);
         if (!step->after_peer && !matrix_is_empty(slot->host))
-            copy_start(&slot->copy, slot->host, slot->pinned,
-                       step->transfer.piece_bytes >= knob("K_CACHED", 2048) * KIB ? COPY_CACHED
-                                                                                  : COPY_STREAMED);
+            copy_start(&slot->copy, slot->host, slot->pinned, upload_mode(&step->transfer));
     }
 }
 
@@ -166,7 +163,7 @@ static void fetch_downloads(struct runner *runner)
     struct ring *ring = &runner->device->down;
     struct cuda_stream *stream = runner->device->streams[QUEUE_DOWN];
 
-    while (runner->status == STATUS_OK && ring->claimed - ring->freed < NS &&
+    while (runner->status == STATUS_OK && ring->claimed - ring->freed < RING_SLOTS &&
            runner->fetched.step < runner->lane->queues[QUEUE_DOWN].count &&
            (runner->fetched.piece > 0 || begin_step(runner, QUEUE_DOWN, runner->fetched.step))) {
         struct slot *slot = claim(runner, QUEUE_DOWN, &runner->fetched);
@@ -218,15 +215,8 @@ static bool is_finished(const struct runner *runner)
            runner->written.step == runner->lane->queues[QUEUE_DOWN].count;
 }
 
-#include "base/clock.h"
-#include <stdio.h>
-extern atomic_int moves;
 static enum status run_lanes(struct runner *runners, int count)
 {
-    bool tl = knob("K_TL", 0);
-    double t0 = clock_seconds();
-    static double ts[4][4096];
-    int n[4] = {0};
     for (bool finished = false; !finished;) {
         bool moved = false;
 
@@ -242,32 +232,11 @@ static enum status run_lanes(struct runner *runners, int count)
             fetch_downloads(runner);
             if (runner->status != STATUS_OK)
                 return runner->status;
-            if (tl) {
-                for (int q = 0; q < 2; q++)
-                    while (n[q] < runner->issued[q] &&
-                           has_moved(runner, *step_event(runner, q, n[q] + 1)))
-                        ts[q][n[q]++] = clock_seconds() - t0;
-                while (n[2] < runner->written.step)
-                    ts[2][n[2]++] = clock_seconds() - t0;
-                while (n[3] < runner->issued[1])
-                    ts[3][n[3]++] = clock_seconds() - t0;
-            }
             moved |= runner->moved;
             finished &= is_finished(runner);
         }
         if (!moved && !finished)
             workers_pause();
-    }
-    if (tl) {
-        for (int q = 0; q < 4; q++) {
-            printf("  %c%d:", "UCDi"[q], n[q]);
-            int m = n[q] < 9 ? n[q] : 9;
-            for (int i = 0; i < m; i++)
-                printf(" %.1f", 1e3 * ts[q][m > 1 ? i * (n[q] - 1) / (m - 1) : 0]);
-        }
-        printf(" mv%d\n", moves);
-        moves = 0;
-        fflush(stdout);
     }
     return STATUS_OK;
 }
@@ -277,14 +246,6 @@ enum status execute_plan(const struct plan *plan, struct device *const *devices,
 {
     struct runner runners[PLAN_MAX_LANES];
 
-    copy_knobs();
-    workers_knobs();
-
-    if (NS != knob("K_SLOTS", 8) || SLOT != knob("K_SLOT", 4096) * KIB) {
-        device_settle(devices[0]);
-        NS = knob("K_SLOTS", 8);
-        SLOT = knob("K_SLOT", 4096) * KIB;
-    }
     for (int i = 0; i < plan->lane_count; i++)
         runners[i] = (struct runner){.lane = &plan->lanes[i],
                                      .device = devices[i],

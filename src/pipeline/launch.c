@@ -50,6 +50,10 @@ static enum status launch_plainly(const struct device *device, const struct step
 {
     struct cuda_stream *stream = device->streams[QUEUE_COMPUTE];
 
+    /* In place, cuBLAS's trmm works through the triangle in series. */
+    if (step->kernel.op == BLAS_TRMM)
+        return cuda_copy(matrix_storage(step->kernel.c), matrix_storage(step->kernel.b), stream)
+                   ?: cuda_blas_run(device->blas, &step->kernel);
     switch (step->kind) {
     case STEP_MIRROR:
         return kernels_mirror(device->kernels.mirror, step->kernel.a,

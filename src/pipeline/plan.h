@@ -7,7 +7,7 @@
 
 enum queue { QUEUE_UP, QUEUE_COMPUTE, QUEUE_DOWN, QUEUE_COUNT };
 
-enum { PLAN_MAX_LANES = 16, MIRROR_BAYS = 9, TWIN_BAY = MIRROR_BAYS, LANE_BAYS };
+enum { PLAN_MAX_LANES = 16, MIRROR_BAYS = 9, TWIN_BAY = MIRROR_BAYS, SCRATCH_BAY, LANE_BAYS };
 
 /* A part of a gemm's inner dimension, and where its factors' BF16 twins lie in their bay. */
 struct tensor_run {

@@ -1,7 +1,5 @@
 #include "pipeline/transfer.h"
 
-#include "base/knob.h"
-
 int64_t transfer_pitch(enum type type, int64_t rows)
 {
     return rows * type_bytes(type) < KIB ? rows : round_up(rows, 128 / type_bytes(type));
@@ -9,8 +7,8 @@ int64_t transfer_pitch(enum type type, int64_t rows)
 
 int64_t transfer_piece_bytes(double total_bytes)
 {
-    return clamp_int(round_up((int64_t)total_bytes / knob("K_PIECES", 16), 256 * KIB), 256 * KIB,
-                     knob("K_SLOT", 4096) * KIB);
+    return clamp_int(round_up((int64_t)total_bytes / 16, 256 * KIB), 256 * KIB,
+                     TRANSFER_MAX_PIECE_BYTES);
 }
 
 /* Pieces are groups of whole columns, or runs within a column that is too long for one. */
@@ -18,13 +16,21 @@ struct cut {
     int64_t rows, cols, pieces_a_column;
 };
 
+static struct matrix shaped_side(const struct transfer *transfer)
+{
+    return transfer->to.shape == SHAPE_FULL ? transfer->from : transfer->to;
+}
+
 static struct cut cut_of(const struct transfer *transfer)
 {
-    int64_t elements = transfer->piece_bytes / type_bytes(transfer->to.type);
-    int64_t rows = min_int(transfer->to.rows, elements);
+    struct matrix m = shaped_side(transfer);
+    int64_t elements = transfer->piece_bytes / type_bytes(m.type), rows = min_int(m.rows, elements);
+    int64_t cols = elements / transfer_pitch(m.type, rows);
 
-    return (struct cut){rows, elements / transfer_pitch(transfer->to.type, rows),
-                        div_up(transfer->to.rows, rows)};
+    /* A triangle moves as a staircase, whose steps should be small. */
+    if (matrix_elements(m) < 0.95 * (double)m.rows * (double)m.cols)
+        cols = min_int(cols, max_int(128, 512 * KIB / (rows * type_bytes(m.type))));
+    return (struct cut){rows, cols, div_up(m.rows, rows)};
 }
 
 int64_t transfer_piece_count(const struct transfer *transfer)
@@ -37,7 +43,7 @@ int64_t transfer_piece_count(const struct transfer *transfer)
 struct transfer transfer_piece(const struct transfer *transfer, int64_t index)
 {
     struct cut cut = cut_of(transfer);
-    struct matrix shaped = transfer->to.shape == SHAPE_FULL ? transfer->from : transfer->to;
+    struct matrix shaped = shaped_side(transfer);
 
     if (transfer->backward)
         index = transfer_piece_count(transfer) - 1 - index;

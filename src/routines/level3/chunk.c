@@ -2,9 +2,12 @@
  * early: some leading columns of c accumulate panel by panel while the left factor arrives, and the
  * others follow in strips while finished ones go back. */
 #include <float.h>
+#include <stddef.h>
 
-#include "base/knob.h"
 #include "routines/level3/planner.h"
+
+/* Panels or strips in a chunk. */
+enum { STEPS = 16 };
 
 /* What some columns of a chunk take, beside the left factor. */
 struct load {
@@ -46,8 +49,6 @@ static int64_t choose_lead(const struct planner *planner, const struct blas *cal
 
     if (planner->grows && range_size(range_common(chunk.rows, chunk.cols)) > 0)
         return 0;
-    if (knob("K_LEAD", -1) >= 0)
-        return min_int(width, round_up(width * knob("K_LEAD", 0) / 16, 128));
     if (planner->fine)
         return min_int(round_up(width / 2, planner->granule), width);
     for (int choice = 0; choice <= CHOICES; choice++) {
@@ -60,9 +61,9 @@ static int64_t choose_lead(const struct planner *planner, const struct blas *cal
 
         /* Panels cost some speed, narrow strips more, and a link that is busy both ways gives
          * each about 0.7. */
-        double seconds = one.c_up_s + max_real(1.1 * arrive_s, 1.03 * one.compute_s) +
-                         max_real(max_real(knob("K_STRIPCOST", 115) * .01 * two.compute_s,
-                                           0.7 * (up_s + down_s)),
+        double seconds = one.c_up_s + min_real(two.compute_s, two.down_s) / 8 +
+                         max_real(1.1 * arrive_s, 1.03 * one.compute_s) +
+                         max_real(max_real(1.15 * two.compute_s, 0.7 * (up_s + down_s)),
                                   max_real(up_s, down_s)) +
                          (lead > 0 ? 100e-6 : 0);
         if (seconds < best_s) {
@@ -73,14 +74,14 @@ static int64_t choose_lead(const struct planner *planner, const struct blas *cal
     return best;
 }
 
-/* A step should move a small part of the whole, yet enough to be worth its launches. */
-static int64_t step_edge(const struct planner *planner, int64_t size, int parts,
-                         int64_t index_bytes)
+/* A step should move a small part of the whole, yet enough to be worth its launches, and in runs
+ * that are long enough to copy well. `length` is its other edge. */
+static int64_t step_edge(const struct planner *planner, enum type type, int64_t wanted,
+                         int64_t length)
 {
-    if (planner->fine)
-        return planner->granule;
-    return round_up(max_int(max_int(size / parts, MIB / index_bytes), knob("K_MINEDGE", 256)),
-                    planner->granule);
+    int64_t least = max_int(max_int(MIB / length, 2 * KIB) / type_bytes(type), 256);
+
+    return planner->fine ? planner->granule : round_up(max_int(wanted, least), planner->granule);
 }
 
 /* A triangular c is computed in rectangles that reach over the diagonal, since cuBLAS's routines
@@ -98,7 +99,7 @@ static int64_t cover_width(const struct planner *planner, const struct blas *cal
         return range_size(block.cols);
     if (planner->fine)
         return planner->granule;
-    return round_up(max_int(rows / (2 * load.compute_s < arrive_s ? 2 : knob("K_COVER", 12)), 512),
+    return round_up(max_int(rows / (2 * load.compute_s < arrive_s ? 2 : STEPS), 512),
                     2 * planner->granule);
 }
 
@@ -154,13 +155,12 @@ static void mirror_panel(struct planner *planner, const struct blas *symm, struc
 static void plan_panels(struct planner *planner, const struct blas *call, const struct blas *symm,
                         struct block lead)
 {
-    int64_t index_bytes =
-        (range_size(lead.rows) + range_size(lead.cols)) * type_bytes(call->c.type);
-    int64_t full = step_edge(planner, range_size(lead.inner), knob("K_PANELS", 16), index_bytes);
+    int64_t length = range_size(lead.rows) + range_size(lead.cols);
+    int64_t full = step_edge(planner, call->c.type, range_size(lead.inner) / STEPS, length);
     struct block panel = lead;
 
     /* Nothing runs until the first panel is there, so they start thin. */
-    int64_t depth = step_edge(planner, full, 4, index_bytes);
+    int64_t depth = step_edge(planner, call->c.type, full / 4, length);
     for (int64_t k = lead.inner.begin; k < lead.inner.end; k = panel.inner.end) {
         panel.inner = range_from(lead.inner, k, round_up(depth, planner->depth_granule));
         if (symm)
@@ -181,26 +181,25 @@ static void deliver(struct planner *planner, const struct blas *call, struct blo
 static void plan_strips(struct planner *planner, const struct blas *call, struct block chunk,
                         int64_t begin)
 {
-    int64_t index_bytes =
-        max_int(range_size(chunk.rows), range_size(chunk.inner)) * type_bytes(call->c.type);
-    int64_t full = step_edge(planner, range_size(chunk.cols), knob("K_COLS", 16), index_bytes);
-    int64_t least = step_edge(planner, full, 4, index_bytes);
+    int64_t length = max_int(range_size(chunk.rows), range_size(chunk.inner));
+    int64_t full = step_edge(planner, call->c.type, range_size(chunk.cols) / STEPS, length);
+    int64_t least = step_edge(planner, call->c.type, full / 4, length);
     struct block strip = chunk;
 
-    /* Nothing runs while the last strip goes back, so they end narrow. A triangle's are its covers.
-     */
+    /* A triangle's strips are half as long on average. */
     if (call->c.shape != SHAPE_FULL)
-        full = least = planner->grows ? min_int(2 * full, cover_width(planner, call, chunk))
-                                      : cover_width(planner, call, chunk);
-    else if (!is_last(call, chunk))
-        least = full;
+        full = min_int(2 * full, cover_width(planner, call, chunk));
+    least = is_last(call, chunk) ? min_int(least, full) : full;
+
+    /* Nothing runs while the last strip goes back, so they end narrow. */
     for (struct range rest = {begin, chunk.cols.end}; range_size(rest) > 0;) {
         int64_t width =
             clamp_int(round_up(range_size(rest) / 2, 2 * planner->granule), least, full);
 
         if (planner->grows && call->c.shape == SHAPE_LOWER) {
-            strip.cols =
-                range_from(rest, rest.begin + (range_size(rest) - 1) / width * width, width);
+            strip.cols = (struct range){
+                rest.begin + round_up(max_int(range_size(rest) - width, 0), planner->granule),
+                rest.end};
             rest.end = strip.cols.begin;
         } else {
             strip.cols = range_from(rest, rest.begin, width);

@@ -1,5 +1,6 @@
 /* Shares the columns of c out among the lanes. */
-#include "base/knob.h"
+#include <stddef.h>
+
 #include "cuda/kernels.h"
 #include "routines/level3/level3.h"
 #include "routines/level3/planner.h"
@@ -20,8 +21,7 @@ bool level3_gains_from_split(const struct blas *call, double flops, double link_
     double bytes = matrix_bytes(call->a) + matrix_bytes(call->b) + matrix_bytes(call->c);
 
     return call->a.cols >= (blas_is_triangular(call->op) ? 2 : 1) * split_min_depth(call->c.type) &&
-           call->alpha.im == 0 &&
-           blas_flops(call) / flops > knob("K_GAIN", 80) * 0.01 * bytes / link_bytes_s;
+           call->alpha.im == 0 && blas_flops(call) / flops > 0.8 * bytes / link_bytes_s;
 }
 
 /* The twins get half of the lane's memory. A product's panels add up to one long sum, whereas each
@@ -42,13 +42,12 @@ static void use_split(struct planner *planner, const struct blas *call,
         planner->depth_granule = TENSOR_RUN;
 }
 
-/* Each strip of a triangle's columns needs one more strip of the factors' rows. If those are whole
- * columns in memory, a single card does best to let the triangle grow as they arrive. Long sums
- * would leave too much for after the last one. */
+/* Each strip of a triangle's columns needs just one more strip of the factors' rows, so a single
+ * card does best to let the triangle grow as they arrive. Long sums would leave too much for after
+ * the last one. */
 static bool should_grow(const struct blas *call, int lanes)
 {
-    return call->c.shape != SHAPE_FULL && lanes == 1 && (call->a.trans || knob("K_GROW", 0)) &&
-           call->a.cols <= 4 * call->c.rows;
+    return call->c.shape != SHAPE_FULL && lanes == 1 && call->a.cols <= 4 * call->c.rows;
 }
 
 /* Otherwise the planners stream c by columns past an `a` that stays. So a should be the smaller

@@ -1,6 +1,5 @@
 /* Plans trmm and trsm, a strip of rows at a time. Strips reach the host in the order in which the
  * routine can work in place, so the CPU can take over wherever the GPU stops. */
-#include "base/knob.h"
 #include "routines/level3/planner.h"
 
 enum { TARGET_STEPS = 16 };
@@ -27,18 +26,23 @@ static int64_t strip_rows(const struct planner *planner, struct matrix c)
     int64_t least = c.trans ? 512 : max_int(4 * KIB / type_bytes(c.type), 512);
     if (planner->fine)
         return planner->granule;
-    return clamp_int(round_up(c.rows / TARGET_STEPS, planner->depth_granule),
-                     knob("K_TRMIN", least), knob("K_TRMAX", 1024));
+    return clamp_int(round_up(c.rows / TARGET_STEPS, planner->depth_granule), least, 1024);
 }
 
-static double memory_bytes(const struct blas *call, struct blocking blocking)
+static double memory_bytes(const struct planner *planner, const struct blas *call,
+                           struct blocking blocking)
 {
     double square = builder_block_bytes(call->c.type, blocking.rows, blocking.rows);
     double block = builder_block_bytes(call->c.type, blocking.rows, blocking.cols);
 
+    double strip = builder_block_bytes(
+        call->c.type, strip_rows(planner, matrix_rows(call->c, (struct range){0, blocking.rows})),
+        blocking.cols);
+    double scratch = call->op == BLAS_TRMM ? min_real(strip, block) : 0;
+
     if (blocking.rows == call->c.rows)
-        return square + blocking.out_bays * block;
-    return 2 * square + (blocking.out_bays + 2) * block;
+        return square + blocking.out_bays * block + scratch;
+    return 2 * square + (blocking.out_bays + 2) * block + scratch;
 }
 
 /* Groups of columns give a short triangle enough steps to overlap. trmm cannot begin a group until
@@ -49,9 +53,8 @@ static int64_t group_cols(const struct planner *planner, const struct blas *call
     int64_t groups = min_int(div_up(4 * TARGET_STEPS, strips), div_up(cols, 2 * rows));
     int64_t megabytes = rows * cols * type_bytes(call->c.type) / MIB;
 
-    groups = max_int(groups, knob("K_TG", 1));
     if (call->op == BLAS_TRMM)
-        groups = max_int(groups, min_int(knob("K_GROUPS", 4), cols / 512));
+        groups = max_int(groups, min_int(4, cols / 512));
     groups = clamp_int(megabytes, 1, groups);
     return planner_even_edge(
         planner, cols,
@@ -68,7 +71,7 @@ static bool choose_blocking(const struct planner *planner, const struct blas *ca
     for (;;) {
         blocking->out_bays =
             blocking->rows < rows ? 2 : (int)min_int(div_up(cols, blocking->cols), 3);
-        if (memory_bytes(call, *blocking) <= (double)planner->traits.memory_bytes)
+        if (memory_bytes(planner, call, *blocking) <= (double)planner->traits.memory_bytes)
             return true;
 
         /* While the card holds all of a, narrow groups cost no second sending. */
