@@ -21,7 +21,8 @@
     X(FAILED, "failed", "the GPU failed during the call")                                          \
     X(RANGE, "range", "the input holds NaN, Inf, or values that need scaling")                     \
     X(INFO, "info", "singular, indefinite or not converged, so the CPU's answer counts")           \
-    X(INACCURATE, "inaccurate", "the GPU's result did not pass its accuracy check")
+    X(INACCURATE, "inaccurate", "the GPU's result did not pass its accuracy check")                \
+    X(MISMATCH, "mismatch", "verify found the GPU's result wrong")
 
 enum status {
 #define X(name, key, text) STATUS_##name,

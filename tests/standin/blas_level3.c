@@ -63,6 +63,7 @@ static void run(void *closure)
                (const char *)call->b.data + j * call->b.ld * size, call->m * size);
     call->cpu(args[0], args[1], args[2], args[3], args[4], args[5], args[6], args[7], args[8],
               args[9], args[10], args[11], args[12]);
+    standin_spoil("blas", call->type, (void *)call->c.data, call->m, call->n, call->c.ld);
 }
 
 /* Checks an operand that is rows x cols after `op`, and points it at the shadow. */

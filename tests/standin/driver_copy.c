@@ -34,6 +34,10 @@ static void run_copy(void *closure)
         STANDIN_REQUIRE(labs(target - source) >= copy->to.width);
         memcpy(target, source, copy->to.width);
     }
+    if (memory_locate(copy->from).device && !memory_locate(copy->to).device &&
+        copy->to.width * copy->to.height >= 4096)
+        standin_spoil("download", TYPE_D, to, copy->to.width / 8, copy->to.height,
+                      copy->to.pitch / 8);
 }
 
 static struct region staged_region(struct staged *staged)

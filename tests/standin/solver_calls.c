@@ -102,6 +102,23 @@ static void place(struct operand *operand, enum type type)
                                        type_bytes(type));
 }
 
+static void spoil(const char *name, enum type type, struct operand m)
+{
+    standin_spoil(name, type, m.data, m.rows, m.cols, m.ld);
+}
+
+static void run(void *closure)
+{
+    const struct solver_task *task = closure;
+
+    solver_task_run(closure);
+    spoil("a", task->type, task->a);
+    spoil("b", task->type, task->b);
+    spoil("values", task->values_type, task->values);
+    spoil("u", task->type, task->u);
+    spoil("v", task->type, task->v);
+}
+
 static cusolverStatus_t queue(const char *name, cusolverDnHandle_t handle, struct solver_task task,
                               void *device, size_t device_size, void *host, size_t host_size,
                               int *info)
@@ -120,7 +137,7 @@ static cusolverStatus_t queue(const char *name, cusolverDnHandle_t handle, struc
     place(&task.v, task.type);
     place(&task.values, task.values_type);
     place(&task.pivots, TYPE_D);
-    standin_queue(handle->stream, solver_task_run, &task, sizeof task);
+    standin_queue(handle->stream, run, &task, sizeof task);
     /* It has a result on the host. */
     if (task.perturbation && standin_finish(handle->stream) != CUDA_SUCCESS)
         return CUSOLVER_STATUS_EXECUTION_FAILED;

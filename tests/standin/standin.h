@@ -15,6 +15,11 @@
  *   STANDIN_FAIL_IN    count only the calls whose name contains this text
  *   STANDIN_FAIL_MODE  `once` (the default); `onward`, every counted call from the Nth; or
  *                      `sticky`, which loses the device and drops its queued work
+ *   STANDIN_WRONG_IN   the results that are silently wrong: `blas`, those of Level 3 routines; `a`,
+ *                      `b`, `values`, `u` or `v`, that operand of cuSOLVER's; or `download`, each
+ *                      copy to the host of 4 KiB or more, which is taken for doubles
+ *   STANDIN_WRONG      how: `element` (the default) moves the middle one by the mean magnitude of
+ *                      its column, `nan` replaces it, and `block` doubles a sixteenth from there on
  *   STANDIN_STATS      a file that gets a line of JSON at exit, if cuInit was called
  *
  * libcuda.so.1 exports the functions below for the other libraries. Any thread may call them. */
@@ -62,6 +67,10 @@ void *standin_cpu(const char *name);
 
 /* The same, by type and the rest of the name: (TYPE_D, "gemm"). */
 void *standin_cpu_routine(enum type type, const char *name);
+
+/* Spoils a result, at the address where the host reaches it, if STANDIN_WRONG_IN names it. */
+void standin_spoil(const char *name, enum type type, void *data, int64_t rows, int64_t cols,
+                   int64_t ld);
 
 /* How many failures STANDIN_FAIL has caused. */
 int64_t standin_failures(void);
