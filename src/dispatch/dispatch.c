@@ -8,13 +8,18 @@
 #include "dispatch/report.h"
 #include "dispatch/resident.h"
 #include "dispatch/team.h"
+#include "dispatch/trace.h"
+#include "dispatch/verify.h"
 #include "pipeline/job.h"
 
 static void run_family(struct job *job, const void *context)
 {
     const struct request *request = context;
 
-    request->family->run(job, &request->args);
+    if (settings_get()->verify)
+        verify_run(job, request->family, &request->args);
+    else
+        request->family->run(job, &request->args);
 }
 
 static void run_lapack(const struct request *request, const struct call *call,
@@ -60,6 +65,24 @@ __attribute__((noinline)) static void offload(const struct request *request,
         outcome->done = team_finish(&team, &call->blas, cpu);
 }
 
+/* A call that the CPU had to finish is checked too, since a failing card wrote a part of it. */
+__attribute__((noinline)) static void offload_verified(const struct request *request,
+                                                       const struct call *call,
+                                                       const struct blas_sink *cpu,
+                                                       struct outcome *outcome)
+{
+    struct result result;
+
+    outcome->status = verify_begin(&result, &request->args, &call->blas);
+    if (outcome->status != STATUS_OK)
+        return;
+    offload(request, call, cpu, outcome);
+    if (!verify_end(&result, &call->blas, outcome->done, cpu)) {
+        outcome->status = STATUS_MISMATCH;
+        outcome->done = false;
+    }
+}
+
 static void route(struct request *request, struct outcome *outcome)
 {
     const struct blas_sink cpu = {request->run_on_cpu, request};
@@ -77,21 +100,27 @@ static void route(struct request *request, struct outcome *outcome)
     if (outcome->status != STATUS_OK)
         return;
     policy_decide(request, &call, session_outlook(request->args.type), outcome);
-    if (outcome->status == STATUS_OK)
+    if (outcome->status != STATUS_OK)
+        return;
+    if (settings_get()->verify && !request->family->run)
+        offload_verified(request, &call, &cpu, outcome);
+    else
         offload(request, &call, &cpu, outcome);
-    if (outcome->status == STATUS_STARTUP)
-        policy_note_missed(request, outcome);
 }
 
 void dispatch_call(struct request *request)
 {
+    /* Only ever grows, since a forwarded call may never return. */
+    static _Thread_local uint64_t calls __attribute__((tls_model("initial-exec")));
+
     if (session_is_inside()) {
         request->forward(request);
         return;
     }
 
     struct outcome outcome = {0};
-    bool observed = report_is_wanted();
+    bool observed = report_is_wanted() || log_tracing();
+    struct tally before = observed ? report_tally() : (struct tally){0};
     double began_s = observed ? clock_seconds() : 0;
     unsigned float_control = _mm_getcsr();
     int error = errno;
@@ -99,10 +128,20 @@ void dispatch_call(struct request *request)
     route(request, &outcome);
     errno = error;
     _mm_setcsr(float_control);
+
+    uint64_t number = ++calls;
     if (!outcome.done)
         request->forward(request);
-    if (observed) {
-        outcome.seconds = clock_seconds() - began_s;
-        report_call(request, &outcome);
-    }
+
+    /* Netlib's CBLAS passes a call on to the Fortran routine, where it has been counted. */
+    bool counts = !request->args.cblas || calls == number;
+    if (counts && outcome.status == STATUS_STARTUP)
+        policy_note_missed(request, &outcome);
+    if (!observed)
+        return;
+    outcome.seconds = clock_seconds() - began_s;
+    if (counts && report_is_wanted())
+        report_call(request, &outcome, before);
+    if (log_tracing())
+        trace_call(request, &outcome);
 }

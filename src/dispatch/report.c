@@ -1,6 +1,7 @@
 #include "dispatch/report.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <pthread.h>
@@ -15,74 +16,98 @@
 
 enum side { ON_GPU, ON_CPU, SIDES };
 
-/* Whole numbers, so that threads can add to them without a lock. */
 static struct totals {
     _Atomic int64_t calls[STATUS_COUNT];
-    _Atomic int64_t ns[SIDES], flops[SIDES];
+    _Atomic int64_t ns[SIDES];
+    _Atomic double flops[SIDES]; /* a GPU passes 2^63 within days */
     _Atomic int64_t bytes_up, bytes_down, saved_ns, offloadable_ns;
 } totals[ROUTINE_COUNT][TYPE_COUNT];
 
-static atomic_bool has_totals;
+static atomic_bool has_totals, has_nested;
+static int spared_stderr = -1;
+static _Thread_local struct tally tally __attribute__((tls_model("initial-exec")));
 
 bool report_is_wanted(void)
 {
     const struct settings *settings = settings_get();
 
-    return log_tracing() || settings->report || settings->report_file[0];
+    return settings->report || settings->report_file[0];
 }
 
-static void trace(const struct request *request, const struct outcome *outcome)
+struct tally report_tally(void)
 {
-    static const struct {
-        enum arg_name name;
-        char word[5];
-    } sizes[] = {{ARG_M, "m"}, {ARG_N, "n"}, {ARG_K, "k"}, {ARG_NRHS, "nrhs"}};
-    const struct args *in = &request->args;
-    bool on_gpu = outcome->status == STATUS_OK;
-    int64_t us = (int64_t)(1e6 * outcome->seconds);
-    char text[128] = "", more[32] = "";
-    size_t length = 0;
-
-    for (int i = 0; i < COUNT_OF(sizes) && !request->refusal; i++) {
-        if (arg_has(in, sizes[i].name))
-            length += (size_t)snprintf(text + length, sizeof text - length, " %s=%" PRId64,
-                                       sizes[i].word, arg_int(in, sizes[i].name));
-    }
-    if (on_gpu && outcome->cards > 1)
-        snprintf(more, sizeof more, " cards=%d", outcome->cards);
-    log_trace("%c%s%s %s %s %" PRId64 ".%03d ms%s%s", type_letter(in->type),
-              routine_name(in->routine), text, on_gpu ? "gpu" : "cpu",
-              on_gpu ? outcome->grounds : status_key(outcome->status), us / 1000, (int)(us % 1000),
-              more, on_gpu && outcome->used_split ? " bf16x6" : "");
+    return tally;
 }
 
 /* A child reports only its own calls. */
 static void forget_totals(void)
 {
     memset(totals, 0, sizeof totals);
+    has_nested = false;
 }
 
-void report_call(const struct request *request, const struct outcome *outcome)
+/* Many programs close stderr in an exit handler, to learn of write errors. This one runs before
+ * those that were set before the first call. */
+static void spare_stderr(void)
+{
+    if (fcntl(STDERR_FILENO, F_GETFD) == 0)
+        spared_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+static void add_real(_Atomic double *sum, double more)
+{
+    double seen = *sum;
+
+    while (!atomic_compare_exchange_weak(sum, &seen, seen + more))
+        continue;
+}
+
+/* Whether a call stayed on the CPU only for want of a running GPU, or by a setting. */
+static bool is_offloadable(const struct outcome *outcome)
+{
+    switch (outcome->status) {
+    case STATUS_STARTUP:
+    case STATUS_ROUTE:
+    case STATUS_MIN_SIZE:
+    case STATUS_NO_GPU:
+    case STATUS_FORKED:
+    case STATUS_NO_MEMORY:
+    case STATUS_FAILED:
+        return outcome->cpu_estimate_s > outcome->gpu_estimate_s;
+    default:
+        return false;
+    }
+}
+
+void report_call(const struct request *request, const struct outcome *outcome, struct tally before)
 {
     struct totals *sum = &totals[request->args.routine][request->args.type];
     enum side side = outcome->status == STATUS_OK ? ON_GPU : ON_CPU;
     int64_t ns = (int64_t)(1e9 * outcome->seconds);
+    struct tally own = {.ns = max_int(ns - (tally.ns - before.ns), 0),
+                        .flops = max_real(outcome->flops - (tally.flops - before.flops), 0)};
 
-    if (!has_totals && !atomic_exchange(&has_totals, true))
+    if (!has_totals && !atomic_exchange(&has_totals, true)) {
         pthread_atfork(NULL, NULL, forget_totals);
-    sum->calls[outcome->status]++;
-    sum->ns[side] += ns;
-    sum->flops[side] += (int64_t)outcome->flops;
-    if (side == ON_GPU) {
-        sum->bytes_up += (int64_t)outcome->bytes_up;
-        sum->bytes_down += (int64_t)outcome->bytes_down;
-        if (outcome->cpu_estimate_s > 0)
-            sum->saved_ns += (int64_t)(1e9 * outcome->cpu_estimate_s) - ns;
-    } else if (outcome->cpu_estimate_s > outcome->gpu_estimate_s) {
-        sum->offloadable_ns += ns;
+        atexit(spare_stderr);
     }
-    if (log_tracing())
-        trace(request, outcome);
+    if (tally.ns != before.ns)
+        has_nested = true;
+    if (side == ON_GPU || is_offloadable(outcome))
+        own.gainful_ns = max_int(ns - (tally.gainful_ns - before.gainful_ns), 0);
+    tally = (struct tally){tally.ns + own.ns, tally.gainful_ns + own.gainful_ns,
+                           tally.flops + own.flops};
+    sum->calls[outcome->status]++;
+    sum->ns[side] += own.ns;
+    add_real(&sum->flops[side], own.flops);
+    if (side == ON_CPU) {
+        sum->offloadable_ns += own.gainful_ns;
+        return;
+    }
+    sum->bytes_up += (int64_t)outcome->bytes_up;
+    sum->bytes_down += (int64_t)outcome->bytes_down;
+    if (outcome->cpu_estimate_s > 0)
+        sum->saved_ns += (int64_t)(1e9 * outcome->cpu_estimate_s) - ns;
 }
 
 static int64_t cpu_calls(const struct totals *sum)
@@ -99,14 +124,34 @@ static double seconds(int64_t ns)
     return 1e-9 * (double)ns;
 }
 
-/* Bytes outside ASCII need not be UTF-8, so each stands for the code point of its value. */
+/* The length of the UTF-8 sequence of two or more bytes that starts here, or 0. */
+static int utf8_length(const unsigned char *c)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    int length = (*c >= 0xc0) * 2 + (*c >= 0xe0) + (*c >= 0xf0);
+    uint32_t code = *c & 0xffU >> (length + 1);
+
+    for (int i = 1; i < length; i++) {
+        if (c[i] >> 6 != 2)
+            return 0;
+        code = code << 6 | (c[i] & 0x3fU);
+    }
+    return *c < 0xf8 && code >= least[length] && code <= 0x10ffff && code >> 11 != 0x1b ? length
+                                                                                        : 0;
+}
+
+/* JSON is UTF-8, and a file's name need not be. */
 static void put_json_string(FILE *out, const char *text)
 {
     fputc('"', out);
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        bool plain = *c >= ' ' && *c <= '~' && *c != '"' && *c != '\\';
+    for (const unsigned char *c = (const unsigned char *)text; *c;) {
+        int length = *c >= ' ' && *c <= '~' && *c != '"' && *c != '\\' ? 1 : utf8_length(c);
 
-        fprintf(out, plain ? "%c" : "\\u%04x", *c);
+        if (length > 0)
+            fwrite(c, 1, (size_t)length, out);
+        else
+            fprintf(out, "\\u%04x", *c < 0x80 ? *c : 0xfffd);
+        c += max_int(length, 1);
     }
     fputc('"', out);
 }
@@ -121,8 +166,8 @@ static void put_json(FILE *out, const char *routine, const struct totals *sum)
     for (enum side side = 0; side < SIDES; side++) {
         const char *name = side == ON_GPU ? "gpu" : "cpu";
 
-        fprintf(out, ", \"%s_calls\": %" PRId64 ", \"%s_seconds\": %.9f, \"%s_flops\": %" PRId64,
-                name, side == ON_GPU ? sum->calls[STATUS_OK] : cpu_calls(sum), name,
+        fprintf(out, ", \"%s_calls\": %" PRId64 ", \"%s_seconds\": %.9f, \"%s_flops\": %.0f", name,
+                side == ON_GPU ? sum->calls[STATUS_OK] : cpu_calls(sum), name,
                 seconds(sum->ns[side]), name, sum->flops[side]);
     }
     fprintf(
@@ -145,7 +190,7 @@ static void put_row(FILE *out, const char *routine, const struct totals *sum)
     for (enum side side = 0; side < SIDES; side++)
         fprintf(out, " %9" PRId64 " %8.3f %8.1f",
                 side == ON_GPU ? sum->calls[STATUS_OK] : cpu_calls(sum), seconds(sum->ns[side]),
-                (double)sum->flops[side] / (double)max_int(sum->ns[side], 1));
+                sum->flops[side] / (double)max_int(sum->ns[side], 1));
     fprintf(out, " %9.1f %8.3f ", (double)(sum->bytes_up + sum->bytes_down) / MIB,
             seconds(sum->saved_ns));
     for (enum status status = STATUS_OK + 1; status < STATUS_COUNT; status++) {
@@ -186,6 +231,9 @@ static void put_table(FILE *out)
 
     struct totals all = put_routines(out, put_row);
     fputs("* an estimate: the CPU's modelled time, less the time taken\n", out);
+    if (has_nested)
+        fputs("the calls that a CPU routine made are counted in their own rows, not in its row\n",
+              out);
     for (enum status status = STATUS_OK + 1; status < STATUS_COUNT; status++) {
         if (all.calls[status] > 0)
             fprintf(out, "%s: %s\n", status_key(status), status_text(status));
@@ -218,6 +266,8 @@ __attribute__((destructor)) static void report_at_exit(void)
 {
     if (!has_totals)
         return;
+    if (spared_stderr >= 0 && fcntl(STDERR_FILENO, F_GETFD) < 0)
+        dup2(spared_stderr, STDERR_FILENO);
 
     const struct settings *settings = settings_get();
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), before = uselocale(plain);

@@ -1,9 +1,18 @@
-/* The trace line of each call, and the totals that are printed at exit. */
+/* The totals of each routine, which are printed at exit. */
 #pragma once
 
 #include "dispatch/outcome.h"
 
-bool report_is_wanted(void);
+/* What a thread has added to the totals so far. A CPU routine may make calls of its own, and the
+ * growth of this during the routine is their share. */
+struct tally {
+    int64_t ns;
+    int64_t gainful_ns; /* on the GPU, or counted as offloadable */
+    double flops;
+};
 
-/* Takes no lock. */
-void report_call(const struct request *request, const struct outcome *outcome);
+bool report_is_wanted(void);
+struct tally report_tally(void);
+
+/* Counts a call, less the calls nested in it. `before` is from its start. Takes no lock. */
+void report_call(const struct request *request, const struct outcome *outcome, struct tally before);
