@@ -20,7 +20,7 @@ endif()
 # Only headers are needed to build. Without a toolkit, scripts/setup puts NVIDIA's in .deps.
 find_path(CUDA_INCLUDE_DIR cusolverDn.h REQUIRED
   HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13
-  PATH_SUFFIXES include nvidia/cu13/include)
+  PATH_SUFFIXES include)
 cmake_path(GET CUDA_INCLUDE_DIR PARENT_PATH CUDA_ROOT)
 # The library remembers where a toolkit was. A folder in the checkout or in pip's build environment
 # must not outlive the build, so that goes into the run path instead, which installing removes.
