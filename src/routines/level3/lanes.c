@@ -45,9 +45,10 @@ static void use_split(struct planner *planner, const struct blas *call,
 /* Each strip of a triangle's columns needs just one more strip of the factors' rows, so a single
  * card does best to let the triangle grow as they arrive. Long sums would leave too much for after
  * the last one. */
-static bool should_grow(const struct blas *call, int lanes)
+static bool should_grow(const struct blas *call, const struct plan *plan)
 {
-    return call->c.shape != SHAPE_FULL && lanes == 1 && call->a.cols <= 4 * call->c.rows;
+    return call->c.shape != SHAPE_FULL && plan->lane_count == 1 &&
+           plan->lanes[0].traits.tensor_flops == 0 && call->a.cols <= 4 * call->c.rows;
 }
 
 /* Otherwise the planners stream c by columns past an `a` that stays. So a should be the smaller
@@ -111,7 +112,7 @@ static int64_t column_at(struct matrix c, double share, int64_t granule)
 
 bool level3_plan(const struct blas *given, struct level3_options options, struct plan *plan)
 {
-    bool grows = should_grow(given, plan->lane_count);
+    bool grows = should_grow(given, plan);
     struct blas call = oriented(given, grows);
     struct planner planners[2] = {0}; /* this lane's, and that of the lane before */
     double shares[PLAN_MAX_LANES], shared_out = 0;
