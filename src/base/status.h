@@ -14,6 +14,7 @@
     X(EMPTY, "empty", "an empty problem, or alpha is zero")                                        \
     X(OPTION, "option", "an option that the GPU path cannot serve exactly")                        \
     X(WIDTH, "width", "the caller's integer width is unknown")                                     \
+    X(PRECISION, "precision", "an environment variable makes cuBLAS drop digits")                  \
     X(NO_GPU, "no_gpu", "no usable GPU, driver or CUDA library")                                   \
     X(FORKED, "forked", "CUDA does not survive a fork")                                            \
     X(EXITING, "exiting", "the process is exiting")                                                \

@@ -1,6 +1,8 @@
 #include <cublas_v2.h>
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "cuda/cuda.h"
 #include "cuda/library.h"
@@ -45,6 +47,24 @@ enum status library_cublas_status(int result, const char *name)
         return STATUS_OK;
     return library_fail(result == CUBLAS_STATUS_ALLOC_FAILED ? STATUS_NO_MEMORY : STATUS_FAILED,
                         "cuBLAS %s: %s", name, cublas.status_name((cublasStatus_t)result));
+}
+
+static bool is_on(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value && value[0] && strcmp(value, "0") != 0;
+}
+
+const char *cuda_precision_override(enum type type)
+{
+    static const char tf32[] = "NVIDIA_TF32_OVERRIDE";
+    static const char fixed_bits[] = "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT";
+
+    if (type_real(type) == TYPE_S)
+        return is_on(tf32) ? tf32 : NULL;
+    /* Left to itself, the emulation takes as many bits as the data need. */
+    return is_on("CUBLAS_EMULATE_DOUBLE_PRECISION") && getenv(fixed_bits) ? fixed_bits : NULL;
 }
 
 static bool find_routines(void *library)

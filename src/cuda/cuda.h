@@ -34,6 +34,20 @@ bool cuda_can_peer(int ordinal, int other);
  * Starts nothing: a program that has not loaded the driver has no device memory. */
 int cuda_owner(const void *pointer);
 
+/* The environment variable that makes cuBLAS, and cuSOLVER through it, drop digits in this type;
+ * or NULL. It overrides a handle's math mode. */
+const char *cuda_precision_override(enum type type);
+
+/* While the program captures a graph, allocating or waiting in any thread would ruin the capture.
+ * The first exempts the calling thread, and returns the mode to give to the second. */
+int cuda_capture_relax(void);
+void cuda_capture_restore(int mode);
+
+/* A number for the life of a card's open context. cudaDeviceReset destroys everything in the
+ * context but keeps its handle; the number is then zero, and a new one once the card is opened
+ * again. */
+uint64_t cuda_context_life(int ordinal, struct cuda_context *context);
+
 /* The calls below act on the current context. */
 enum status cuda_context_current(struct cuda_context **context);
 enum status cuda_context_open(int ordinal, struct cuda_context **context);

@@ -134,6 +134,32 @@ int cuda_owner(const void *pointer)
     return kind == CU_MEMORYTYPE_DEVICE && !managed ? ordinal : -1;
 }
 
+int cuda_capture_relax(void)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+
+    return driver.cuThreadExchangeStreamCaptureMode(&mode) ? CU_STREAM_CAPTURE_MODE_GLOBAL
+                                                           : (int)mode;
+}
+
+void cuda_capture_restore(int mode)
+{
+    driver.cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){(CUstreamCaptureMode)mode});
+}
+
+uint64_t cuda_context_life(int ordinal, struct cuda_context *context)
+{
+    unsigned long long id = 0;
+    unsigned flags = 0;
+    int active = 0;
+
+    /* A destroyed context must not be asked for its id. A CUdevice is its ordinal. */
+    if (driver.cuDevicePrimaryCtxGetState(ordinal, &flags, &active) || !active ||
+        driver.cuCtxGetId((CUcontext)context, &id))
+        return 0;
+    return id + 1;
+}
+
 enum status cuda_context_current(struct cuda_context **context)
 {
     return driver_version < 12000 ? STATUS_NO_GPU : CALL(cuCtxGetCurrent, (CUcontext *)context);
@@ -276,6 +302,11 @@ enum status library_find_kernel(struct cuda_module *module, const char *name,
                                 struct cuda_kernel **kernel)
 {
     return CALL(cuModuleGetFunction, (CUfunction *)kernel, (CUmodule)module, name);
+}
+
+enum status library_map_pinned(void *pinned, void **mapped)
+{
+    return CALL(cuMemHostGetDevicePointer, (CUdeviceptr *)mapped, pinned, 0);
 }
 
 enum status library_launch(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,

@@ -12,6 +12,9 @@
     X(cuDeviceTotalMem)                                                                            \
     X(cuDeviceCanAccessPeer)                                                                       \
     X(cuDevicePrimaryCtxRetain)                                                                    \
+    X(cuDevicePrimaryCtxGetState)                                                                  \
+    X(cuThreadExchangeStreamCaptureMode)                                                           \
+    X(cuCtxGetId)                                                                                  \
     X(cuCtxGetCurrent)                                                                             \
     X(cuCtxSetCurrent)                                                                             \
     X(cuCtxSynchronize)                                                                            \
@@ -20,6 +23,7 @@
     X(cuMemAlloc)                                                                                  \
     X(cuMemFree)                                                                                   \
     X(cuMemHostRegister)                                                                           \
+    X(cuMemHostGetDevicePointer)                                                                   \
     X(cuMemcpyAsync)                                                                               \
     X(cuMemcpy2DAsync)                                                                             \
     X(cuMemsetD2D8Async)                                                                           \

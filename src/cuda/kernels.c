@@ -79,10 +79,14 @@ enum status tensor_split(struct cuda_kernel *kernel, struct matrix factor, bool 
         .is_complex = parts == 2,
         .conj = factor.conj,
     };
+    void *mapped = NULL;
+    enum status status = library_map_pinned(unfit, &mapped);
 
-    job.unfit = unfit;
-    return library_launch(kernel, (unsigned)div_up(job.rows, SPLIT_TILE),
-                          (unsigned)job.padded_depth / SPLIT_TILE, SPLIT_THREADS, &job, stream);
+    job.unfit = mapped;
+    return status
+               ?: library_launch(kernel, (unsigned)div_up(job.rows, SPLIT_TILE),
+                                 (unsigned)job.padded_depth / SPLIT_TILE, SPLIT_THREADS, &job,
+                                 stream);
 }
 
 enum status tensor_multiply(struct cuda_blas *blas, const struct blas *call, const void *left,

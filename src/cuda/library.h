@@ -26,6 +26,9 @@ enum status library_load_module(const void *image, struct cuda_module **module);
 enum status library_find_kernel(struct cuda_module *module, const char *name,
                                 struct cuda_kernel **kernel);
 
+/* The address at which a kernel finds pinned memory. Not every card can use the host's. */
+enum status library_map_pinned(void *pinned, void **mapped);
+
 /* Launches a kernel that takes one argument. */
 enum status library_launch(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,
                            unsigned threads, void *argument, struct cuda_stream *stream);

@@ -230,6 +230,16 @@ enum status solver_load(void)
                                   : library_fail(STATUS_NO_GPU, "no usable libcusolver was found");
 }
 
+/* Versions before CUDA 12.2 lack the switch, and their headers its type. */
+static enum status make_repeatable(cusolverDnHandle_t handle)
+{
+    enum { DETERMINISTIC_RESULTS = 1 };
+    static const char name[] = "cusolverDnSetDeterministicMode";
+    cusolverStatus_t (*set_mode)(cusolverDnHandle_t, int) = dlsym(library, name);
+
+    return set_mode ? translate(set_mode(handle, DETERMINISTIC_RESULTS), name) : STATUS_OK;
+}
+
 enum status solver_open(struct cuda_stream *stream, void **handle)
 {
     enum status status = solver_load();
@@ -237,7 +247,7 @@ enum status solver_open(struct cuda_stream *stream, void **handle)
     if (status == STATUS_OK && !*handle) {
         cusolverDnHandle_t created = NULL;
 
-        status = translate(create(&created), "cusolverDnCreate");
+        status = translate(create(&created), "cusolverDnCreate") ?: make_repeatable(created);
         if (status == STATUS_OK)
             *handle = created;
     }

@@ -25,7 +25,7 @@ static struct {
     /* The process that first came here. A child inherits neither CUDA nor threads nor a usable
      * lock, so it looks at this before anything else. */
     _Atomic pid_t owner;
-    _Atomic enum status closed;
+    _Atomic enum status closed, closed_to[TYPE_COUNT];
     const struct gpu_rates *_Atomic best[TYPE_COUNT];
     atomic_bool started, solver_started;
 } gpu = {.lock = PTHREAD_MUTEX_INITIALIZER, .used = PTHREAD_COND_INITIALIZER};
@@ -39,7 +39,8 @@ bool session_is_inside(void)
 
 struct outlook session_outlook(enum type type)
 {
-    return (struct outlook){gpu.closed, gpu.best[type], gpu.started, gpu.solver_started};
+    return (struct outlook){gpu.closed ?: gpu.closed_to[type], gpu.best[type], gpu.started,
+                            gpu.solver_started};
 }
 
 /* CUDA is torn down at exit, so wait for the call in flight and send later ones to the CPU. */
@@ -87,6 +88,14 @@ static void discover(void)
 
     if (status != STATUS_OK && status != STATUS_NO_GPU)
         log_warn("using the CPU: %s", cuda_last_error());
+    for (enum type type = 0; type < TYPE_COUNT && status == STATUS_OK; type++) {
+        const char *variable = cuda_precision_override(type);
+
+        gpu.closed_to[type] = variable ? STATUS_PRECISION : STATUS_OK;
+        if (variable && !type_is_complex(type))
+            log_warn("%s makes cuBLAS drop digits, so %s precision stays on the CPU", variable,
+                     type == TYPE_S ? "single" : "double");
+    }
     watch_exit_again();
     publish_fleet();
     gpu.discovered = true;
@@ -96,6 +105,8 @@ static void *release_when_idle(void *unused)
 {
     (void)unused;
     pthread_mutex_lock(&gpu.lock);
+    if (gpu.closed != STATUS_EXITING)
+        cuda_capture_relax();
     while (gpu.closed != STATUS_EXITING) {
         struct timespec deadline = gpu.release_at;
 
@@ -144,7 +155,9 @@ enum status session_enter(struct session *session, enum session_purpose purpose)
 
     enum status status = refusal(purpose) ?: cuda_context_current(&session->context);
     session->has_context = status == STATUS_OK;
-    if (status != STATUS_OK)
+    if (status == STATUS_OK)
+        session->capture_mode = cuda_capture_relax();
+    else
         session_leave(session);
     return status;
 }
@@ -152,6 +165,7 @@ enum status session_enter(struct session *session, enum session_purpose purpose)
 void session_leave(struct session *session)
 {
     if (session->has_context) {
+        cuda_capture_restore(session->capture_mode);
         if (cuda_context_use(session->context) != STATUS_OK)
             cuda_context_use(session->context); /* the first may have reported an earlier error */
         clock_gettime(CLOCK_MONOTONIC, &gpu.release_at);

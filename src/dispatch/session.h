@@ -18,7 +18,7 @@ struct outlook session_outlook(enum type type);
 struct session {
     struct fleet *fleet;
     sigset_t signals;
-    int cancel_state;
+    int cancel_state, capture_mode;
     unsigned float_control;
     struct cuda_context *context;
     bool has_context;

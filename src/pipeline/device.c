@@ -40,6 +40,8 @@ static enum status open_device(struct device *device)
     enum status status =
         device->context ? STATUS_OK : cuda_context_open(device->ordinal, &device->context);
 
+    if (status == STATUS_OK)
+        device->context_life = cuda_context_life(device->ordinal, device->context);
     status = status ?: cuda_context_use(device->context);
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
         if (!device->streams[queue])
@@ -55,8 +57,24 @@ static enum status open_device(struct device *device)
     return status;
 }
 
+/* After the program has reset the card our handles dangle, and our addresses may be its own. */
+static void forget_if_reset(struct device *device)
+{
+    if (!device->open ||
+        cuda_context_life(device->ordinal, device->context) == device->context_life)
+        return;
+    munmap(device->up.slots[0].memory, (size_t)PINNED_BYTES);
+    *device = (struct device){.ordinal = device->ordinal,
+                              .card = device->card,
+                              .workers = device->workers,
+                              .lost = device->lost,
+                              .memory = pool_of_device_memory(device->memory.cap_bytes),
+                              .host_memory = device->host_memory};
+}
+
 enum status device_use(struct device *device)
 {
+    forget_if_reset(device);
     return device->open ? cuda_context_use(device->context) : open_device(device);
 }
 
@@ -107,6 +125,7 @@ bool device_settle(struct device *device)
 
 void device_trim(struct device *device)
 {
+    forget_if_reset(device);
     if (device->memory.count > 0 && cuda_context_use(device->context) == STATUS_OK)
         pool_trim(&device->memory);
     pool_trim(&device->host_memory);

@@ -30,6 +30,7 @@ struct device {
     int workers; /* on this card, in this process */
     bool open, lost;
     struct cuda_context *context;
+    uint64_t context_life;
     struct cuda_stream *streams[QUEUE_COUNT];
     struct cuda_event *step_events[QUEUE_COUNT][STEP_EVENTS];
     struct cuda_blas *blas;

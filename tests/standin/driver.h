@@ -21,7 +21,8 @@ struct CUctx_st {
     char name[64];
     int64_t memory_bytes, taken_bytes, sms, mhz, fp32_per_fp64, capability, peer_group;
     int ordinal; /* after CUDA_VISIBLE_DEVICES */
-    bool lost, reaches[DEVICES_MAX];
+    bool lost, active, reaches[DEVICES_MAX];
+    int resets;
     CUstream default_stream;
 #define X(name) int64_t name;
     DEVICE_COUNTERS(X)
@@ -89,6 +90,13 @@ struct place {
 
 /* It is misuse for a region to cross the edge of an allocation or of pinned memory. */
 struct place memory_locate(struct region region);
+
+/* Frees what the context has allocated, and unpins what it has pinned. */
+void memory_reset(CUcontext device);
+
+/* It is misuse for a call that could ruin another stream's capture to come from a thread that has
+ * not exempted itself. */
+void capture_check(const char *name);
 
 static inline char *memory_pointer(CUdeviceptr address)
 {

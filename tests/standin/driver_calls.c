@@ -87,6 +87,7 @@ static CUresult outcome(const char *name, CUcontext device, CUresult error)
 
 CUresult driver_call(const char *name, CUcontext device, CUresult error)
 {
+    capture_check(name);
     return ready && !forked ? outcome(name, device, error) : CUDA_ERROR_NOT_INITIALIZED;
 }
 

@@ -110,10 +110,45 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     DRIVER_ENTER(device_at(dev), CUDA_ERROR_OUT_OF_MEMORY);
     CUcontext device = device_at(dev);
 
-    if (!device->contexts)
+    if (!device->active)
         device->default_stream = stream_create(device);
+    device->active = true;
     device->contexts = 1;
     *pctx = device;
+    return CUDA_SUCCESS;
+}
+
+/* The handle stays the same, and stays current. */
+CUresult cuDevicePrimaryCtxReset(CUdevice dev)
+{
+    DRIVER_ENTER(device_at(dev), CUDA_ERROR_UNKNOWN);
+    CUcontext device = device_at(dev);
+
+    stream_finish_device(device);
+    memory_reset(device);
+    device->active = false;
+    device->resets++;
+    return CUDA_SUCCESS;
+}
+
+/* These two read the host's tables, so they work on a lost device too. */
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active)
+{
+    DRIVER_LOCK();
+
+    if (!locked)
+        return CUDA_ERROR_NOT_INITIALIZED;
+    *flags = 0;
+    *active = device_at(dev)->active;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
+{
+    DRIVER_LOCK();
+
+    STANDIN_REQUIRE(ctx && ctx->active);
+    *ctxId = (unsigned long long)ctx->resets * DEVICES_MAX + ctx->ordinal;
     return CUDA_SUCCESS;
 }
 

@@ -9,12 +9,14 @@
 
 /* A chunk is filled with NaN at its first use, so that a huge allocation costs nothing. */
 #define CHUNK_BYTES (64 * KIB)
+#define MAPPED_BIT ((CUdeviceptr)1 << 62)
 
 struct block {
     struct block *next;
     char *base;
     int64_t bytes;
     CUcontext device; /* NULL for pinned host memory */
+    CUcontext maker;
     bool chunk_used[];
 };
 
@@ -45,7 +47,8 @@ static void block_add(char *base, int64_t bytes, CUcontext device)
     struct block *block = calloc(1, sizeof *block + div_up(bytes, CHUNK_BYTES));
 
     STANDIN_REQUIRE(block);
-    *block = (struct block){.next = blocks, .base = base, .bytes = bytes, .device = device};
+    *block = (struct block){
+        .next = blocks, .base = base, .bytes = bytes, .device = device, .maker = driver_current()};
     blocks = block;
 }
 
@@ -154,6 +157,25 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
     return CUDA_SUCCESS;
 }
 
+static void free_block(CUcontext device, char *base)
+{
+    int64_t bytes = block_remove(base);
+
+    device->held_bytes -= bytes;
+    munmap(base, 2 * shadow_offset(bytes));
+}
+
+void memory_reset(CUcontext device)
+{
+    for (struct block *block = blocks, *next; block; block = next) {
+        next = block->next;
+        if (block->device == device)
+            free_block(device, block->base);
+        else if (block->maker == device)
+            standin_machine.pinned_bytes -= block_remove(block->base);
+    }
+}
+
 /* Waits for the owner's streams, but not for a peer's. */
 CUresult cuMemFree(CUdeviceptr dptr)
 {
@@ -168,10 +190,7 @@ CUresult cuMemFree(CUdeviceptr dptr)
     CUcontext device = block->device;
 
     stream_finish_device(device);
-    int64_t bytes = block_remove(base);
-
-    device->held_bytes -= bytes;
-    munmap(base, 2 * shadow_offset(bytes));
+    free_block(device, base);
     return CUDA_SUCCESS;
 }
 
@@ -187,6 +206,23 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
     machine->pinned_bytes += bytes;
     machine->peak_pinned_bytes = max_int(machine->peak_pinned_bytes, machine->pinned_bytes);
     return CUDA_SUCCESS;
+}
+
+/* As on a card that cannot use the host's address, the two differ. */
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags)
+{
+    DRIVER_ENTER(driver_current(), CUDA_ERROR_UNKNOWN);
+    const struct block *block = *block_link(p, 1);
+
+    STANDIN_REQUIRE(block && !block->device && Flags == 0);
+    *pdptr = (CUdeviceptr)p | MAPPED_BIT;
+    return CUDA_SUCCESS;
+}
+
+void *standin_mapped(const volatile void *device)
+{
+    STANDIN_REQUIRE((CUdeviceptr)device & MAPPED_BIT);
+    return memory_pointer((CUdeviceptr)device & ~MAPPED_BIT);
 }
 
 CUresult cuMemHostUnregister(void *p)

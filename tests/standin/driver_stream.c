@@ -22,6 +22,7 @@ struct task {
 
 struct CUstream_st {
     CUcontext device;
+    int resets; /* of the device, when the stream was made */
     struct task *first, *last;
     int64_t queued, done;
 };
@@ -102,6 +103,7 @@ static CUstream resolve(CUstream stream)
     if (!stream || stream == CU_STREAM_LEGACY) /* NOLINT(performance-no-int-to-ptr) */
         return driver_current()->default_stream;
     STANDIN_REQUIRE(stream >= streams && stream < streams + stream_count);
+    STANDIN_REQUIRE(stream->resets == stream->device->resets);
     return stream;
 }
 
@@ -124,6 +126,7 @@ CUstream stream_create(CUcontext device)
 {
     STANDIN_REQUIRE(stream_count < STREAMS_MAX);
     streams[stream_count].device = device;
+    streams[stream_count].resets = device->resets;
     return &streams[stream_count++];
 }
 

@@ -71,6 +71,7 @@ static void queue_split(struct split_job job, int64_t grid_x, int64_t grid_y, CU
     STANDIN_REQUIRE(grid_x == div_up(job.rows, SPLIT_TILE) &&
                     grid_y * SPLIT_TILE == job.padded_depth);
     STANDIN_REQUIRE((uintptr_t)job.twin % 16 == 0);
+    job.unfit = standin_mapped(job.unfit);
     job.source = standin_bytes(job.source, last * (int64_t)sizeof(float));
     job.twin = standin_matrix(job.twin, job.padded_depth, (int64_t)job.rows * SPLIT_TERMS,
                               job.padded_depth, sizeof(uint16_t));

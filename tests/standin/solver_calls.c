@@ -9,6 +9,7 @@
 struct cusolverDnContext {
     CUcontext context;
     CUstream stream;
+    bool deterministic;
 };
 
 struct cusolverDnParams {
@@ -32,6 +33,19 @@ cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t *params)
     *params = &defaults;
     return CUSOLVER_STATUS_SUCCESS;
 }
+
+/* Version 11 gained this late, and stands here for a version without it. */
+#if STANDIN_LIBRARY_VERSION >= 12 && CUSOLVER_VERSION >= 11500
+cusolverStatus_t cusolverDnSetDeterministicMode(cusolverDnHandle_t handle,
+                                                cusolverDeterministicMode_t mode)
+{
+    handle->deterministic = mode == CUSOLVER_DETERMINISTIC_RESULTS;
+    return CUSOLVER_STATUS_SUCCESS;
+}
+#define IS_REPEATABLE(handle) ((handle)->deterministic)
+#else
+#define IS_REPEATABLE(handle) true
+#endif
 
 cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t streamId)
 {
@@ -125,6 +139,7 @@ static cusolverStatus_t queue(const char *name, cusolverDnHandle_t handle, struc
 {
     if (standin_call(name, handle->context) != CUDA_SUCCESS)
         return CUSOLVER_STATUS_EXECUTION_FAILED;
+    STANDIN_REQUIRE(IS_REPEATABLE(handle));
     STANDIN_REQUIRE(device_size >= device_bytes(&task) && host_size >= host_bytes(&task));
     task.device_work = device_size ? standin_bytes(device, (int64_t)device_size) : NULL;
     task.device_bytes = device_size;

@@ -61,6 +61,9 @@ void *standin_matrix(const void *device, int64_t rows, int64_t cols, int64_t ld,
                      int64_t element_bytes);
 void *standin_bytes(const void *device, int64_t bytes);
 
+/* The pinned memory behind an address from cuMemHostGetDevicePointer. */
+void *standin_mapped(const volatile void *device);
+
 /* A function, such as "dgemm_", of a private single-threaded OpenBLAS with 32-bit integers. Its
  * nested calls do not pass through a preloaded library. */
 void *standin_cpu(const char *name);
