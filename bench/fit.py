@@ -94,7 +94,8 @@ def write_weights(samples: list[Sample]) -> None:
     lines = ["/* Written by bench/fit.py: for each phase, the CPU's weights and the GPU's. */"]
     for phase, *rows in zip(PHASES, fit(samples, "cpu"), fit(samples, "gpu"), strict=True):
         cpu, gpu = (", ".join(f"{float(f'{value:.2g}'):g}" for value in row) for row in rows)
-        lines += [f"[{phase}] = {{{{{cpu}}},", f"    {{{gpu}}}}},"]
+        if rows[0].any():
+            lines += [f"[{phase}] = {{{{{cpu}}},", f"    {{{gpu}}}}},"]
     (SOURCE / "dispatch/weights.inc").write_text("\n".join(lines) + "\n")
 
 

@@ -17,7 +17,8 @@ FAMILIES = {
     "svd": ["gesvd", "gesdd"],
     "geev": ["geev", "geevx"],
 }
-NAMES = [name for names in FAMILIES.values() for name in names]
+CONDITION = ["gecon", "pocon"]
+NAMES = [name for names in FAMILIES.values() for name in names] + CONDITION
 COMPLEX_PREFIX = {"sy": "he", "or": "un"}
 
 # Many processes run at once, and most of their CPU calls are small.

@@ -60,3 +60,11 @@ def test_octave_finds_the_rank_that_the_cpu_finds(run):
         assert pinv == pytest.approx(float(expected[2]), rel=SIZE * eps * max(pinv, 30)), name
         assert reciprocal_cond == pytest.approx(float(expected[3]), abs=4 * eps), name
         assert null_residual < SIZE * eps, name
+
+
+def test_condition_estimates_are_the_cpus(run):
+    command = [*machine.script("lapack_condition.py"), 1, 2, 7, 1500 if machine.REAL_GPU else 150]
+    result = run(command, **lapack.forced(lapack.CONDITION))
+    expected = [float(word) for word in run(command, via="plain").stdout.split()]
+    assert [float(word) for word in result.stdout.split()] == pytest.approx(expected, rel=1e-4)
+    assert len(result.calls(where="gpu")) == len(expected) == 128

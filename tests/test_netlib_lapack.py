@@ -85,7 +85,10 @@ def nonsymmetric(letter):
 
 # input: (the tester, the routines that must run on the GPU)
 INPUTS = {
-    solvers: ("xlintst", FAMILIES["lu"] + FAMILIES["cholesky"] + FAMILIES["triangular"]),
+    solvers: (
+        "xlintst",
+        FAMILIES["lu"] + FAMILIES["cholesky"] + FAMILIES["triangular"] + lapack.CONDITION,
+    ),
     least_squares: ("xlintst", FAMILIES["qr"] + FAMILIES["gels"] + FAMILIES["gelsd"]),
     symmetric: ("xeigtst", FAMILIES["syev"]),
     generalized: ("xeigtst", FAMILIES["sygv"]),

@@ -35,7 +35,8 @@ static enum status decide(const struct signature *signature, const struct sides 
         [ARG_DIAG] = "N",     [ARG_JOBZ] = jobz,     [ARG_JOBU] = "S",      [ARG_JOBVT] = "S",
         [ARG_JOBVL] = "N",    [ARG_JOBVR] = "V",     [ARG_RANGE] = "A",     [ARG_BALANC] = "B",
         [ARG_SENSE] = "N",    [ARG_ITYPE] = &first,  [ARG_ALPHA] = &one,    [ARG_BETA] = &zero,
-        [ARG_LWORK] = &ample, [ARG_LRWORK] = &ample, [ARG_LIWORK] = &ample,
+        [ARG_LWORK] = &ample, [ARG_LRWORK] = &ample, [ARG_LIWORK] = &ample, [ARG_NORM] = "1",
+        [ARG_ANORM] = &one,
     };
     union arg values[ARG_COUNT];
     struct request request = {.family = signature->family,

@@ -5,6 +5,8 @@ static const struct {
     double cpu[MODEL_TERMS], gpu[MODEL_TERMS];
 } weights[PHASE_COUNT] = {
 #include "dispatch/weights.inc"
+    /* The benchmark has no such calls. The CPU's weight is half of what OpenBLAS takes. */
+    [PHASE_CONDITION] = {{0, 0, 0, 5, 0, 0, 1}, {0, 2, 0, 12, 0.3, 100, 0}},
 };
 
 /* At large sizes: the share of gemm's rate, and the elements that Level 2 steps read for each
@@ -29,6 +31,7 @@ static const struct {
     [PHASE_BIDIAGONAL] = {0.045, 0.3},
     [PHASE_SCHUR] = {0.3, 0.3},
     [PHASE_SCHUR_VECTORS] = {0.3, 0.2},
+    [PHASE_CONDITION] = {1, 1},
 };
 
 /* Scalar code slows down with wider elements, though less than their flops grow. */

@@ -29,7 +29,7 @@ struct gpu_rates {
 
 /* What CUDA takes before its first result, and cuSOLVER on top of that. */
 #define MODEL_CUDA_START_S 0.5
-#define MODEL_SOLVER_START_S 0.3
+#define MODEL_SOLVER_START_S 0.15
 
 struct cpu_rates model_cpu_rates(const struct cpu_library *library, int threads);
 

@@ -24,6 +24,7 @@ enum phase_kind {
     PHASE_ROTATIONS, /* the CPU's QR iteration on vectors, in syev and gesvd */
     PHASE_SCHUR,
     PHASE_SCHUR_VECTORS,
+    PHASE_CONDITION,
     PHASE_COUNT
 };
 

@@ -44,7 +44,7 @@ static void use_split(struct planner *planner, const struct blas *call,
 
 /* Each strip of a triangle's columns needs just one more strip of the factors' rows, so a single
  * card does best to let the triangle grow as they arrive. Long sums would leave too much for after
- * the last one. */
+ * the last one, and BF16 twins cannot grow. */
 static bool should_grow(const struct blas *call, const struct plan *plan)
 {
     return call->c.shape != SHAPE_FULL && plan->lane_count == 1 &&

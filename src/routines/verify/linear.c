@@ -272,6 +272,9 @@ bool result_lapack_holds(const struct result *result, struct job *job)
         return is_solution(result, triangle(in, a));
     case ROUTINE_TRTRI:
         return is_triangular_inverse(result);
+    case ROUTINE_GECON:
+    case ROUTINE_POCON:
+        return true; /* an estimate satisfies no identity */
     case ROUTINE_GEQRF:
         return is_qr(result);
     case ROUTINE_ORGQR:

@@ -1,0 +1,154 @@
+/* gecon and pocon. Octave, R and SciPy call them after every factorization, and on the CPU their
+ * serial solves take ten times as long as the GPU's factorization did. */
+#include <math.h>
+
+#include "routines/lapack/check.h"
+#include "routines/lapack/cholesky.h"
+#include "routines/lapack/contract.h"
+#include "routines/lapack/dense.h"
+
+enum { MAX_ROUNDS = 5, TYPICAL_SOLVES = 5 };
+
+/* The matrix whose 1-norm is wanted, as its factors, and a vector on each side of the link. */
+struct inverse {
+    struct job *job;
+    struct matrix factors, host, device;
+    bool of_adjoint;
+};
+
+static struct scalar element(struct matrix x, int64_t i)
+{
+    return scalar_load(x.type, matrix_at(x, i, 0));
+}
+
+static double magnitude(struct scalar value)
+{
+    return sqrt(value.re * value.re + value.im * value.im);
+}
+
+/* Multiplies the host vector by the inverse or its adjoint, and returns the product's 1-norm. */
+static double apply(const struct inverse *inverse, bool adjoint)
+{
+    struct job *job = inverse->job;
+    double sum = 0;
+
+    job_upload(job, inverse->host, inverse->device);
+    if (inverse->factors.shape != SHAPE_FULL) {
+        cholesky_solve(job, dense_lower(inverse->factors), inverse->device);
+    } else {
+        adjoint ^= inverse->of_adjoint;
+        for (int turn = 0; turn < 2; turn++) {
+            bool is_l = turn == adjoint;
+            struct matrix t = matrix_shaped(inverse->factors, is_l ? SHAPE_LOWER : SHAPE_UPPER);
+
+            job_blas(job,
+                     &(struct blas){BLAS_TRSM, is_l, .alpha = SCALAR(1),
+                                    .a = adjoint ? matrix_adjoint(t) : t, .c = inverse->device});
+        }
+    }
+    job_download(job, inverse->device, inverse->host);
+    for (int64_t i = 0; job_ok(job) && i < inverse->host.rows; i++)
+        sum += magnitude(element(inverse->host, i));
+
+    /* Further out, LAPACK scales as it solves. */
+    if (!(sum <= check_safe_size(inverse->host.type) &&
+          sum >= 1 / check_safe_size(inverse->host.type)))
+        job_check(job, STATUS_RANGE);
+    return sum;
+}
+
+/* Turns the host vector into the norm's gradient. Returns the place of its largest element, which
+ * is `current` if that is as large as any. */
+static int64_t steepest_column(const struct inverse *inverse, int64_t current)
+{
+    struct matrix x = inverse->host;
+
+    for (int64_t i = 0; i < x.rows; i++) {
+        struct scalar value = element(x, i);
+        double size = magnitude(value);
+
+        scalar_store(x.type,
+                     size > 0 ? (struct scalar){value.re / size, value.im / size} : SCALAR(1),
+                     matrix_at(x, i, 0));
+    }
+    apply(inverse, true);
+    for (int64_t i = 0; i < x.rows; i++) {
+        if (magnitude(element(x, i)) > magnitude(element(x, current)))
+            current = i;
+    }
+    return current;
+}
+
+/* Hager's ascent over the columns, with Higham's alternating vector as a safeguard: LAPACK's own
+ * method, so that the estimates agree. */
+static double estimate_norm(const struct inverse *inverse)
+{
+    struct matrix x = inverse->host;
+    double n = (double)x.rows;
+
+    for (int64_t i = 0; i < x.rows; i++)
+        scalar_store(x.type, SCALAR(1 / n), matrix_at(x, i, 0));
+
+    double estimate = apply(inverse, false);
+    int64_t column = -1;
+    for (int round = 1; round < MAX_ROUNDS; round++) {
+        int64_t next = steepest_column(inverse, max_int(column, 0));
+        double before = estimate;
+
+        if (next == column)
+            break;
+        column = next;
+        for (int64_t i = 0; i < x.rows; i++)
+            scalar_store(x.type, SCALAR(i == column), matrix_at(x, i, 0));
+        estimate = apply(inverse, false);
+        if (estimate <= before)
+            break;
+    }
+    for (int64_t i = 0; i < x.rows; i++)
+        scalar_store(x.type, SCALAR((i % 2 ? -1 : 1) * (1 + (double)i / max_real(n - 1, 1))),
+                     matrix_at(x, i, 0));
+    return max_real(estimate, apply(inverse, false) * 2 / (3 * n));
+}
+
+static double given_norm(const struct args *in)
+{
+    return arg_scalar(in, ARG_ANORM, type_real(in->type)).re;
+}
+
+static enum status decode(const struct args *in, struct call *call)
+{
+    struct matrix a = contract_square(in, ARG_A);
+    bool valid = arg_flag_in(in, ARG_NORM, "1OI") && arg_flag_in(in, ARG_UPLO, "UL") &&
+                 matrix_valid(a) && !(given_norm(in) < 0);
+    enum status status = contract_screen(in, valid, (struct workspace){0});
+
+    if (status != STATUS_OK)
+        return status;
+    if (given_norm(in) == 0 || !isfinite(given_norm(in)))
+        return STATUS_RANGE;
+    cost_start(&call->cost, matrix_bytes(a), 0);
+    cost_add(&call->cost, PHASE_CONDITION, a, TYPICAL_SOLVES * (double)a.rows * (double)a.rows);
+    return STATUS_OK;
+}
+
+static void run(struct job *job, const struct args *in)
+{
+    int64_t n = arg_int(in, ARG_N);
+    struct inverse inverse = {.job = job,
+                              .of_adjoint = arg_has(in, ARG_NORM) && arg_flag(in, ARG_NORM) == 'I'};
+
+    inverse.factors = dense_upload_finite(job, contract_square(in, ARG_A));
+    inverse.host = dense_host(job, in->type, n, 1);
+    inverse.device = job_matrix(job, in->type, n, 1);
+    check_regular(job, inverse.factors, 0);
+    if (!job_ok(job))
+        return;
+
+    double estimate = estimate_norm(&inverse);
+    if (job_ok(job))
+        scalar_store(type_real(in->type), SCALAR(1 / estimate / given_norm(in)),
+                     arg_pointer(in, ARG_RCOND));
+    contract_succeed(job, in, (struct workspace){0});
+}
+
+const struct family condition_family = {decode, run};
