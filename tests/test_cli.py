@@ -244,3 +244,8 @@ def test_the_help_the_manual_and_the_example_have_every_setting(cli):
         assert re.search(rf"--(\[no-\])?{key.replace('_', '-')}[ =[].*\[{value}\]\n", help_text)
         assert f"| `{key}` | `{value}` |" in manual
         assert f"\n#{key} = {value}\n" in example
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, "22"), ("30", "30")])
+def test_openblas_spins_briefly_unless_the_user_chose(child_environment, before, after):
+    assert child_environment(OPENBLAS_THREAD_TIMEOUT=before)["OPENBLAS_THREAD_TIMEOUT"] == after

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 
-enum { QUEUE_TASKS = 4 * WORKERS_MAX_PARTS };
+enum { PATIENT_TURNS = 300, QUEUE_TASKS = 4 * WORKERS_MAX_PARTS };
 
 /* Waking a thread takes about as long as copying a piece, so a worker waits this long first. */
 static const double SPIN_S = 300e-6;
@@ -90,11 +90,16 @@ static void wake_one(void)
     }
 }
 
-static void relax(void)
+/* A thread that yields falls behind those of the CPU BLAS, which spin after each call, and the
+ * whole pipeline waits for it. So only a long wait gives up the core. */
+static void relax(int *turns)
 {
     for (int i = 0; i < 16; i++)
         _mm_pause();
-    sched_yield();
+    if (*turns < PATIENT_TURNS)
+        ++*turns;
+    else
+        sched_yield();
 }
 
 /* `gate` is locked until all workers are counted. */
@@ -103,11 +108,15 @@ static void *work(void *gate)
     pthread_mutex_lock(gate);
     pthread_mutex_unlock(gate);
     for (;;) {
+        int turns = 0;
+
         for (double idle_since = clock_seconds(); clock_seconds() - idle_since < SPIN_S;) {
-            if (run_one(&queues[URGENCY_NOW]) || run_one_idle())
+            if (run_one(&queues[URGENCY_NOW]) || run_one_idle()) {
                 idle_since = clock_seconds();
-            else
-                relax();
+                turns = 0;
+            } else {
+                relax(&turns);
+            }
         }
         sleepers++;
         if (has_work(&queues[URGENCY_NOW]))
@@ -161,17 +170,17 @@ void workers_post(struct batch *batch, int parts, enum urgency urgency)
     wake_one();
 }
 
-void workers_pause(void)
+void workers_pause(int *turns)
 {
     /* Beside many wakeful workers the caller is of more use in keeping the link busy. */
     if (worker_count - sleepers >= 8 || !run_one(&queues[URGENCY_NOW]))
-        relax();
+        relax(turns);
 }
 
 void batch_wait(const struct batch *batch)
 {
-    while (!batch_done(batch)) {
+    for (int turns = 0; !batch_done(batch);) {
         if (!run_one(&queues[URGENCY_NOW]) && !run_one(&queues[URGENCY_IDLE]))
-            relax();
+            relax(&turns);
     }
 }

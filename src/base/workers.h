@@ -24,8 +24,8 @@ void workers_start(int threads);
 
 void workers_post(struct batch *batch, int parts, enum urgency urgency);
 
-/* For a caller that has nothing else to do just now. */
-void workers_pause(void);
+/* For a caller that has nothing else to do just now. `turns` is zero when its wait begins. */
+void workers_pause(int *turns);
 
 void batch_wait(const struct batch *batch);
 

@@ -47,6 +47,10 @@ void launch_prepare(const struct config *config)
 {
     export_settings(config);
     preload_add();
+
+    /* OpenBLAS's threads spin for 2^28 cycles after each call, on the cores that the copy threads
+     * need. 2^22 cycles still bridge the calls of a loop. */
+    setenv("OPENBLAS_THREAD_TIMEOUT", "22", 0);
     if (config->values.huge_pages)
         ask_for_huge_pages();
 }

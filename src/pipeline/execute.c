@@ -217,6 +217,8 @@ static bool is_finished(const struct runner *runner)
 
 static enum status run_lanes(struct runner *runners, int count)
 {
+    int idle_turns = 0;
+
     for (bool finished = false; !finished;) {
         bool moved = false;
 
@@ -235,8 +237,10 @@ static enum status run_lanes(struct runner *runners, int count)
             moved |= runner->moved;
             finished &= is_finished(runner);
         }
-        if (!moved && !finished)
-            workers_pause();
+        if (moved || finished)
+            idle_turns = 0;
+        else
+            workers_pause(&idle_turns);
     }
     return STATUS_OK;
 }
