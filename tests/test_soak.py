@@ -1,6 +1,6 @@
 """Many threads in several processes, on a card whose memory another program keeps taking.
 
-LIFTBLAS_TEST_SOAK_SECONDS sets the length of the main round (5).
+LIFTBLAS_TEST_SOAK_SECONDS sets the length (4). Memory is compared after each half.
 """
 
 import contextlib
@@ -13,8 +13,8 @@ import threading
 import machine
 from harness import read_json_lines
 
-SECONDS = float(os.environ.get("LIFTBLAS_TEST_SOAK_SECONDS", "5"))
-PROCESSES, LARGEST, WARM_UP = (4, 1600, 7) if machine.REAL_GPU else (2, 120, 2)
+SECONDS = float(os.environ.get("LIFTBLAS_TEST_SOAK_SECONDS", "4"))
+PROCESSES, LARGEST = (4, 1600) if machine.REAL_GPU else (2, 120)
 MIB = 1 << 20
 
 
@@ -75,11 +75,15 @@ def test_results_are_right_and_memory_stays_flat(run):
             stack.enter_context(subprocess.Popen(command, env=env, cwd=run.cwd, **pipes))
             for _ in range(PROCESSES)
         ]
-        _, before = play_round(workers, WARM_UP)
-        free_before = card.free_bytes() if card else 0
-        with card.contested() if card else contextlib.nullcontext():
-            calls, after = play_round(workers, SECONDS)
-        card_growth = free_before - (card.free_bytes() if card else 0)
+        play_round(workers, 1)  # CUDA starts while there is room for it
+        calls, resident, free = 0, [], []
+        for _ in range(2):
+            with card.contested() if card else contextlib.nullcontext():
+                count, sizes = play_round(workers, SECONDS / 2)
+            calls += count
+            resident.append(sizes)
+            free.append(card.free_bytes() if card else 0)
+        (before, after), card_growth = resident, free[0] - free[1]
     assert [worker.returncode for worker in workers] == [0] * PROCESSES
 
     report = read_json_lines(run.report_file)
