@@ -71,3 +71,11 @@ def test_forwarded(run, test, bits, names):
     result = lapack.run_script(run, "lapack_forwarded.py", bits, test, 77, *names, timeout=60)
     lapack.fail_briefly(result.stdout.splitlines())
     assert {row["routine"] for row in result.report} >= set(lapack.typed("sdcz", names))
+
+
+def test_columns_in_unlike_units_stay_on_the_gpu(run):
+    lapack.residuals(run, [f"{letter}:units:plain:90:0" for letter in "sdcz"])
+
+
+def test_an_interval_that_ends_on_an_eigenvalue_has_the_cpus_count(run):
+    lapack.residuals(run, [f"{letter}:ties:plain:90:0" for letter in "sdcz"])

@@ -93,6 +93,12 @@ def test_silently_wrong_eigenvectors_are_redone_on_the_cpu(run, letter, fault):
     assert result.reasons()["inaccurate"] == len(cases)
 
 
+def test_a_rank_that_the_cpu_must_decide_costs_no_svd(run):
+    cases = [f"{letter}:lower_rank:plain:90:{turn}" for letter in "sdcz" for turn in range(3)]
+    result = lapack.residuals(run, cases, STANDIN_FAIL=1, STANDIN_FAIL_IN="Xgesvd")
+    assert [process["failures"] for process in result.standin] == [0]
+
+
 def test_cuda_12_serves_all_but_geev(run):
     result = lapack.residuals(run, each_family(80), EXCUSED="option", STANDIN_DRIVER=12080)
     on_cpu = {row["routine"] for row in result.report if row["reasons"].get("option")}

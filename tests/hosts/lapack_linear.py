@@ -187,3 +187,28 @@ def gelsd(t):
     if t.easy and m > n:
         b = matrices.normal(t.dtype, *b.shape)
         check_least_residual(t, a, b, t.call("gelsd", **problem, b=b))
+
+
+def units(t):
+    """Columns whose sizes span all the digits of the type leave a matrix as regular as it was."""
+    n = t.size
+    for name, m in [("gesv", n), ("gels", 2 * n)]:
+        a, _ = matrices.general(t.kind, m, n, t.dtype)
+        sizes, (x, b) = matrices.scales(n, t.dtype) ** 2, least_squares_problem(t, a)
+        rest = {"ipiv": t.blank(t.lapack.integer, n)} if m == n else {"m": m, "trans": "N"}
+        result = t.call(name, n=n, nrhs=b.shape[1], a=(a * sizes).astype(t.dtype), b=b, **rest)
+        t.small("X", result.b[:n] * sizes[:, None] - x, 20)
+
+
+def lower_rank(t):
+    """gelsd with a threshold at rounding level, on a matrix that lacks one dimension."""
+    m, n = t.shape()
+    a = wide(matrices.normal(t.dtype, max(m, n), min(m, n)))
+    # No column is close to the span of those before it, so R's diagonal hides the defect.
+    null = np.geomspace(1, 1e-3, min(m, n))
+    a = (a - np.outer(a @ null, null) / (null @ null)).astype(t.dtype)
+    a = a if m >= n else a.T
+    outputs = {"s": t.blank(t.lapack.real, min(m, n)), "rank": t.blank(t.lapack.integer, 1)}
+    b = matrices.normal(t.dtype, max(m, n), 1)
+    result = t.call("gelsd", always=["info"], m=m, n=n, nrhs=1, a=a, b=b, rcond=-1.0, **outputs)
+    assert result.route == "info", "rounding on the GPU decided the rank"

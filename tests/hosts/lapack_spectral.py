@@ -66,6 +66,21 @@ def syev(t):
     check_syevr(t, a, result.w, problem | {"jobz": t.pick("VVN")})
 
 
+def ties(t):
+    """syevr on an interval that ends on a repeated eigenvalue, with the room that the CPU needs."""
+    n = t.size
+    a, w = matrices.hermitian("deficient", n, t.dtype)
+    integers = {"found": t.blank(t.lapack.integer, 1), "isuppz": t.blank(t.lapack.integer, 2 * n)}
+    problem = {"jobz": "V", "range": "V", "uplo": "L", "n": n, "a": a, "abstol": 0.0, **integers}
+    problem |= {"vl": 0.0, "vu": 2.0, "il": 1, "iu": n, "w": t.blank(t.lapack.real, n)}
+    problem["z"] = t.blank(t.dtype, n, n)
+    problem |= t.lapack.workspaces("syevr", t.lapack.query("syevr", problem))
+    count = t.lapack.invoke("syevr", problem, direct=True).found[0]
+    assert count >= sum(w > 0)
+    result = t.lapack.invoke("syevr", problem | {"z": t.blank(t.dtype, n, count)})
+    assert (result.found[0], result.route) == (count, "info"), f"{result.found[0]} for {count}"
+
+
 def sygv(t):
     n, uplo, itype = t.size, t.pick("UL"), t.pick([1, 2, 3])
     a, _ = matrices.hermitian(t.kind, n, t.dtype)

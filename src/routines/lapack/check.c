@@ -38,29 +38,60 @@ double check_moderate(struct job *job, struct matrix m)
     return norm;
 }
 
-double check_diagonal(struct job *job, struct matrix m)
+static double size_at(struct matrix host, int64_t row, int64_t col)
+{
+    struct scalar entry = scalar_load(host.type, matrix_at(host, row, col));
+
+    return fabs(entry.re) + fabs(entry.im);
+}
+
+struct matrix check_diagonal(struct job *job, struct matrix m)
 {
     struct matrix diagonal = dense_fetch(job, dense_diagonal(m));
     double safe = check_safe_size(m.type);
-    double least = safe;
-    double most = 1 / safe;
 
     for (int64_t i = 0; job_ok(job) && i < diagonal.rows; i++) {
-        struct scalar entry = scalar_load(m.type, matrix_at(diagonal, i, 0));
-        double size = fabs(entry.re) + fabs(entry.im);
+        double size = size_at(diagonal, i, 0);
 
         if (size != 0 && !(size >= 1 / safe && size <= safe))
             job_check(job, STATUS_RANGE);
-        least = min_real(least, size);
-        most = max_real(most, size);
     }
-    return job_ok(job) ? least / most : 0;
+    return diagonal;
 }
 
-void check_regular(struct job *job, struct matrix m, double least)
+void check_regular(struct job *job, struct matrix m)
 {
-    if (check_diagonal(job, m) <= least)
-        job_check(job, STATUS_INFO);
+    struct matrix diagonal = check_diagonal(job, m);
+
+    for (int64_t i = 0; job_ok(job) && i < diagonal.rows; i++) {
+        if (size_at(diagonal, i, 0) == 0)
+            job_check(job, STATUS_INFO);
+    }
+}
+
+static double column_sum(struct matrix host, int64_t col)
+{
+    double sum = 0;
+
+    for (int64_t row = 0; row < host.rows; row++)
+        sum += size_at(host, row, col);
+    return sum;
+}
+
+void check_pivots(struct job *job, struct matrix m, struct matrix host)
+{
+    struct matrix diagonal = check_diagonal(job, m);
+    double noise = check_pivot_noise(m), largest = 0;
+
+    for (int64_t i = 0; job_ok(job) && i < diagonal.rows; i++)
+        largest = max_real(largest, size_at(diagonal, i, 0));
+    /* A column's scale passes through LU and QR to its pivot, and says nothing about the rank. */
+    for (int64_t i = 0; job_ok(job) && i < diagonal.rows; i++) {
+        double pivot = size_at(diagonal, i, 0);
+
+        if (pivot <= noise * largest && pivot <= noise * column_sum(host, i))
+            job_check(job, STATUS_INFO);
+    }
 }
 
 double check_pivot_noise(struct matrix m)

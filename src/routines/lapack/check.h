@@ -27,12 +27,15 @@ double check_norm(struct job *job, struct matrix m);
 /* The same, with STATUS_RANGE if LAPACK's drivers would rescale the matrix or find it zero. */
 double check_moderate(struct job *job, struct matrix m);
 
-/* The smallest magnitude on the diagonal of a triangular factor, over the largest. Gives
- * STATUS_RANGE if one that is not zero is unsafe to square, as complex division may. */
-double check_diagonal(struct job *job, struct matrix m);
+/* The diagonal of a triangular factor, on the host. Gives STATUS_RANGE if an element that is not
+ * zero is unsafe to square, as complex division may. */
+struct matrix check_diagonal(struct job *job, struct matrix m);
 
-/* The same, with STATUS_INFO unless the ratio exceeds `least`. */
-void check_regular(struct job *job, struct matrix m, double least);
+/* The same, with STATUS_INFO for a zero. */
+void check_regular(struct job *job, struct matrix m);
+
+/* The same, for a pivot that may be rounding noise. `host` is the matrix that was factored. */
+void check_pivots(struct job *job, struct matrix m, struct matrix host);
 
 /* A pivot this far below the entries that it came from may be rounding noise. The CPU, which rounds
  * differently, may then find the matrix singular or indefinite. */

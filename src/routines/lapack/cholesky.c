@@ -7,7 +7,7 @@
 #include "routines/lapack/dense.h"
 
 /* A NaN or Inf anywhere in the matrix or its factor reaches the factor's diagonal. */
-static void check_pivots(struct job *job, struct matrix diagonal_before, struct matrix l)
+static void check_roots(struct job *job, struct matrix diagonal_before, struct matrix l)
 {
     struct matrix entries = dense_fetch(job, diagonal_before);
     struct matrix roots = dense_fetch(job, dense_diagonal(l));
@@ -34,7 +34,7 @@ struct matrix cholesky_factor(struct job *job, struct matrix a)
 
     dense_solver(job, &(struct solver_call){SOLVER_POTRF, .a = l});
     dense_make_diagonal_real(job, l);
-    check_pivots(job, diagonal, l);
+    check_roots(job, diagonal, l);
     return l;
 }
 

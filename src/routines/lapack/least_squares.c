@@ -80,8 +80,7 @@ static void gels_run(struct job *job, const struct args *in)
     job_keep(job, p.a);
 
     struct qr qr = qr_factor(job, tall);
-    if (qr.diagonal_ratio <= check_pivot_noise(tall))
-        job_check(job, STATUS_INFO);
+    check_pivots(job, tall, p.tall);
     if (p.overdetermined) {
         qr_apply(job, qr, 'C', b);
         dense_solve(job, qr_triangle(qr), top);
@@ -176,18 +175,43 @@ static int64_t divide_rows(struct job *job, const struct args *in, struct matrix
     return rank;
 }
 
+/* |r r' x| / |r' x| for the probes x, or the same for the inverse of r: at most the norm. */
+static double gain(struct job *job, struct matrix r,
+                   void (*apply)(struct job *, struct matrix, struct matrix))
+{
+    struct matrix x = dense_upload(job, check_probes(job, r.type, r.rows));
+
+    apply(job, matrix_adjoint(r), x);
+
+    double before = check_norm(job, x);
+    apply(job, r, x);
+    return check_norm(job, x) / before;
+}
+
+/* With a threshold at rounding level, as Octave's and SciPy's is, a matrix of lower rank will go to
+ * the CPU. A step of the power method on R and on its inverse bounds the least singular value's
+ * share from above, and so tells before an SVD is paid for. */
+static struct qr reduce(struct job *job, const struct args *in, struct matrix tall)
+{
+    if (!is_borderline(in, 0))
+        return qr_reduce(job, tall);
+
+    struct qr qr = qr_factor(job, tall);
+    double largest = gain(job, qr_triangle(qr), dense_multiply);
+
+    if (is_borderline(in, 1 / gain(job, qr_triangle(qr), dense_solve) / largest))
+        job_check(job, STATUS_INFO);
+    return qr;
+}
+
 static void gelsd_run(struct job *job, const struct args *in)
 {
     struct problem p = problem(in);
     struct matrix b;
-    struct qr qr = qr_reduce(job, upload(job, &p, &b));
+    struct qr qr = reduce(job, in, upload(job, &p, &b));
     struct matrix top = matrix_rows(b, dense_first(p.tall.cols));
-
-    /* The least singular value's share lies between these two, so the SVD would be in vain. */
-    if (is_borderline(in, 0) && is_borderline(in, qr.diagonal_ratio))
-        job_check(job, STATUS_INFO);
-
     struct svd svd = svd_square(job, qr_square(job, qr), true);
+
     if (p.overdetermined)
         qr_apply(job, qr, 'C', b);
 

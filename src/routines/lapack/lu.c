@@ -66,7 +66,7 @@ static void factor_run(struct job *job, const struct args *in)
     job_keep(job, host_b);
 
     struct lu lu = lu_factor(job, a);
-    check_regular(job, a, check_pivot_noise(a));
+    check_pivots(job, a, host_a);
     if (b.cols > 0)
         solve(job, lu, 'N', b);
 
@@ -93,7 +93,7 @@ static struct lu upload_factors(struct job *job, const struct args *in)
 
     struct lu lu = {.pivots = dense_upload(job, host_pivots)};
     lu.factors = dense_upload_finite(job, general(in));
-    check_regular(job, lu.factors, 0);
+    check_regular(job, lu.factors);
     return lu;
 }
 

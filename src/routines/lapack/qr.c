@@ -14,13 +14,13 @@ struct qr qr_factor(struct job *job, struct matrix a)
     check_finite(job, a);
     check_finite(job, qr.tau);
     /* R's diagonal holds the norms that made the reflectors. LAPACK rescales an unsafe one. */
-    qr.diagonal_ratio = check_diagonal(job, a);
+    check_diagonal(job, a);
     return qr;
 }
 
 struct qr qr_reduce(struct job *job, struct matrix a)
 {
-    return a.rows == a.cols ? (struct qr){.factors = a, .diagonal_ratio = 1} : qr_factor(job, a);
+    return a.rows == a.cols ? (struct qr){.factors = a} : qr_factor(job, a);
 }
 
 struct matrix qr_triangle(struct qr qr)

@@ -6,7 +6,6 @@
 /* As geqrf leaves them. With no tau, Q is the identity and `factors` is a full square R. */
 struct qr {
     struct matrix factors, tau;
-    double diagonal_ratio; /* of R, from check_diagonal */
 };
 
 /* Overwrites `a`. */

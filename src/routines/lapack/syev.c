@@ -1,4 +1,5 @@
 /* The Hermitian eigenproblem: syev, syevd, syevr, sygv, sygvd and their complex forms. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "routines/lapack/check.h"
@@ -229,9 +230,17 @@ static struct range chosen(struct job *job, const struct args *in, struct matrix
 
     struct matrix host = dense_fetch(job, values);
     struct range range = {0, 0};
-    for (int64_t i = 0; job_ok(job) && i < host.rows; i++) {
+    if (!job_ok(job))
+        return range;
+
+    double noise = 16 * check_epsilon(in->type) *
+                   max_real(fabs(value_at(host, 0)), fabs(value_at(host, host.rows - 1)));
+    for (int64_t i = 0; i < host.rows; i++) {
         double value = value_at(host, i);
 
+        /* Rounding would decide the count, and z may have room only for the CPU's. */
+        if (fabs(value - bound(in, ARG_VL)) <= noise || fabs(value - bound(in, ARG_VU)) <= noise)
+            job_check(job, STATUS_INFO);
         range.begin += value <= bound(in, ARG_VL);
         range.end += value <= bound(in, ARG_VU);
     }

@@ -29,7 +29,7 @@ static struct matrix upload_triangle(struct job *job, const struct args *in)
     struct matrix t = dense_upload_finite(job, triangle(in));
 
     if (!is_unit(in))
-        check_regular(job, t, 0);
+        check_regular(job, t);
     return t;
 }
 
