@@ -136,6 +136,17 @@ def test_warm_leaves_programs_without_a_blas_alone(run):
     assert (result.warnings, result.standin) == ([], [])
 
 
+def test_warm_adds_no_thread_to_programs_without_a_blas(run):
+    """A process with threads may not enter a user namespace, as a browser's sandbox does."""
+    result = run(["cat", "/proc/self/status"], warm="on", gpu="standin")
+    assert "Threads:\t1\n" in result.stdout
+
+
+def test_warm_waits_for_python_to_import_a_blas(run):
+    code = "import numpy\nwhile 'libcublas' not in open('/proc/self/maps').read(): pass"
+    assert run([*machine.python(), "-c", code], warm="on", timeout=60).warnings == []
+
+
 def test_a_program_may_end_while_cuda_warms(run):
     for _ in range(5):
         result = run(machine.multiply(8, 8, 8), warm="on", timeout=60)

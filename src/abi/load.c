@@ -1,4 +1,5 @@
 /* The little that happens when the library is loaded. */
+#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,8 +21,17 @@ static int is_blas(struct dl_phdr_info *object, size_t size, void *unused)
            (strstr(file, "blas") || strstr(file, "mkl") || strstr(file, "blis"));
 }
 
-/* The setting reaches every child process, and most of those are shells and tools. So CUDA starts
- * only once a BLAS is there, which in Python is at the import of NumPy. */
+/* The setting reaches every child process, and most of those are shells and tools. Some cannot even
+ * have a thread, since that bars a process from entering a user namespace. */
+static bool expects_blas(void)
+{
+    bool is_python = dlsym(RTLD_DEFAULT, "Py_IsInitialized") != NULL;
+
+    dlerror();
+    return is_python || loaded_walk(is_blas, NULL);
+}
+
+/* In Python a BLAS comes with the import of NumPy, if at all. */
 static void *warm_when_useful(void *unused)
 {
     (void)unused;
@@ -43,7 +53,7 @@ __attribute__((constructor)) static void on_load(void)
     witness_objects();
     if (gettid() == getpid())
         session_watch_exit();
-    if (settings_peek_warm() && thread_start(&thread, warm_when_useful, NULL))
+    if (settings_peek_warm() && expects_blas() && thread_start(&thread, warm_when_useful, NULL))
         pthread_detach(thread);
 }
 
