@@ -137,6 +137,43 @@ def test_a_card_that_others_have_filled(run):
     assert routes(result) == [("cpu", "no_memory")]
 
 
+@pytest.mark.parametrize("tile", [None, 64])
+@pytest.mark.parametrize("cards", ["memory=1G,taken=1G;sms=66", "sms=140;memory=1G,taken=1G"])
+def test_a_full_card_leaves_the_call_to_the_other(run, cards, tile):
+    assert_all_offloaded(call(run, PRODUCT, times=2, tile=tile, STANDIN_DEVICES=cards))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"warm": "on", "STANDIN_DEVICES": "memory=1024K,taken=960K"},
+        {"warm": "on", "gpu_memory": "64K", "STANDIN_DEVICES": 1},
+        {"route": "gpu", "gpu_memory": "16K", "STANDIN_DEVICES": 1},
+    ],
+    ids=["nearly full", "capped", "forced"],
+)
+def test_a_large_call_is_not_cut_into_crumbs(run, options):
+    result = run(machine.multiply(1200, 1200, 1200), OPENBLAS_NUM_THREADS=1, timeout=30, **options)
+    assert routes(result) == [("cpu", "no_memory")]
+
+
+def test_a_repeated_call_keeps_its_plan_and_leaves_room_on_the_card(run):
+    """Otherwise its bits would depend on whether the card's memory went back in between."""
+    once, thrice = (
+        call(run, "dgemm LUNNN 800 800 800 1", times, STANDIN_DEVICES="memory=8M")
+        for times in (1, 3)
+    )
+    assert thrice.total("bytes_up") == 3 * once.total("bytes_up") > 0
+    assert thrice.standin[0]["devices"][0]["peak_bytes"] <= 7 << 20
+
+
+def test_ever_larger_calls_leave_room_on_the_card(run):
+    code = "import numpy as np\nfor n in range(500, 1000, 50): np.ones((n, n)) @ np.ones((n, n))"
+    result = run([*machine.python(), "-c", code], route="gpu", STANDIN_DEVICES="memory=8M")
+    assert_all_offloaded(result)
+    assert result.standin[0]["devices"][0]["peak_bytes"] <= 7 << 20
+
+
 @pytest.mark.parametrize("routine", ["dgemm", "dsymm", "dsyrk", "dsyr2k", "dtrmm", "dtrsm"])
 @pytest.mark.parametrize("card", ["memory=4M", "memory=1G,taken=1020M"])
 def test_operands_larger_than_the_free_memory_run_on_the_gpu(run, routine, card):

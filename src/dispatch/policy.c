@@ -95,6 +95,7 @@ static enum status judge(const struct request *request, const struct call *call,
 
     if (route == ROUTE_CPU)
         return STATUS_ROUTE;
+    outcome->forced = route == ROUTE_GPU || min_size >= 0;
     outcome->grounds = "route";
     if (route == ROUTE_GPU)
         return outlook.closed;

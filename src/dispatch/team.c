@@ -11,11 +11,41 @@ static const double SHARE_FROM_S = 4e-3;
 /* Another card must bring the time down to this. */
 static const double WORTH_A_CARD = 0.95;
 
+/* Bounds a plan's own size on the host. */
+static const double MAX_BLOCKS = 1 << 16;
+
+_Static_assert((int)GPUS_MAX <= (int)PLAN_MAX_LANES, "each card needs a lane");
+
+/* Rules out, without the cost of planning, cards that are so slow or so short of memory that the
+ * CPU is faster. Three square blocks must fit, and each product of two has them sent anew. */
+static bool is_worth_planning(const struct team *team, const struct blas *call, int cards)
+{
+    double element = (double)type_bytes(call->c.type), flops = 0;
+    double bytes = matrix_bytes(call->a) + matrix_bytes(call->b) + matrix_bytes(call->c);
+
+    for (int i = 0; i < cards; i++)
+        flops += team->plan.lanes[i].traits.flops;
+    for (int i = 0; i < cards; i++) {
+        const struct lane_traits *lane = &team->plan.lanes[i].traits;
+        double share = lane->flops / flops, memory = (double)lane->memory_bytes;
+        double fmas = share * blas_flops(call) / type_fma_flops(call->c.type);
+        double edge = __builtin_sqrt(memory / element / 3);
+        double blocks = max_real(fmas / (edge * edge * edge), share * bytes / memory);
+        double moving_s = 2 * fmas / edge * element / lane->link_bytes_s +
+                          blocks * team->members[i]->rates.call_s;
+
+        if (bytes > memory && (blocks > MAX_BLOCKS || moving_s > team->limit_s))
+            return false;
+    }
+    return blas_flops(call) / flops <= team->limit_s;
+}
+
 static bool plan_for(struct team *team, const struct blas *call, int cards)
 {
     plan_clear(&team->plan);
     team->plan.lane_count = cards;
-    return level3_plan(call,
+    return is_worth_planning(team, call, cards) &&
+           level3_plan(call,
                        (struct level3_options){settings_get()->tile,
                                                settings_get()->tensor_cores == TENSOR_ALWAYS},
                        &team->plan);
@@ -113,16 +143,15 @@ static enum status plan_within_memory(struct team *team, const struct blas *call
     for (int i = 0; i < cards && fits; i++) {
         struct device *device = &team->members[i]->device;
         struct lane *lane = &team->plan.lanes[i];
-        int64_t budget = 0;
 
         if (plan_lane_bytes(lane) <= device->memory.held_bytes)
             continue;
 
-        enum status status = device_use(device) ?: device_budget(device, &budget);
+        enum status status = device_use(device) ?: device_update_budget(device);
         if (status != STATUS_OK)
             return status;
-        shrunk |= plan_lane_bytes(lane) > budget;
-        lane->traits.memory_bytes = min_int(lane->traits.memory_bytes, budget);
+        shrunk |= plan_lane_bytes(lane) > device->budget_bytes;
+        lane->traits.memory_bytes = min_int(lane->traits.memory_bytes, device->budget_bytes);
     }
     return fits && (!shrunk || plan_for(team, call, cards)) ? STATUS_OK : STATUS_NO_MEMORY;
 }
@@ -133,7 +162,8 @@ static enum status take_bays(struct device *device, const struct lane *lane, voi
 
     for (int bay = 0; bay < LANE_BAYS && status == STATUS_OK; bay++) {
         if (lane->bay_bytes[bay] > 0)
-            status = pool_take(&device->memory, lane->bay_bytes[bay], &bays[bay]);
+            status =
+                pool_take(&device->memory, lane->bay_bytes[bay], device->budget_bytes, &bays[bay]);
     }
     return status;
 }
@@ -188,30 +218,61 @@ static enum status execute(struct team *team, const struct blas *call, int cards
     return status;
 }
 
+static bool has_begun(const struct team *team)
+{
+    bool begun = false;
+
+    for (int i = 0; i < team->plan.lane_count; i++)
+        begun |= team->results[i].written.step > 0 || team->results[i].written.piece > 0;
+    return begun;
+}
+
+/* After a try on `cards` members that wrote nothing: leaves out those that are lost, or else the
+ * one that is shortest of memory, if that was the trouble. Returns how many remain. */
+static int dismiss(struct team *team, int available, int cards, enum status status)
+{
+    const struct lane *lanes = team->plan.lanes;
+    int fullest = 0, kept = 0;
+    bool lost = false;
+
+    for (int i = 0; i < cards; i++) {
+        lost |= team->members[i]->device.lost;
+        if (lanes[i].traits.memory_bytes <= lanes[fullest].traits.memory_bytes)
+            fullest = i;
+    }
+    for (int i = 0; i < available; i++) {
+        if (lost ? !team->members[i]->device.lost : status != STATUS_NO_MEMORY || i != fullest)
+            team->members[kept++] = team->members[i];
+    }
+    return kept;
+}
+
+static int count_cards(struct team *team, const struct fleet *fleet, const struct blas *call,
+                       int available, double estimate_s)
+{
+    if (settings_get()->tile)
+        return available;
+    return available > 1 && estimate_s >= SHARE_FROM_S ? choose_size(team, fleet, call, available)
+                                                       : 1;
+}
+
 void team_run(struct team *team, const struct fleet *fleet, const struct blas *call,
               struct outcome *outcome)
 {
-    int available, cards;
+    int available = fleet_rank(fleet, call->c.type, team->members), cards = 0;
 
     team->plan.lane_count = 0;
-    memset(team->results, 0, sizeof team->results);
-    do {
+    team->limit_s = outcome->forced ? __builtin_inf() : outcome->cpu_estimate_s;
+    for (int before = 0; available > 0 && available != before;) {
         plan_clear(&team->plan);
-        available = fleet_rank(fleet, call->c.type, team->members);
-        if (available == 0)
-            return;
+        memset(team->results, 0, sizeof team->results);
         describe_lanes(team, call, available);
-        if (settings_get()->tile)
-            cards = available;
-        else if (available > 1 && outcome->gpu_estimate_s >= SHARE_FROM_S)
-            cards = choose_size(team, fleet, call, available);
-        else
-            cards = 1;
-        outcome->status = open_members(team, call, cards);
-    } while (outcome->status != STATUS_OK &&
-             fleet_rank(fleet, call->c.type, team->members) < available);
-
-    outcome->status = outcome->status ?: execute(team, call, cards);
+        cards = count_cards(team, fleet, call, available, outcome->gpu_estimate_s);
+        outcome->status = open_members(team, call, cards) ?: execute(team, call, cards);
+        before = available;
+        if (outcome->status != STATUS_OK && !has_begun(team))
+            available = dismiss(team, available, cards, outcome->status);
+    }
     outcome->cards = cards;
     for (int i = 0; i < cards; i++)
         outcome->used_split |= team->results[i].tensor_steps > 0;
@@ -223,10 +284,8 @@ void team_run(struct team *team, const struct fleet *fleet, const struct blas *c
 
 bool team_finish(struct team *team, const struct blas *call, const struct blas_sink *cpu)
 {
-    bool begun = false;
+    bool begun = has_begun(team);
 
-    for (int i = 0; i < team->plan.lane_count; i++)
-        begun |= team->results[i].written.step > 0 || team->results[i].written.piece > 0;
     for (int i = 0; i < team->plan.lane_count && begun; i++)
         level3_finish(call, &team->plan.lanes[i], team->results[i].written, cpu);
     plan_clear(&team->plan);

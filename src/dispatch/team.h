@@ -10,6 +10,7 @@ struct team {
     struct plan plan;
     struct member *members[GPUS_MAX];
     struct lane_result results[GPUS_MAX];
+    double limit_s; /* a plan that must take longer is of no use */
 };
 
 /* Inside a session. Sets the outcome's status, cards and bytes. */

@@ -1,5 +1,6 @@
 #include "pipeline/device.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 
 /* Both rings, and a page for the split kernel's verdict. */
@@ -23,11 +24,21 @@ static enum status pin_slots(struct device *device)
     return STATUS_OK;
 }
 
-static void *load_blas(void *device)
+static enum status load_blas(const struct device *device)
 {
-    const struct cuda_card *card = &((struct device *)device)->card;
+    return cuda_blas_load(10 * device->card.major + device->card.minor);
+}
 
-    cuda_blas_load(10 * card->major + card->minor);
+/* A caller in a library's constructor holds the dynamic linker's lock, and would wait for this
+ * thread for ever. So the work is claimed only after dladdr has had that lock. */
+static void *load_blas_early(void *context)
+{
+    struct device *device = context;
+    Dl_info unused;
+
+    dladdr(device, &unused);
+    if (!atomic_exchange(&device->load_claimed, true))
+        load_blas(device);
     return NULL;
 }
 
@@ -36,7 +47,7 @@ static enum status open_device(struct device *device)
     pthread_t loader;
 
     /* cuBLAS loads while the context is made. */
-    bool loading = thread_start(&loader, load_blas, device);
+    bool loading = !device->load_claimed && thread_start(&loader, load_blas_early, device);
     enum status status =
         device->context ? STATUS_OK : cuda_context_open(device->ordinal, &device->context);
 
@@ -49,10 +60,13 @@ static enum status open_device(struct device *device)
     }
     if (!device->unfit)
         status = status ?: pin_slots(device);
-    if (loading)
+    if (loading && atomic_exchange(&device->load_claimed, true))
         pthread_join(loader, NULL);
-    status = status ?: cuda_blas_load(10 * device->card.major + device->card.minor);
+    else if (loading)
+        pthread_detach(loader);
+    status = status ?: load_blas(device);
     status = status ?: cuda_blas_open(device->streams[QUEUE_COMPUTE], &device->blas);
+    device->budget_bytes = device->memory.cap_bytes;
     device->open = status == STATUS_OK;
     return status;
 }
@@ -94,15 +108,17 @@ bool device_reach(struct device *device, const struct device *source)
            cuda_context_reach(source->context) == STATUS_OK;
 }
 
-enum status device_budget(struct device *device, int64_t *bytes)
+enum status device_update_budget(struct device *device)
 {
-    int64_t free_bytes = 0;
+    int64_t free_bytes = 0, held_bytes = device->memory.held_bytes;
     enum status status = cuda_memory_free_bytes(&free_bytes);
 
-    /* cuBLAS loads its kernels as it needs them, and other programs need room too. */
-    free_bytes -= min_int(free_bytes / 8, 512 * MIB);
-    *bytes =
-        min_int(device->memory.held_bytes + free_bytes / device->workers, device->memory.cap_bytes);
+    /* cuBLAS loads its kernels as it needs them, and other programs need room too. What is held
+     * counts as free, so that a plan does not depend on whether it went back while idle. */
+    int64_t spared_bytes = min_int((free_bytes + held_bytes * device->workers) / 8, 512 * MIB);
+    device->budget_bytes =
+        min_int(held_bytes + max_int(free_bytes - spared_bytes, 0) / device->workers,
+                device->memory.cap_bytes);
     return status;
 }
 

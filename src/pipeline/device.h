@@ -29,6 +29,7 @@ struct device {
     struct cuda_card card;
     int workers; /* on this card, in this process */
     bool open, lost;
+    atomic_bool load_claimed; /* by one of the two threads that open it */
     struct cuda_context *context;
     uint64_t context_life;
     struct cuda_stream *streams[QUEUE_COUNT];
@@ -42,6 +43,7 @@ struct device {
 
     struct ring up, down;
     struct pool memory, host_memory;
+    int64_t budget_bytes; /* for a plan, and the blocks that are kept beside it */
 };
 
 /* Makes the card's context current, and sets up whatever is not there yet. */
@@ -53,8 +55,8 @@ const struct cuda_kernels *device_kernels(struct device *device);
 /* Whether `device` can copy straight from `source`'s memory. Both are open. */
 bool device_reach(struct device *device, const struct device *source);
 
-/* What a call may take: what the pool holds and most of what is free, within the cap. */
-enum status device_budget(struct device *device, int64_t *bytes);
+/* Sets the budget to what the pool holds and most of what is free, within the cap. */
+enum status device_update_budget(struct device *device);
 
 /* After a failure: waits until nothing is in flight. False if the card is gone. */
 bool device_settle(struct device *device);

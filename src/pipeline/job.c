@@ -27,7 +27,8 @@ static void *take(struct job *job, struct pool *pool, int64_t bytes)
 {
     void *memory = NULL;
 
-    return job_ok(job) && job_check(job, pool_take(pool, bytes, &memory)) ? memory : NULL;
+    return job_ok(job) && job_check(job, pool_take(pool, bytes, pool->cap_bytes, &memory)) ? memory
+                                                                                           : NULL;
 }
 
 void *job_memory(struct job *job, int64_t bytes)

@@ -33,9 +33,9 @@ void pool_recycle(struct pool *pool)
         pool->blocks[i].in_use = false;
 }
 
-static enum status grow(struct pool *pool, int64_t bytes, void **memory)
+static enum status grow(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory)
 {
-    if (pool->count == POOL_BLOCKS || bytes > pool->cap_bytes - pool->held_bytes)
+    if (pool->count == POOL_BLOCKS || bytes > limit_bytes - pool->held_bytes)
         return STATUS_NO_MEMORY;
 
     enum status status = pool->take(bytes, memory);
@@ -46,7 +46,7 @@ static enum status grow(struct pool *pool, int64_t bytes, void **memory)
     return status;
 }
 
-enum status pool_take(struct pool *pool, int64_t bytes, void **memory)
+enum status pool_take(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory)
 {
     struct pool_block *best = NULL;
 
@@ -64,10 +64,10 @@ enum status pool_take(struct pool *pool, int64_t bytes, void **memory)
     }
 
     drop_unused(pool, bytes / 2 + 1, bytes); /* the new block serves in their place */
-    enum status status = grow(pool, bytes, memory);
+    enum status status = grow(pool, bytes, limit_bytes, memory);
     if (status == STATUS_NO_MEMORY) {
         pool_trim(pool);
-        status = grow(pool, bytes, memory);
+        status = grow(pool, bytes, limit_bytes, memory);
     }
     return status;
 }

@@ -21,8 +21,9 @@ struct pool {
     } blocks[POOL_BLOCKS];
 };
 
-/* The memory is the caller's until pool_recycle. */
-enum status pool_take(struct pool *pool, int64_t bytes, void **memory);
+/* The memory is the caller's until pool_recycle. The pool does not grow beyond `limit_bytes`, which
+ * is at most its cap. */
+enum status pool_take(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory);
 
 /* Makes every block available again. */
 void pool_recycle(struct pool *pool);
