@@ -151,6 +151,16 @@ def test_helper_threads_take_no_signals(run):
     assert parent == ["gpu"] * 6
 
 
+@pytest.mark.skipif(bool(machine.sanitizer_runtimes()), reason="a sanitizer has its own handler")
+def test_a_fault_in_a_copy_thread_reaches_the_programs_handler(run):
+    assert routes(scenario(run, "protected_pages", threads=3, tile=None)) == (["gpu"], [])
+
+
+def test_a_librarys_constructor_may_make_the_first_call(run):
+    command = [machine.CLIENTS / "load", "local", machine.CLIENTS / "libconstructor.so"]
+    run(command, route="gpu", timeout=20).assert_offloaded("dgemm")
+
+
 def test_copy_threads_follow_affinity(run):
     def threads(*prefix, **options):
         command = [*prefix, *machine.multiply(1500, 1500, 16)]

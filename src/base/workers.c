@@ -3,9 +3,8 @@
 #include <immintrin.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <signal.h>
-#include <stdint.h>
 
+#include "base/arith.h"
 #include "base/clock.h"
 
 enum { PATIENT_TURNS = 300, QUEUE_TASKS = 4 * WORKERS_MAX_PARTS };
@@ -28,12 +27,22 @@ static _Atomic double posted_s;
 static atomic_int sleepers;
 static sem_t alarm_bell;
 
+void thread_block_signals(sigset_t *before)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked;
+
+    sigfillset(&blocked);
+    for (int i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, before);
+}
+
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
 {
-    sigset_t all, before;
+    sigset_t before;
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    thread_block_signals(&before);
     bool started = pthread_create(thread, NULL, body, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started)

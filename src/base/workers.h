@@ -1,8 +1,9 @@
-/* The copy threads. One thread at a time posts work and waits for it. Workers block all signals,
+/* The copy threads. One thread at a time posts work and waits for it. Workers block signals,
  * sleep when idle, and never end. */
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -16,7 +17,11 @@ enum urgency { URGENCY_NOW, URGENCY_IDLE, URGENCY_COUNT };
 
 enum { WORKERS_MAX_PARTS = 1024 };
 
-/* Starts a thread with all signals blocked. */
+/* All but those of a fault, which would kill the program if blocked. It may have a handler that
+ * opens protected pages. */
+void thread_block_signals(sigset_t *before);
+
+/* Starts a thread with those signals blocked. */
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 
 /* `threads` counts the caller. If threads cannot be started, the caller does their work. */

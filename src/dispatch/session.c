@@ -132,20 +132,15 @@ static enum status refusal(enum session_purpose purpose)
 
 enum status session_enter(struct session *session, enum session_purpose purpose)
 {
-    static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     pid_t self = getpid(), owner = 0;
-    sigset_t blocked;
 
     if (!atomic_compare_exchange_strong(&gpu.owner, &owner, self) && owner != self && !gpu.closed)
         gpu.closed = STATUS_FORKED;
     if (refusal(purpose))
         return gpu.closed;
 
-    sigfillset(&blocked);
-    for (int i = 0; i < COUNT_OF(synchronous); i++)
-        sigdelset(&blocked, synchronous[i]);
     *session = (struct session){.fleet = &gpu.fleet, .float_control = _mm_getcsr()};
-    pthread_sigmask(SIG_BLOCK, &blocked, &session->signals);
+    thread_block_signals(&session->signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &session->cancel_state);
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);
     pthread_mutex_lock(&gpu.lock);

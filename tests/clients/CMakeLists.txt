@@ -30,6 +30,7 @@ add_module(uses_openblas importer.c FLAGS ${CALLS} LINK ${OPENBLAS})
 add_module(uses_openblas64 importer.c FLAGS ${CALLS} LINK -l:libopenblas64.so.0)
 add_module(bundle_b32 bundle.c LINK uses_nothing blas_b32)
 add_module(rowmajor rowmajor.c)
+add_module(constructor "constructor.c;product.c;product_blas.c" LINK ${OPENBLAS})
 
 add_library(product STATIC product.c product_blas.c)
 add_executable(load load.c)

@@ -8,13 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "product.h"
 
-enum { SIZE = 200, THREADS = 16, CHILDREN = 8, OWN_STATUS = 7 };
+enum { SIZE = 200, THREADS = 16, CHILDREN = 8, OWN_STATUS = 7, PAGE_BYTES = 4096 };
 
 static atomic_int rounds;
 static atomic_bool stop;
@@ -270,6 +271,30 @@ static void signals(void)
     }
 }
 
+static void open_page(int number, siginfo_t *fault, void *unused)
+{
+    char *address = fault->si_addr;
+
+    (void)number;
+    (void)unused;
+    mprotect(address - (size_t)address % PAGE_BYTES, PAGE_BYTES, PROT_READ | PROT_WRITE);
+}
+
+/* Garbage collectors and lazy arrays protect their pages, and open each at its first fault. */
+static void protected_pages(void)
+{
+    struct product product = product_make(5 * SIZE, 5 * SIZE, 8);
+    char *begin = (char *)product.c + -(size_t)product.c % PAGE_BYTES;
+    size_t bytes = sizeof(double) * product.m * product.n - (size_t)2 * PAGE_BYTES;
+
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = open_page, .sa_flags = SA_SIGINFO},
+              NULL);
+    REQUIRE(mprotect(begin, bytes, PROT_NONE) == 0);
+    product_run(&product);
+    REQUIRE(product_right(&product));
+    product_free(&product);
+}
+
 int main(int argc, char **argv)
 {
 #define SCENARIO(name)                                                                             \
@@ -284,6 +309,7 @@ int main(int argc, char **argv)
         SCENARIO(fork_during_start),  SCENARIO(threads),      SCENARIO(cancel),
         SCENARIO(first_call_at_exit), SCENARIO(call_at_exit), SCENARIO(exit_during),
         SCENARIO(thread_state),       SCENARIO(jump),         SCENARIO(signals),
+        SCENARIO(protected_pages),
     };
 
     REQUIRE(argc == 2);
