@@ -140,7 +140,7 @@ static void run(struct job *job, const struct args *in)
     inverse.factors = dense_upload_finite(job, contract_square(in, ARG_A));
     inverse.host = dense_host(job, in->type, n, 1);
     inverse.device = job_matrix(job, in->type, n, 1);
-    check_regular(job, inverse.factors, 0);
+    check_regular(job, inverse.factors);
     if (!job_ok(job))
         return;
 
