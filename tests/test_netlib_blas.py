@@ -6,8 +6,8 @@ import pytest
 
 import machine
 
-# With tile = 8 these sizes give less than a block, and several blocks with a remainder. On a real GPU
-# each tiny call has a fixed cost, so there are fewer.
+# With tile = 8 these sizes give less than a block, and several blocks with a remainder. On a real
+# GPU each tiny call has a fixed cost, so there are fewer.
 SIZES = (0, 5, 18) if machine.REAL_GPU else (0, 1, 7, 18)
 TILED = {"tile": 8}
 FAST, SLOW, LONE = "sms=132", "sms=66,memory=1G", "sms=90,mhz=1400,peer=0"
