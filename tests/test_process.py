@@ -112,13 +112,15 @@ def test_a_cancelled_thread_leaves_the_gpu_usable(run):
     assert set(parent) == {"gpu"}
 
 
-@pytest.mark.parametrize(("name", "calls"), [("first_call_at_exit", 1), ("call_at_exit", 3)])
-def test_a_call_from_an_exit_handler(run, name, calls):
+@pytest.mark.parametrize(
+    ("name", "before", "after"), [("first_call_at_exit", 0, 1), ("call_at_exit", 1, 2)]
+)
+def test_a_call_from_an_exit_handler(run, name, before, after):
     result = scenario(run, name, check=False)
     assert (result.returncode, result.stderr) == (OWN_STATUS, "")
     parent, _ = routes(result)
-    assert len(parent) == calls
-    assert parent[0] == "gpu"
+    assert len(parent) == before + after
+    assert parent[:before] == ["gpu"] * before
     assert set(parent) <= {"gpu", "exiting"}
 
 
