@@ -12,7 +12,7 @@ BITS = "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT"
 
 @pytest.mark.parametrize("action", ["reset", "capture"])
 def test_a_program_that_resets_the_card_or_captures_a_graph(run, action):
-    result = run([machine.CLIENTS / "own_context", action], route="gpu")
+    result = run([machine.CLIENTS / "own_context", action], route="gpu", gpu="standin")
     assert ([call.where for call in result.trace], result.warnings) == (["gpu"] * 4, [])
 
 
