@@ -9,6 +9,7 @@ FAMILIES = {
     "lu": ["getrf", "getrs", "getri", "gesv"],
     "cholesky": ["potrf", "potrs", "potri", "posv"],
     "triangular": ["trtrs", "trtri"],
+    "condition": ["gecon", "pocon"],
     "qr": ["geqrf", "orgqr", "ormqr"],
     "gels": ["gels"],
     "gelsd": ["gelsd"],
@@ -17,8 +18,8 @@ FAMILIES = {
     "svd": ["gesvd", "gesdd"],
     "geev": ["geev", "geevx"],
 }
-CONDITION = ["gecon", "pocon"]
-NAMES = [name for names in FAMILIES.values() for name in names] + CONDITION
+CONDITION = FAMILIES["condition"]
+NAMES = [name for names in FAMILIES.values() for name in names]
 COMPLEX_PREFIX = {"sy": "he", "or": "un"}
 
 # Many processes run at once, and most of their CPU calls are small.

@@ -12,10 +12,10 @@ from lapack import FAMILIES, NAMES
 
 KINDS = ["plain", "clustered", "deficient", "rank10", "condition", "scaled"]
 # These have no result for a matrix of lower rank. test_forwarded has their singular inputs.
-FULL_RANK = ("cholesky", "triangular", "gels")
+FULL_RANK = ("cholesky", "triangular", "condition", "gels")
 
 # Some hundreds, and what a real GPU gets for a "large" case.
-SIZES = dict.fromkeys(["lu", "cholesky", "triangular", "qr", "gels"], (300, 2050))
+SIZES = dict.fromkeys(["lu", "cholesky", "triangular", "condition", "qr", "gels"], (300, 2050))
 SIZES |= dict.fromkeys(["gelsd", "svd"], (200, 2050))
 SIZES |= {"syev": (260, 2050), "sygv": (200, 1500), "geev": (150, 1030)}
 

@@ -11,6 +11,7 @@ SWEEPS = [
     "d:lu:plain:12:0",
     "z:cholesky:plain:12:1",
     "s:triangular:plain:12:2",
+    "d:condition:plain:12:1",
     "c:qr:plain:12:1",
     "d:gels:plain:12:0",
     "z:gels:plain:12:5",
@@ -65,8 +66,8 @@ def each_family(size):
 )
 def test_the_cpu_takes_over(run, reason, options):
     result = lapack.residuals(run, each_family(80), EXCUSED=reason, **options)
-    need_no_solver = {"getri", "potrs", "potri", "trtrs", "trtri"} if reason == "info" else set()
-    for routine in lapack.typed("d", set(NAMES) - need_no_solver):
+    need_no_solver = {"getri", "potrs", "potri", "trtrs", "trtri", "gecon", "pocon"}
+    for routine in lapack.typed("d", set(NAMES) - need_no_solver if reason == "info" else NAMES):
         assert result.reasons(routine)[reason] > 0, routine
 
 

@@ -106,6 +106,6 @@ def test_wrong_eigenvalues_without_vectors_are_replaced(run, letter):
 def test_results_spoilt_on_the_way_back_are_replaced(run, wrong):
     """No check on the device can see these."""
     # These bring back too little to be spoilt, and geev itself refuses vectors with a NaN.
-    spared = ["gels", "gelsd"] + ["geev", "geevx"] * (wrong == "nan")
+    spared = ["gels", "gelsd", *lapack.CONDITION] + ["geev", "geevx"] * (wrong == "nan")
     names = [name for name in NAMES if name not in spared]
     wrong_lapack(run, "d", "download", names, wrong)

@@ -25,6 +25,8 @@ SIGNATURES = {
     "posv": "uplo n nrhs A ld B ld",
     "trtrs": "uplo trans diag n nrhs a ld B ld",
     "trtri": "uplo diag n A ld",
+    "gecon": "norm n a ld anorm RCOND WORK IWORK:r RWORK:c",
+    "pocon": "uplo n a ld anorm RCOND WORK IWORK:r RWORK:c",
     "geqrf": "m n A ld TAU WORK lwork",
     "orgqr": "m n k A ld tau WORK lwork",
     "ormqr": "side trans m n k a ld tau C ld WORK lwork",
@@ -45,6 +47,8 @@ WORKSPACES = ("work", "rwork", "iwork")
 
 # The workspaces whose size no query tells, from the smaller and the larger dimension.
 FIXED_WORK = {
+    "gecon": lambda k, _: {"work": 4 * k, "rwork": 2 * k, "iwork": k},
+    "pocon": lambda k, _: {"work": 3 * k, "rwork": k, "iwork": k},
     "syev": lambda k, _: {"rwork": 3 * k - 2},
     "sygv": lambda k, _: {"rwork": 3 * k - 2},
     "gesvd": lambda k, _: {"rwork": 5 * k},
@@ -174,14 +178,14 @@ class Lapack:
     def query(self, name, arguments):
         """The size of each workspace that the routine asks for."""
         keys = [key for key, _ in self.parameters(name) if key in WORKSPACES]
-        if not keys:
-            return {}
+        shape = sorted(arguments["a"].shape)
+        fixed = FIXED_WORK[name](*shape) if name in FIXED_WORK else {}
+        if fixed.keys() >= set(keys):
+            return {key: fixed[key] for key in keys}
         # A query reads no matrix, so one column is enough to give its leading dimension.
         small = {k: v[:, :1] if np.ndim(v) == 2 else v for k, v in arguments.items()}
         answer = self.invoke(name, small | self.workspaces(name, dict.fromkeys(keys, -1)))
         assert (answer.info, answer.route) == (0, "query"), f"the query gave info = {answer.info}"
-        shape = sorted(arguments["a"].shape)
-        fixed = FIXED_WORK[name](*shape) if name in FIXED_WORK else {}
         # A float rounds a size above 2^24, and may round it down.
         asked = {key: float(getattr(answer, key)[0].real) for key in keys if key not in fixed}
         return {key: int(size * (1 + 2**-23 * (size > 2**24))) for key, size in asked.items()} | {

@@ -30,7 +30,8 @@ def valid_arguments(lapack, name, n):
     known |= {key: lapack.blank(dtype, n, n) for key in ("u", "vt", "vl", "vr", "z")}
     known |= {key: lapack.blank(integer, 2 * n) for key in INTEGER_OUTPUTS}
     known |= {"ipiv": np.arange(1, n + 1, dtype=integer), "tau": np.full(n, 1.5, dtype)}
-    known |= {"rcond": -1.0, "abstol": 0.0}
+    known |= {"abstol": 0.0, "anorm": 1.0, "norm": "1"}
+    known["rcond"] = -1.0 if name == "gelsd" else lapack.blank(real, 1)
     known |= {"syevr": {"vl": 0.0, "vu": 0.0}, "gesdd": {"jobz": "S"}}.get(name, {})
     if name.startswith("geev"):
         known["w"] = lapack.blank(dtype, n)

@@ -4,7 +4,7 @@ import numpy as np
 
 import lapack_matrices as matrices
 from lapack_matrices import stored
-from lapack_trial import adjoint, norm, op, wide
+from lapack_trial import Declined, adjoint, norm, op, wide
 
 
 def check_lu_factors(t, a, result):
@@ -84,6 +84,27 @@ def triangular(t):
         x = t.call("trtrs", ["info"], **square, trans=trans, nrhs=b.shape[1], b=b).b
         t.solves(op(trans, whole), x, b)
     t.inverts(whole, t.triangle(t.call("trtri", ["info"], **square).a, uplo, diag))
+
+
+def condition(t):
+    """An estimate has no residual, so the CPU's from the same factors is the measure."""
+    n, lapack = t.size, t.lapack
+    a, _ = matrices.hermitian(t.kind, n, t.dtype, definite=True)
+    pivots, uplo = t.blank(lapack.integer, n), t.pick("UL")
+    for name, factorization, arguments, option in [
+        ("gecon", "getrf", {"m": n, "a": a, "ipiv": pivots}, {"norm": t.pick("1IO")}),
+        ("pocon", "potrf", {"uplo": uplo, "a": stored(a, uplo)}, {"uplo": uplo}),
+    ]:
+        factors = lapack.invoke(factorization, arguments | {"n": n}, direct=True)
+        if factors.info != 0:
+            raise Declined
+        problem = {"n": n, "a": factors.a, "anorm": float(abs(a).sum(axis=0).max()), **option}
+        problem["rcond"] = t.blank(lapack.real, 1)
+        sizes = lapack.workspaces(name, lapack.query(name, problem))
+        expected = lapack.invoke(name, problem | sizes, direct=True).rcond[0]
+        found = t.call(name, ["range"], **problem).rcond[0]
+        # Rounding may end the search at another column.
+        assert expected / 3 <= found <= expected * 3, f"rcond = {found} for {expected}"
 
 
 def reflect(factors, x, trans="N"):
