@@ -89,14 +89,13 @@ static inline double dimension(const struct binding *binding, const union arg *v
                                    : *(int32_t *)value->pointer;
 }
 
-/* A bound on the multiply-adds, up to a factor. With two dimensions, the third repeats the second.
- */
+/* Never less than the policy's volume. Of two dimensions, the second stands for the third too. */
 static inline double volume_bound(const struct binding *binding, const union arg *values)
 {
     const struct signature *signature = binding->signature;
     double first = dimension(binding, values, 0), second = dimension(binding, values, 1);
-    double third = dimension(binding, values, 2),
-           largest = max_real(max_real(first, second), third);
+    double third = dimension(binding, values, 2);
+    double largest = max_real(max_real(first, second), third);
 
     if (signature->family->run)
         return largest * largest * largest;

@@ -17,6 +17,5 @@ const char *provider_open(const char *path, void **library);
 /* The `cpu_blas` setting's library, or NULL. Warns once if it is unfit. */
 void *provider_configured(void);
 
-/* `name` from the system's OpenBLAS, or else from its plain BLAS or LAPACK. `int_bytes` may be 0.
- */
+/* `name` from the system's OpenBLAS, or else its plain BLAS or LAPACK. `int_bytes` may be 0. */
 void *provider_find_in_system(const char *name, int int_bytes);

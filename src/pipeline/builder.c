@@ -117,19 +117,22 @@ static int for_missing(const struct mirror *mirror, struct region region, int kn
     return 1;
 }
 
+/* Grows `known` by `region`, if that continues it. */
+static bool extend(struct region *known, struct region region)
+{
+    if (range_equal(known->rows, region.rows) && known->cols.end == region.cols.begin)
+        known->cols.end = region.cols.end;
+    else if (range_equal(known->cols, region.cols) && known->rows.end == region.rows.begin)
+        known->rows.end = region.rows.end;
+    else
+        return false;
+    return true;
+}
+
 static void mark_present(struct builder *builder, struct mirror *mirror, struct region region)
 {
-    struct region *last =
-        mirror->present_count ? &mirror->present[mirror->present_count - 1] : NULL;
-
-    if (last && range_equal(last->rows, region.rows) && last->cols.end == region.cols.begin) {
-        last->cols.end = region.cols.end;
+    if (mirror->present_count > 0 && extend(&mirror->present[mirror->present_count - 1], region))
         return;
-    }
-    if (last && range_equal(last->cols, region.cols) && last->rows.end == region.rows.begin) {
-        last->rows.end = region.rows.end;
-        return;
-    }
     if (ARRAY_MAKE_ROOM(mirror->present, mirror->present_count, mirror->present_capacity))
         mirror->present[mirror->present_count++] = region;
     else

@@ -89,13 +89,12 @@ void copy_start(struct copy *copy, struct matrix from, struct matrix to, enum co
     }
     copy->batch.run = copy_part;
     copy->mode = mode;
-    enum urgency urgency = mode == COPY_WHEN_IDLE ? URGENCY_IDLE : URGENCY_NOW;
     copy->from = from;
     copy->to = to;
-    post(copy,
-         urgency == URGENCY_NOW ? clamp_int((int64_t)matrix_bytes(to) / 8, 64 * KIB, 256 * KIB)
-                                : 2 * MIB,
-         urgency);
+    if (mode == COPY_WHEN_IDLE)
+        post(copy, 2 * MIB, URGENCY_IDLE);
+    else
+        post(copy, clamp_int((int64_t)matrix_bytes(to) / 8, 64 * KIB, 256 * KIB), URGENCY_NOW);
 }
 
 static char *page_of(char *address)

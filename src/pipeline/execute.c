@@ -6,7 +6,7 @@
 struct runner {
     const struct lane *lane;
     struct device *device;
-    const struct runner *source; /* the lane before */
+    const struct runner *source; /* the lane before, if this one may copy from it */
     struct progress staged, fetched, written;
     int issued[QUEUE_COUNT]; /* steps whose work is all in their stream */
     struct launcher launcher;
@@ -42,13 +42,13 @@ static bool begin_step(struct runner *runner, enum queue queue, int index)
     if (step->after[QUEUE_UP] > runner->issued[QUEUE_UP] ||
         step->after[QUEUE_COMPUTE] > runner->issued[QUEUE_COMPUTE] ||
         step->after[QUEUE_DOWN] > runner->written.step ||
-        (step->after_peer && step->after_peer > runner->source->issued[QUEUE_UP]))
+        (runner->source && step->after_peer > runner->source->issued[QUEUE_UP]))
         return false;
     for (enum queue other = 0; other < QUEUE_DOWN; other++) {
         if (step->after[other] > (index > 0 ? step[-1].after[other] : 0))
             check(runner, cuda_stream_wait(stream, *step_event(runner, other, step->after[other])));
     }
-    if (step->after_peer)
+    if (runner->source && step->after_peer)
         check(runner,
               cuda_stream_wait(stream, *step_event(runner->source, QUEUE_UP, step->after_peer)));
     return runner->status == STATUS_OK;

@@ -9,7 +9,6 @@
 struct job;
 
 struct call {
-    const struct args *in;
     struct cost cost;
     struct blas blas; /* Level 3 only */
 };

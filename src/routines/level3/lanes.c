@@ -62,8 +62,7 @@ static struct blas oriented(const struct blas *call, bool grows)
     return turn ? blas_transpose(call) : *call;
 }
 
-/* The largest share of the call that a lane gets through in `seconds`. Every lane needs all of a.
- */
+/* The largest share of the call that a lane gets through in `seconds`. Each needs all of a. */
 static double share_in(const struct blas *call, struct lane_traits lane, double seconds)
 {
     double column_bytes = matrix_bytes(call->b) + matrix_bytes(call->c);
@@ -115,7 +114,7 @@ bool level3_plan(const struct blas *given, struct level3_options options, struct
     bool grows = should_grow(given, plan);
     struct blas call = oriented(given, grows);
     struct planner planners[2] = {0}; /* this lane's, and that of the lane before */
-    double shares[PLAN_MAX_LANES], shared_out = 0;
+    double shares[PLAN_MAX_LANES] = {0}, shared_out = 0;
     struct range cols = {0, 0};
     int64_t granule = options.tile ? clamp_int(options.tile / 4, 1, 128) : 128;
     bool fits = true;
@@ -129,7 +128,9 @@ bool level3_plan(const struct blas *given, struct level3_options options, struct
 
         builder_free(&planner->builder);
         *planner = (struct planner){
-            .builder = {plan, i, lane->traits.peer ? &before->builder : NULL},
+            .builder = {.plan = plan,
+                        .lane = i,
+                        .source = lane->traits.peer ? &before->builder : NULL},
             .traits = lane->traits,
             .sink = {builder_compute, &planner->builder},
             .max_edge = options.tile ? min_int(options.tile, MAX_EDGE) : MAX_EDGE,
