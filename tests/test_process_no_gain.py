@@ -26,6 +26,32 @@ def test_shape(run, shape):
     assert "libcu" not in result.stdout
 
 
+@pytest.mark.parametrize(("n", "started"), [(59, False), (60, True)])
+def test_min_size_holds_when_nothing_is_traced(run, n, started):
+    result = run(machine.multiply(n, 60, 60), min_size=60, observe=False, gpu="standin")
+    assert bool(result.standin) == started
+
+
+BOUND_CALLER = """
+import os, sys
+import numpy as np
+if sys.argv[1] == "bound":
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+np.ones((900, 900)) @ np.ones((900, 900))
+"""
+
+
+def test_a_bound_caller_does_not_make_the_cpu_seem_slower(run):
+    """OpenMP binds the program's first thread to one core, and the BLAS still has them all."""
+
+    def cpu_estimate(caller):
+        result = run([*machine.python(), "-c", BOUND_CALLER, caller], route="gpu")
+        result.assert_offloaded("dgemm")
+        return result.total("estimated_seconds_saved") + result.total("gpu_seconds")
+
+    assert cpu_estimate("bound") == pytest.approx(cpu_estimate("free"), abs=1e-5)
+
+
 # The complex product is forced onto the GPU, so that CUDA's start-up is not what decides.
 BOTH_PRECISIONS = """
 import numpy as np

@@ -55,6 +55,20 @@ static int64_t quota_cores(void)
     return cores;
 }
 
+int host_core_share(void)
+{
+    static atomic_int known;
+    int cores = known;
+
+    if (cores == 0) {
+        int64_t all = min_int(sysconf(_SC_NPROCESSORS_ONLN), quota_cores());
+
+        cores = (int)max_int(all / host_rank().count, 1);
+        known = cores;
+    }
+    return cores;
+}
+
 int host_cores(void)
 {
     static atomic_int known;
@@ -63,12 +77,9 @@ int host_cores(void)
 
     if (cores > 0)
         return cores;
-    int64_t machine = sysconf(_SC_NPROCESSORS_ONLN), allowed = machine;
+    cores = host_core_share();
     if (sched_getaffinity(0, sizeof mask, &mask) == 0)
-        allowed = CPU_COUNT(&mask);
-
-    int64_t share = min_int(machine, quota_cores()) / max_int(host_rank().count, 1);
-    cores = (int)max_int(min_int(allowed, share), 1);
+        cores = (int)min_int(cores, CPU_COUNT(&mask));
     known = cores;
     return cores;
 }

@@ -1,8 +1,10 @@
 /* What this process may use of the machine. */
 #pragma once
 
-/* Cores that the affinity mask, the cgroup quota and the other local MPI ranks leave; at least 1.
- */
+/* Cores that the cgroup quota and the other local MPI ranks leave; at least 1. */
+int host_core_share(void);
+
+/* The same, within the affinity mask of the first thread to ask. */
 int host_cores(void);
 
 /* This process's place among the MPI or Slurm ranks on the machine: 0 of 1 if it is alone. */

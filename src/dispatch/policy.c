@@ -15,6 +15,13 @@ static double small_volume(enum type type)
 /* By all calls, and by LAPACK calls alone, which also need cuSOLVER. */
 static _Atomic int64_t missed_ns, solver_missed_ns;
 
+static double least_volume(enum routine_id routine, enum type type)
+{
+    double min_size = (double)settings_get()->min_size[routine][type];
+
+    return min_size < 0 ? small_volume(type) : min_size * min_size * min_size;
+}
+
 double dispatch_small_limit(enum routine_id routine, enum type type)
 {
     const struct settings *settings = settings_get();
@@ -25,7 +32,7 @@ double dispatch_small_limit(enum routine_id routine, enum type type)
         return 0;
     if (route == ROUTE_CPU)
         return __builtin_inf();
-    return settings->min_size[routine][type] < 0 ? small_volume(type) : 0;
+    return least_volume(routine, type);
 }
 
 /* The product of the dimensions. Where a routine has fewer than three, the work goes with the
@@ -64,7 +71,7 @@ static void estimate(const struct request *request, const struct call *call, str
     const struct cpu_library *library = request->cpu;
     int threads = library->count_threads ? library->count_threads() : host_cores();
     struct cpu_rates cpu =
-        profile_cpu_rates(profile, library, (int)clamp_int(threads, 1, host_cores()));
+        profile_cpu_rates(profile, library, (int)clamp_int(threads, 1, host_core_share()));
     struct gpu_rates gpu =
         outlook.rates ? *outlook.rates
                       : profile_best_rates(profile, type, fleet_copy_threads(settings_get()));
@@ -89,23 +96,23 @@ static bool covers_startup(const struct request *request, struct outlook outlook
 static enum status judge(const struct request *request, const struct call *call,
                          struct outlook outlook, struct outcome *outcome)
 {
-    const struct settings *settings = settings_get();
-    enum route route = settings->route[request->args.routine][request->args.type];
-    double min_size = (double)settings->min_size[request->args.routine][request->args.type];
+    enum routine_id routine = request->args.routine;
+    enum type type = request->args.type;
+    enum route route = settings_get()->route[routine][type];
+    bool has_min_size = settings_get()->min_size[routine][type] >= 0;
+    bool is_small = volume(request, call) < least_volume(routine, type);
 
-    if (route == ROUTE_CPU)
-        return STATUS_ROUTE;
-    outcome->forced = route == ROUTE_GPU || min_size >= 0;
-    outcome->grounds = "route";
-    if (route == ROUTE_GPU)
-        return outlook.closed;
-    outcome->grounds = "min_size";
-    if (min_size >= 0)
-        return volume(request, call) < min_size * min_size * min_size ? STATUS_MIN_SIZE
-                                                                      : outlook.closed;
-    outcome->grounds = "faster";
-    if (volume(request, call) < small_volume(request->args.type))
+    outcome->forced = route != ROUTE_AUTO || has_min_size;
+    if (is_small && !outcome->forced)
         return STATUS_SMALL;
+    estimate(request, call, outlook, outcome);
+    outcome->grounds = "route";
+    if (route != ROUTE_AUTO)
+        return route == ROUTE_CPU ? STATUS_ROUTE : outlook.closed;
+    outcome->grounds = "min_size";
+    if (has_min_size)
+        return is_small ? STATUS_MIN_SIZE : outlook.closed;
+    outcome->grounds = "faster";
     if (MARGIN * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;
     if (!outlook.closed &&
@@ -117,7 +124,6 @@ static enum status judge(const struct request *request, const struct call *call,
 void policy_decide(const struct request *request, const struct call *call, struct outlook outlook,
                    struct outcome *outcome)
 {
-    estimate(request, call, outlook, outcome);
     outcome->status = judge(request, call, outlook, outcome);
 }
 

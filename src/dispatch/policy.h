@@ -1,11 +1,10 @@
-/* Where a call should run. No clock is read: the same calls in the same order get the same routes.
- */
+/* Where a call should run. No clock is read: the same calls in one order get the same routes. */
 #pragma once
 
 #include "dispatch/outcome.h"
 #include "dispatch/session.h"
 
-/* Sets the outcome's status, grounds and estimates. */
+/* Sets the outcome's status, grounds and, unless the call is small, estimates. */
 void policy_decide(const struct request *request, const struct call *call, struct outlook outlook,
                    struct outcome *outcome);
 

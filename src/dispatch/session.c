@@ -136,8 +136,10 @@ enum status session_enter(struct session *session, enum session_purpose purpose)
 
     if (!atomic_compare_exchange_strong(&gpu.owner, &owner, self) && owner != self && !gpu.closed)
         gpu.closed = STATUS_FORKED;
-    if (refusal(purpose))
-        return gpu.closed;
+
+    enum status status = refusal(purpose);
+    if (status != STATUS_OK)
+        return status;
 
     *session = (struct session){.fleet = &gpu.fleet, .float_control = _mm_getcsr()};
     thread_block_signals(&session->signals);
@@ -148,7 +150,7 @@ enum status session_enter(struct session *session, enum session_purpose purpose)
     if (!gpu.discovered && !refusal(purpose))
         discover();
 
-    enum status status = refusal(purpose) ?: cuda_context_current(&session->context);
+    status = refusal(purpose) ?: cuda_context_current(&session->context);
     session->has_context = status == STATUS_OK;
     if (status == STATUS_OK)
         session->capture_mode = cuda_capture_relax();
