@@ -6,7 +6,7 @@
 struct outcome {
     enum status status;  /* STATUS_OK: it ran on the GPU */
     const char *grounds; /* why it was meant to */
-    bool forced;         /* a setting chose the side, not the estimates */
+    bool must_gain;      /* no setting forces it there */
     bool done;           /* the result is in place, wherever it was computed */
     int cards;
     bool used_split;

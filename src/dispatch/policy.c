@@ -102,8 +102,8 @@ static enum status judge(const struct request *request, const struct call *call,
     bool has_min_size = settings_get()->min_size[routine][type] >= 0;
     bool is_small = volume(request, call) < least_volume(routine, type);
 
-    outcome->forced = route != ROUTE_AUTO || has_min_size;
-    if (is_small && !outcome->forced)
+    outcome->must_gain = route == ROUTE_AUTO && !has_min_size;
+    if (is_small && outcome->must_gain)
         return STATUS_SMALL;
     estimate(request, call, outlook, outcome);
     outcome->grounds = "route";

@@ -262,7 +262,7 @@ void team_run(struct team *team, const struct fleet *fleet, const struct blas *c
     int available = fleet_rank(fleet, call->c.type, team->members), cards = 0;
 
     team->plan.lane_count = 0;
-    team->limit_s = outcome->forced ? __builtin_inf() : outcome->cpu_estimate_s;
+    team->limit_s = outcome->must_gain ? outcome->cpu_estimate_s : __builtin_inf();
     for (int before = 0; available > 0 && available != before;) {
         plan_clear(&team->plan);
         memset(team->results, 0, sizeof team->results);
