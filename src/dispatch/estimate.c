@@ -14,23 +14,15 @@ static const struct {
 static const struct {
     double efficiency, reads;
 } gpu_limits[PHASE_COUNT] = {
-    [PHASE_GEMM] = {0.95, 0},
-    [PHASE_SYMM] = {0.95, 0},
-    [PHASE_RANK_K] = {0.85, 0},
-    [PHASE_TRMM] = {0.8, 0},
-    [PHASE_TRSM] = {0.8, 0},
-    [PHASE_LU] = {0.45, 0},
-    [PHASE_CHOLESKY] = {0.8, 0},
-    [PHASE_SOLVE] = {0.6, 0},
-    [PHASE_INVERT] = {0.3, 0},
-    [PHASE_QR] = {0.45, 0},
-    [PHASE_REFLECT] = {0.5, 0},
-    [PHASE_TRIDIAGONAL] = {0.4, 0.25},
-    [PHASE_SYMMETRIC_VECTORS] = {0.4, 0.02},
-    [PHASE_REDUCE_PAIR] = {0.5, 0},
-    [PHASE_BIDIAGONAL] = {0.045, 0.3},
-    [PHASE_SCHUR] = {0.3, 0.3},
-    [PHASE_SCHUR_VECTORS] = {0.3, 0.2},
+    [PHASE_GEMM] = {0.95, 0},          [PHASE_SYMM] = {0.95, 0},
+    [PHASE_RANK_K] = {0.85, 0},        [PHASE_TRMM] = {0.8, 0},
+    [PHASE_TRSM] = {0.8, 0},           [PHASE_LU] = {0.45, 0},
+    [PHASE_CHOLESKY] = {0.8, 0},       [PHASE_SOLVE] = {0.6, 0},
+    [PHASE_INVERT] = {0.3, 0},         [PHASE_QR] = {0.45, 0},
+    [PHASE_FORM_Q] = {0.5, 0},         [PHASE_APPLY_Q] = {0.5, 0},
+    [PHASE_TRIDIAGONAL] = {0.4, 0.25}, [PHASE_SYMMETRIC_VECTORS] = {0.4, 0.02},
+    [PHASE_REDUCE_PAIR] = {0.5, 0},    [PHASE_BIDIAGONAL] = {0.045, 0.3},
+    [PHASE_SCHUR] = {0.3, 0.3},        [PHASE_SCHUR_VECTORS] = {0.3, 0.2},
     [PHASE_CONDITION] = {1, 1},
 };
 
@@ -73,7 +65,8 @@ void model_gpu_terms(const struct gpu_rates *gpu, enum type type, const struct c
     terms[0] =
         work->elements * (double)type_bytes(type) / gpu->memory_bytes_s; /* passes on the card */
     terms[1] = column_s * work->order;                                   /* serial panels */
-    terms[2] = column_s * min_real(work->order, 128);           /* the unblocked last one */
+    terms[2] =
+        column_s * (work->order < 128 ? work->order : 0);       /* unblocked code for few columns */
     terms[3] = gpu->call_s;                                     /* launches and waits */
     terms[4] = moved_bytes(cost, phase) / gpu->link_bytes_s;    /* copies below full speed */
     terms[5] = 1e-9 * __builtin_sqrt(moved_bytes(cost, phase)); /* filling the pipeline */

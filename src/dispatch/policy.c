@@ -4,7 +4,7 @@
 #include "dispatch/profile.h"
 
 /* The estimates are rough, so the GPU must seem better by this much. */
-static const double MARGIN = 1.2;
+static const double MARGIN = 1.3;
 
 /* Below this product of its dimensions a call gains too little to be worth an estimate. */
 static double small_volume(enum type type)

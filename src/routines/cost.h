@@ -15,7 +15,8 @@ enum phase_kind {
     PHASE_SOLVE, /* with a triangle, within LAPACK */
     PHASE_INVERT,
     PHASE_QR,
-    PHASE_REFLECT, /* orgqr, ormqr */
+    PHASE_FORM_Q,
+    PHASE_APPLY_Q,
     PHASE_TRIDIAGONAL,
     PHASE_SYMMETRIC_VECTORS,
     PHASE_REDUCE_PAIR, /* of a generalized eigenproblem */

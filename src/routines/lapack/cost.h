@@ -7,7 +7,8 @@
 double cost_elimination(struct matrix a);
 
 /* Adds the product of `vectors` vectors with the reflectors that lie in `a`. */
-void cost_add_reflections(struct cost *cost, struct matrix a, int64_t vectors);
+void cost_add_reflections(struct cost *cost, enum phase_kind kind, struct matrix a,
+                          int64_t vectors);
 
 /* Adds the SVD of `a`, for which Q of its QR factorization meets `reflected` vectors. */
 void cost_add_svd(struct cost *cost, struct matrix a, int64_t reflected, bool vectors);

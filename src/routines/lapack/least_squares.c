@@ -66,7 +66,7 @@ static enum status gels_decode(const struct args *in, struct call *call)
     cost_start(&call->cost, matrix_bytes(p.a) + matrix_bytes(p.given),
                matrix_bytes(p.a) + matrix_bytes(p.b));
     cost_add(&call->cost, PHASE_QR, p.a, 2 * cost_elimination(p.a));
-    cost_add_reflections(&call->cost, p.a, p.b.cols);
+    cost_add_reflections(&call->cost, PHASE_APPLY_Q, p.a, p.b.cols);
     return STATUS_OK;
 }
 

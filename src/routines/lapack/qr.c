@@ -114,7 +114,7 @@ static enum status form_decode(const struct args *in, struct call *call)
         return STATUS_OPTION;
     cost_start(&call->cost, matrix_bytes(v), matrix_bytes(q));
     /* Each reflector skips the columns before its own. */
-    cost_add_reflections(&call->cost, v, q.cols - v.cols / 2);
+    cost_add_reflections(&call->cost, PHASE_FORM_Q, v, q.cols - v.cols / 2);
     return STATUS_OK;
 }
 
@@ -147,7 +147,7 @@ static enum status apply_decode(const struct args *in, struct call *call)
     if (!solver_reflectors_fit(max_int(v.rows, vectors), max_int(v.cols, min_int(c.rows, c.cols))))
         return STATUS_OPTION;
     cost_start(&call->cost, matrix_bytes(v) + matrix_bytes(c), matrix_bytes(c));
-    cost_add_reflections(&call->cost, v, vectors);
+    cost_add_reflections(&call->cost, PHASE_APPLY_Q, v, vectors);
     return STATUS_OK;
 }
 
