@@ -90,7 +90,7 @@ def test_calls_nested_in_lapack_are_not_counted_twice(run):
     script = "a = rand(700); tic; inv(a); printf('%.6f', toc)"
     command = [*machine.octave(), "--eval", script]
     result = run(command, route="cpu", report="on", LD_LIBRARY_PATH=folders)
-    outer_s = sum(c.ms for c in result.calls("dgetrf") + result.calls("dgetri")) / 1e3
+    outer_s = sum(c.ms for name in ("dgetrf", "dgecon", "dgetri") for c in result.calls(name)) / 1e3
 
     assert result.total("cpu_seconds", "dgemm") > outer_s / 4
     assert result.total("cpu_seconds") == pytest.approx(outer_s, abs=1e-4)
