@@ -13,12 +13,14 @@ all:
 	cmake --build $(BUILD) --parallel $(JOBS)
 
 test: all
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
 
 # Tests that need Octave, R, Python or netlib's programs skip themselves in these builds.
+# ThreadSanitizer is slow, so it leaves out the longer tests that add no new use of threads.
 sanitize:
 	$(MAKE) test BUILD=build-asan CMAKE_FLAGS=-DLIFTBLAS_SANITIZE=address,undefined
-	$(MAKE) test BUILD=build-tsan CMAKE_FLAGS=-DLIFTBLAS_SANITIZE=thread
+	$(MAKE) test BUILD=build-tsan CMAKE_FLAGS=-DLIFTBLAS_SANITIZE=thread \
+		CTEST_FLAGS="-E '_(plan|tune|doctor|mpi|no_gain)$$$$'"
 
 lint: all
 	scripts/lint $(BUILD)
