@@ -31,6 +31,7 @@ static void in_parent(void)
 
 static void in_child(void)
 {
+    in_parent(); /* ThreadSanitizer sees only an unlock */
     linker = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
 }
 

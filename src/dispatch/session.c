@@ -46,9 +46,11 @@ struct outlook session_outlook(enum type type)
 /* CUDA is torn down at exit, so wait for the call in flight and send later ones to the CPU. */
 static void close_for_exit(void)
 {
-    if (gpu.owner != getpid() || inside)
+    if (inside)
         return;
-    gpu.closed = STATUS_EXITING;
+    gpu.closed = STATUS_EXITING; /* even with no owner yet: `warm` may be about to start CUDA */
+    if (gpu.owner != getpid())
+        return;
     pthread_mutex_lock(&gpu.lock);
     pthread_mutex_unlock(&gpu.lock);
 }
