@@ -21,6 +21,7 @@ SETUPS = {
     "tiles": {"size": 70, "tile": 24},
     "little memory": {"size": 300, "gpu_memory": "1M"},
     "one card twice": {"size": 90, "tile": 32, "gpus": "0,0"},
+    "tensor cores": {"size": 300, "tensor_cores": "always"},
     "two cards": {"size": 90, "tile": 32, "STANDIN_DEVICES": TWO_CARDS},
     "three cards": {"size": 120, "tile": 48, "STANDIN_DEVICES": THREE_CARDS},
     "planned shares": {"size": 300, "STANDIN_DEVICES": SLOW_CARDS},

@@ -217,7 +217,25 @@ void builder_add(struct builder *builder, enum step_kind kind, const struct blas
 
 void builder_compute(void *builder, const struct blas *call)
 {
-    builder_add(builder, STEP_PLAIN, call, blas_reads_c(call));
+    int64_t odd_rows = twins_odd_rows(&((struct builder *)builder)->twins, call);
+
+    if (odd_rows == 0) {
+        builder_add(builder, STEP_PLAIN, call, blas_reads_c(call));
+        return;
+    }
+
+    struct blas whole = call->c.trans ? blas_transpose(call) : *call, part = whole;
+    const struct range parts[] = {{0, whole.c.rows - odd_rows},
+                                  {whole.c.rows - odd_rows, whole.c.rows}};
+
+    /* Whatever is missing is sent in one piece, not once for each part. */
+    on_device(builder, whole.a, true);
+    on_device(builder, whole.c, blas_reads_c(call));
+    for (int i = 0; i < COUNT_OF(parts); i++) {
+        part.a = matrix_rows(whole.a, parts[i]);
+        part.c = matrix_rows(whole.c, parts[i]);
+        builder_add(builder, STEP_PLAIN, &part, blas_reads_c(call));
+    }
 }
 
 void builder_deliver(struct builder *builder, struct matrix block, bool backward)

@@ -56,11 +56,23 @@ static bool add_runs(struct twins *twins, struct lane *lane, const struct blas *
     return true;
 }
 
+static bool is_eligible(const struct twins *twins, const struct blas *call)
+{
+    return twins->capacity_bytes > 0 && call->op == BLAS_GEMM && call->alpha.im == 0 &&
+           call->beta.im == 0 && min_int(call->c.rows, call->c.cols) >= twins->min_edge &&
+           call->a.cols >= twins->min_depth;
+}
+
+int64_t twins_odd_rows(const struct twins *twins, const struct blas *call)
+{
+    int64_t rows = matrix_storage(call->c).rows;
+
+    return rows > 128 && is_eligible(twins, call) ? rows % 8 : 0;
+}
+
 void twins_plan(struct twins *twins, struct lane *lane, const struct blas *call, struct step *step)
 {
-    if (twins->capacity_bytes == 0 || call->op != BLAS_GEMM || call->alpha.im != 0 ||
-        call->beta.im != 0 || min_int(call->c.rows, call->c.cols) < twins->min_edge ||
-        call->a.cols < twins->min_depth)
+    if (!is_eligible(twins, call))
         return;
 
     struct blas plain = call->c.trans ? blas_transpose(call) : *call;

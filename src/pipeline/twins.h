@@ -13,6 +13,10 @@ struct twins {
     int count, capacity;
 };
 
+/* cuBLAS's fast BF16 kernels need a multiple of 8 rows in c. These last rows of its storage should
+ * be a gemm of their own. */
+int64_t twins_odd_rows(const struct twins *twins, const struct blas *call);
+
 /* Gives `step` its runs, if `call`, the same kernel on host views, can use the tensor cores. A
  * block that serves as a factor must have the same values each time that it does. */
 void twins_plan(struct twins *twins, struct lane *lane, const struct blas *call, struct step *step);
