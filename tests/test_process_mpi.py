@@ -16,6 +16,7 @@ OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": 1,
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
     "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_plm_rsh_agent": "false",  # one machine needs no ssh
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_mpi_yield_when_idle": 1,
     "OPENBLAS_NUM_THREADS": 1,

@@ -2,6 +2,7 @@
 
 import json
 
+import level3
 import pytest
 
 import machine
@@ -40,18 +41,30 @@ def test_extreme_values_take_the_plain_path(run, routine, value):
     assert run_case(run, value, routine) == [value == "1.5"]
 
 
+@pytest.mark.parametrize("value", ["nan@end", "1e30@end"])
+def test_an_extreme_value_that_arrives_late_is_caught(run, value):
+    assert run_case(run, value, "sgemm", tile=None if machine.REAL_GPU else 64) == [True]
+
+
+@pytest.mark.parametrize(("k", "expected"), [(32768, True), (32769, False), (262144, False)])
+def test_very_long_sums_take_the_plain_path(run, k, expected):
+    result = level3.call(run, f"sgemm LUNNN 16 16 {k} 0", tensor_cores="always")
+    assert used_split(result, "sgemm") == [expected]
+
+
 @pytest.mark.parametrize("setting", ["on", "off"])
 def test_small_products_take_the_plain_path(run, setting):
     assert run_case(run, "1.5", "sgemm", (300, 300), setting) == [False]
 
 
-def test_a_card_without_bf16_takes_the_plain_path(run):
-    assert run_case(run, "1.5", "sgemm", (70, 300), STANDIN_DEVICES="cc=75") == [False]
-
-
-def test_a_driver_that_refuses_the_kernel_leaves_the_plain_path(run):
-    refusal = {"STANDIN_FAIL": 1, "STANDIN_FAIL_IN": "cuModuleLoadData"}
-    assert run_case(run, "1.5", "sgemm", (70, 300), **refusal) == [False]
+@pytest.mark.parametrize(
+    "controls",
+    [{"STANDIN_DEVICES": "cc=75"}, {"STANDIN_FAIL": 1, "STANDIN_FAIL_IN": "cuModuleLoadData"}],
+    ids=["no BF16", "the driver refuses the kernel"],
+)
+def test_a_card_that_cannot_split_takes_the_plain_path(run, controls):
+    result = level3.call(run, "sgemm LUNNN 70 70 300 0", tensor_cores="always", **controls)
+    assert used_split(result, "sgemm") == [False]
 
 
 @pytest.mark.real_gpu
@@ -65,7 +78,7 @@ def test_large_products_use_it_unless_it_is_off(run, setting, expected):
 @pytest.mark.real_gpu
 @pytest.mark.parametrize(
     ("letter", "rows", "depths"),
-    [("s", 4096, (4096, 5000, 32768)), ("c", 2560, (2048, 4096, 32768)), ("s", 2560, (262144,))],
+    [("s", 4096, (4096, 5000, 32768)), ("c", 2560, (2048, 4096, 32768))],
 )
 def test_error_is_no_larger_than_that_of_cublas(run, letter, rows, depths):
     command = [*machine.python(module="cupy"), machine.HOST_SCRIPTS / "split_accuracy.py"]

@@ -56,7 +56,7 @@ static double tensor_flops(const struct member *member, const struct blas *call)
 {
     enum tensor_use use = settings_get()->tensor_cores;
 
-    if (type_real(call->c.type) != TYPE_S || use == TENSOR_OFF || member->device.card.major < 8)
+    if (!level3_may_split(call) || use == TENSOR_OFF || member->device.card.major < 8)
         return 0;
     if (use == TENSOR_ALWAYS)
         return member->rates.tensor_flops ?: member->rates.flops[TYPE_S];

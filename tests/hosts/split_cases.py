@@ -1,4 +1,5 @@
-"""Single-precision products whose results are known exactly. The argument names the case."""
+"""Single-precision products whose results are known exactly. The first argument names the case, or
+gives a value for the factors' first elements; with @end, for a's last."""
 
 import sys
 
@@ -33,11 +34,17 @@ elif case == "integers":
         assert np.array_equal(a @ b, wide(a) @ wide(b))
         assert np.array_equal(b.T @ a.T, wide(b.T) @ wide(a.T))
 else:
-    a[n // 2, 0] = float(case)
+    value, _, late = case.partition("@")
+    if late:
+        a[-1, -1] = float(value)
+    else:
+        a[0, 0] = b[0, 0] = float(value)
     with np.errstate(all="ignore"):
         c, exact = a @ b, wide(a) @ wide(b)
-    finite = np.isfinite(exact)
+        finite = np.isfinite(exact.astype(dtype))
     bound = k * np.finfo(dtype).eps * (wide(abs(a)) @ wide(abs(b)))
     assert np.array_equal(np.isfinite(c), finite)
     assert np.all(abs(c[finite] - exact[finite]) <= bound[finite])
-    assert dtype.kind == "c" or np.array_equal(c[~finite], exact[~finite], equal_nan=True)
+    assert dtype.kind == "c" or np.array_equal(
+        c[~finite], exact[~finite].astype(dtype), equal_nan=True
+    )

@@ -11,9 +11,20 @@ static const int64_t MAX_EDGE = 1 << 22;
 /* Real terms in a sum, from which cublasSgemm's error exceeds that of the BF16 split. */
 static const int64_t SPLIT_MIN_DEPTH = 4096;
 
+/* Somewhere beyond this many elements cublasSgemm sums in parts too, and is the more accurate. */
+static const int64_t SPLIT_MAX_DEPTH = 32768;
+
+/* The split takes many launches, which a call must be long enough to hide. */
+static const double SPLIT_MIN_S = 14e-3;
+
 static int64_t split_min_depth(enum type type)
 {
     return SPLIT_MIN_DEPTH / (type_is_complex(type) ? 2 : 1);
+}
+
+bool level3_may_split(const struct blas *call)
+{
+    return type_real(call->c.type) == TYPE_S && call->a.cols <= SPLIT_MAX_DEPTH;
 }
 
 bool level3_gains_from_split(const struct blas *call, double flops, double link_bytes_s)
@@ -21,7 +32,8 @@ bool level3_gains_from_split(const struct blas *call, double flops, double link_
     double bytes = matrix_bytes(call->a) + matrix_bytes(call->b) + matrix_bytes(call->c);
 
     return call->a.cols >= (blas_is_triangular(call->op) ? 2 : 1) * split_min_depth(call->c.type) &&
-           call->alpha.im == 0 && blas_flops(call) / flops > 0.8 * bytes / link_bytes_s;
+           call->alpha.im == 0 &&
+           blas_flops(call) / flops > max_real(bytes / link_bytes_s, SPLIT_MIN_S);
 }
 
 /* The twins get half of the lane's memory. A product's panels add up to one long sum, whereas each

@@ -8,7 +8,10 @@ struct level3_options {
     bool split_all; /* a lane with tensor_flops uses them even for the smallest gemm */
 };
 
-/* Whether a single-precision call is bound by the card's arithmetic, and has sums long enough for
+/* Whether a call is in single precision, and its sums are not too long for the BF16 split. */
+bool level3_may_split(const struct blas *call);
+
+/* Whether such a call is bound by the card's arithmetic, and has sums long enough for
  * the BF16 split to be the more accurate way. */
 bool level3_gains_from_split(const struct blas *call, double flops, double link_bytes_s);
 
