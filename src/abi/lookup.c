@@ -83,7 +83,7 @@ static bool is_preloaded(const struct objects *objects)
 
 struct lookup lookup_for_caller(const char *name, const void *caller)
 {
-    struct objects objects = objects_list(name);
+    struct objects objects = objects_list(name, caller);
     int index = objects_find(&objects, caller);
     struct lookup lookup = {.callers = {.begin = (uintptr_t)caller, .end = (uintptr_t)caller + 1}};
 
@@ -98,6 +98,9 @@ struct lookup lookup_for_caller(const char *name, const void *caller)
         lookup.callers.begin = objects.at[index].begin;
         lookup.callers.end = objects.at[index].end;
     } else {
+        objects_free(&objects);
+        objects = objects_list(name, NULL);
+        index = objects_find(&objects, caller);
         ask_all_importers(&objects, index, name, &lookup);
     }
     if (index >= startup_objects)

@@ -10,6 +10,7 @@
 struct listing {
     struct objects objects;
     const char *name;
+    uintptr_t only;
 };
 
 /* glibc relocates the addresses in a dynamic section, unless that is read-only. */
@@ -50,6 +51,7 @@ static int add_object(struct dl_phdr_info *info, size_t size, void *context)
     struct listing *listing = context;
     struct objects *objects = &listing->objects;
     struct object object = {.begin = UINTPTR_MAX};
+    const ElfW(Dyn) *dynamic = NULL;
 
     (void)size;
     if (!ARRAY_MAKE_ROOM(objects->at, objects->count, objects->capacity))
@@ -62,19 +64,21 @@ static int add_object(struct dl_phdr_info *info, size_t size, void *context)
             object.begin = address < object.begin ? address : object.begin;
             object.end = address + segment->p_memsz;
         } else if (segment->p_type == PT_DYNAMIC) {
-            /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-            object.imports = has_relocation(info, (const ElfW(Dyn) *)address, listing->name);
+            dynamic = (const ElfW(Dyn) *)address; /* NOLINT(performance-no-int-to-ptr) */
         }
     }
+    if (dynamic &&
+        (!listing->only || (listing->only >= object.begin && listing->only < object.end)))
+        object.imports = has_relocation(info, dynamic, listing->name);
     object.path = strdup(info->dlpi_name);
     if (object.path)
         objects->at[objects->count++] = object;
     return !object.path;
 }
 
-struct objects objects_list(const char *name)
+struct objects objects_list(const char *name, const void *only)
 {
-    struct listing listing = {.name = name};
+    struct listing listing = {.name = name, .only = (uintptr_t)only};
 
     loaded_walk(add_object, &listing);
     return listing.objects;

@@ -17,7 +17,9 @@ struct objects {
     int count, capacity;
 };
 
-struct objects objects_list(const char *name);
+/* Reading relocations is slow, so `imports` is worked out only for the object that holds the
+ * address `only`, unless that is NULL. */
+struct objects objects_list(const char *name, const void *only);
 void objects_free(struct objects *objects);
 int objects_count(void);
 
