@@ -35,8 +35,7 @@ def test_level3(run, letter, settings):
 @pytest.mark.parametrize("tool", ["racecheck", "synccheck"])
 def test_the_kernels_share_memory_safely(run, tool):
     call = [machine.BUILD / "tests/blackbox/level3_call", "chemm", "LUNNN", 150, 90, 0, 1]
-    only_ours = "--kernel-name=kns=liftblas"
-    result = checked(run, tool, [only_ours, *call], route="gpu", tensor_cores="always")
+    result = checked(run, tool, call, route="gpu", tensor_cores="always")
     assert "bf16x6" in result.calls("chemm", "gpu")[0].extra
 
 

@@ -59,9 +59,10 @@ def test_a_rank_that_makes_no_sense_is_harmless(run, rank):
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_a_rank_takes_only_its_share_of_a_card(run, launcher):
+@pytest.mark.parametrize("gpus", [None, 0])
+def test_a_rank_takes_only_its_share_of_a_card(run, launcher, gpus):
     def peak_bytes(ranks):
-        options = {"tile": None, "STANDIN_DEVICES": "memory=512M"}
+        options = {"tile": None, "gpus": gpus, "STANDIN_DEVICES": "memory=512M"}
         stats = run_rank(run, launcher, 0, ranks, (3500, 3500, 32), **options)
         return stats["devices"][0]["peak_bytes"]
 

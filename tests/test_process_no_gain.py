@@ -70,3 +70,9 @@ def test_double_stays_on_the_cpu_where_the_gpu_is_slow_at_it(run, fp64, double):
         OPENBLAS_NUM_THREADS=1,
     )
     assert [(c.where, c.reason) for c in result.trace[1:]] == [("gpu", "faster"), double]
+
+
+def test_many_right_sides_make_a_small_least_squares_problem_large(run):
+    code = "import numpy as np; np.linalg.lstsq(np.eye(200, 20), np.ones((200, 4000)))"
+    result = run([*machine.python(), "-c", code], gpu="none")
+    assert result.calls("dgelsd")[-1].reason in ("startup", "slower")

@@ -30,8 +30,11 @@ int cuda_driver_version(void);
 enum status cuda_describe(int ordinal, struct cuda_card *card);
 bool cuda_can_peer(int ordinal, int other);
 
-/* Any thread, any time. The card whose memory holds `pointer`, or -1 if the host can read it.
- * Starts nothing: a program that has not loaded the driver has no device memory. */
+/* Any thread, any time. A program that has not loaded the driver has no device memory. */
+bool cuda_driver_is_loaded(void);
+
+/* Any thread, once that is true. The card whose memory holds `pointer`, or -1 if the host can read
+ * it. */
 int cuda_owner(const void *pointer);
 
 /* The environment variable that makes cuBLAS, and cuSOLVER through it, drop digits in this type;

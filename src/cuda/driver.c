@@ -105,24 +105,28 @@ static int count_loads(struct dl_phdr_info *object, size_t size, void *loads)
     return 1;
 }
 
-int cuda_owner(const void *pointer)
+static __typeof__(cuPointerGetAttributes) *_Atomic get_attributes;
+
+bool cuda_driver_is_loaded(void)
 {
-    static __typeof__(cuPointerGetAttributes) *_Atomic get_attributes;
     static _Atomic unsigned long long loads_seen;
+    unsigned long long loads = 0;
+
+    if (get_attributes)
+        return true;
 
     /* A failed dlopen searches the disk, so ask again only when something new was loaded. */
-    if (!get_attributes) {
-        unsigned long long loads = 0;
-
-        loaded_walk(count_loads, &loads);
-        void *library = loads == loads_seen ? NULL : dlopen(DRIVER_FILE, RTLD_LAZY | RTLD_NOLOAD);
-        if (!library) {
-            loads_seen = loads;
-            return -1;
-        }
+    loaded_walk(count_loads, &loads);
+    void *library = loads == loads_seen ? NULL : dlopen(DRIVER_FILE, RTLD_LAZY | RTLD_NOLOAD);
+    if (library)
         get_attributes = dlsym(library, "cuPointerGetAttributes");
-    }
+    else
+        loads_seen = loads;
+    return get_attributes != NULL;
+}
 
+int cuda_owner(const void *pointer)
+{
     CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                     CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};

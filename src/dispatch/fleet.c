@@ -54,8 +54,8 @@ static int choose_ordinals(const struct gpu_list *gpus, int visible, int *ordina
     struct host_rank rank = host_rank();
     int count = (int)min_int(visible, GPUS_MAX);
 
-    /* Where the user has chosen cards for each rank, it is unknown who else uses them. */
-    *sharers = 1;
+    /* Any other rank may have been given the same cards. */
+    *sharers = rank.count;
     if (gpus->count > 0)
         return listed_ordinals(gpus, visible, ordinals);
     if (rank.count > 1 && visible > 0) {

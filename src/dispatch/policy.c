@@ -39,27 +39,16 @@ double dispatch_small_limit(enum routine_id routine, enum type type)
  * square of its order: that of a in Level 3, and the smaller one in LAPACK. */
 static double volume(const struct request *request, const struct call *call)
 {
-    static const enum arg_name names[] = {ARG_M, ARG_N, ARG_K, ARG_NRHS};
-    double product = 1, smallest = __builtin_inf(), largest = 0;
-    int count = 0;
+    const struct args *in = &request->args;
 
     if (!request->family->run)
         return (double)call->blas.c.rows * (double)call->blas.c.cols * (double)call->blas.a.cols;
-    for (int i = 0; i < COUNT_OF(names); i++) {
-        if (!arg_has(&request->args, names[i]) || (names[i] == ARG_NRHS && count == 2))
-            continue;
 
-        double size = (double)arg_int(&request->args, names[i]);
-        product *= size;
-        smallest = min_real(smallest, size);
-        largest = names[i] == ARG_NRHS ? largest : max_real(largest, size);
-        count++;
-    }
-    if (arg_has(&request->args, ARG_NRHS) && !arg_has(&request->args, ARG_M))
-        return largest * largest * max_real(largest, product / largest);
-    for (; count < 3; count++)
-        product *= smallest;
-    return product;
+    double n = (double)arg_int(in, ARG_N), m = arg_has(in, ARG_M) ? (double)arg_int(in, ARG_M) : n;
+    if (arg_has(in, ARG_K))
+        return m * n * (double)arg_int(in, ARG_K);
+    return m * n *
+           max_real(min_real(m, n), arg_has(in, ARG_NRHS) ? (double)arg_int(in, ARG_NRHS) : 0);
 }
 
 static void estimate(const struct request *request, const struct call *call, struct outlook outlook,

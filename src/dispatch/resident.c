@@ -19,7 +19,8 @@ static int owner_of(struct matrix m)
 
 bool resident_has_operand(const struct blas *call)
 {
-    return owner_of(call->a) >= 0 || owner_of(call->b) >= 0 || owner_of(call->c) >= 0;
+    return cuda_driver_is_loaded() &&
+           (owner_of(call->a) >= 0 || owner_of(call->b) >= 0 || owner_of(call->c) >= 0);
 }
 
 /* The same view of other storage, which has no padding. */

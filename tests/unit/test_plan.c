@@ -11,8 +11,8 @@
 
 /* Measured on an H100 with PCIe 5; see docs/performance.md. */
 static const struct lane_traits H100 = {
-    .flops = 53e12, .link_bytes_s = 48e9, .memory_bytes = 78 * GIB, .has_kernels = true};
-static const double ONE_HOST_BYTES_S = 70e9, AMPLE_HOST_BYTES_S = 1e12;
+    .flops = 55e12, .link_bytes_s = 46e9, .memory_bytes = 78 * GIB, .has_kernels = true};
+static const double ONE_HOST_BYTES_S = 68e9, AMPLE_HOST_BYTES_S = 1e12;
 
 static struct matrix operand(int number, int64_t rows, int64_t cols)
 {
@@ -149,7 +149,7 @@ static void equal_cards_scale(void **state)
         double with_peers = one_s / plan_on_equal(call, cards, true, ONE_HOST_BYTES_S).seconds;
 
         print_message(
-            "%d cards: %.2fx on their own links; sharing 70 GB/s, %.2fx, or %.2fx with peers\n",
+            "%d cards: %.2fx on their own links; sharing 68 GB/s, %.2fx, or %.2fx with peers\n",
             cards, own_links, one_host, with_peers);
         assert_true(own_links >= (cards == 2 ? 1.8 : before));
         assert_true(cards == 2 || with_peers > one_host);
