@@ -219,6 +219,9 @@ void gpu_solve(const struct problem *p, void *const device[OPERAND_COUNT])
     if (!handle) {
         GPU(cusolverDnCreate, &handle);
         GPU(cusolverDnCreateParams, &params);
+#if CUSOLVER_VERSION >= 11500 /* as liftblas has it */
+        GPU(cusolverDnSetDeterministicMode, handle, CUSOLVER_DETERMINISTIC_RESULTS);
+#endif
     }
     const struct job job = {
         .p = p,
