@@ -126,7 +126,13 @@ def nonfinite(lapack, name, arguments, sizes):
         for value in (np.nan, -np.inf):
             spoilt = arguments[key].copy()
             spoilt[places[key]] = value
-            compare(lapack, name, arguments | {key: spoilt}, ["range", "info"])
+            if name == "geev":
+                # After gebal has refused the matrix, the CPU's geev goes on with bounds that were
+                # never set. It has no one answer to compare with.
+                with captured([]):
+                    assert lapack.invoke(name, arguments | {key: spoilt}).route == "range"
+            else:
+                compare(lapack, name, arguments | {key: spoilt}, ["range", "info"])
 
 
 def singular(lapack, name, arguments, sizes):
