@@ -37,5 +37,8 @@ void launch_prepare(const struct config *config);
 /* Replaces the process, or says why not and returns the exit status. */
 int launch_exec(char **command_line);
 
+/* The first file of this name on PATH that access() allows, or NULL. The caller frees it. */
+char *launch_search_path(const char *program, int access_mode);
+
 int launch_run(struct config *config, char **operands);
 int show_run(struct config *config, char **operands);

@@ -127,19 +127,9 @@ static bool show_bindings(void)
 /* The file that execvp ran, for the caller to free. */
 static char *find_program(const char *program)
 {
-    const char *folder = getenv("PATH") ?: "/bin:/usr/bin";
+    char *path = strchr(program, '/') ? NULL : launch_search_path(program, X_OK);
 
-    for (int length; !strchr(program, '/'); folder += length + 1) {
-        length = (int)strcspn(folder, ":");
-
-        char *path = cli_format("%.*s%s%s", length, folder, length ? "/" : "", program);
-        if (!access(path, X_OK))
-            return path;
-        free(path);
-        if (!folder[length])
-            break;
-    }
-    return cli_format("%s", program);
+    return path ?: cli_format("%s", program);
 }
 
 static void explain_absence(const char *program)

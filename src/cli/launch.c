@@ -55,17 +55,18 @@ void launch_prepare(const struct config *config)
         ask_for_huge_pages();
 }
 
-static bool is_on_path(const char *program)
+char *launch_search_path(const char *program, int access_mode)
 {
-    const char *path = getenv("PATH");
-    char *folders = cli_format("%s", path ? path : "/bin:/usr/bin"), *rest = folders;
-    bool found = false;
+    char *folders = cli_format("%s", getenv("PATH") ?: "/bin:/usr/bin"), *rest = folders,
+         *found = NULL;
 
     for (const char *folder; !found && (folder = strsep(&rest, ":"));) {
-        char *file = cli_format("%s/%s", *folder ? folder : ".", program);
+        char *file = cli_format("%s%s%s", folder, *folder ? "/" : "", program);
 
-        found = !access(file, F_OK);
-        free(file);
+        if (access(file, access_mode) == 0)
+            found = file;
+        else
+            free(file);
     }
     free(folders);
     return found;
@@ -84,11 +85,13 @@ int launch_exec(char **command_line)
     const char *cause = error == ENOENT && (here || !strchr(program, '/'))
                             ? "its interpreter is missing"
                             : strerror(error);
-    if (!strchr(program, '/') && !(*program && is_on_path(program))) {
+    char *on_path = *program ? launch_search_path(program, F_OK) : NULL;
+    if (!strchr(program, '/') && !on_path) {
         cause =
             here ? "not found on PATH (put ./ before a file in this folder)" : "not found on PATH";
         error = ENOENT;
     }
+    free(on_path);
     cli_complain("cannot run %s: %s", program, cause);
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
