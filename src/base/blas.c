@@ -20,6 +20,11 @@ double blas_flops(const struct blas *call)
     return fmas * type_fma_flops(call->c.type) * (blas_is_rank_2k(call->op) ? 2 : 1);
 }
 
+double blas_bytes(const struct blas *call)
+{
+    return matrix_bytes(call->a) + matrix_bytes(call->b) + matrix_bytes(call->c);
+}
+
 struct blas blas_transpose(const struct blas *call)
 {
     struct blas t = *call;

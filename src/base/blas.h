@@ -81,6 +81,9 @@ static inline struct matrix blas_prime(enum blas_op op, struct matrix m)
 const char *blas_name(enum blas_op op);
 double blas_flops(const struct blas *call);
 
+/* Of all operands, each counted once. */
+double blas_bytes(const struct blas *call);
+
 /* The call that writes the transpose of c, which is the same memory. For symm, hemm, trmm and trsm
  * that has a on the right, which only blas_flatten can express. */
 struct blas blas_transpose(const struct blas *call);

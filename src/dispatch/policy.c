@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "dispatch/profile.h"
+#include "dispatch/report.h"
 
 /* The estimates are rough, so the GPU must seem better by this much. */
 static const double MARGIN = 1.3;
@@ -27,8 +28,7 @@ double dispatch_small_limit(enum routine_id routine, enum type type)
     const struct settings *settings = settings_get();
     enum route route = settings->route[routine][type];
 
-    if (log_tracing() || settings->report || settings->report_file[0] || route == ROUTE_GPU ||
-        settings->device_pointers)
+    if (log_tracing() || report_is_wanted() || route == ROUTE_GPU || settings->device_pointers)
         return 0;
     if (route == ROUTE_CPU)
         return __builtin_inf();

@@ -21,7 +21,7 @@ _Static_assert((int)GPUS_MAX <= (int)PLAN_MAX_LANES, "each card needs a lane");
 static bool is_worth_planning(const struct team *team, const struct blas *call, int cards)
 {
     double element = (double)type_bytes(call->c.type), flops = 0;
-    double bytes = matrix_bytes(call->a) + matrix_bytes(call->b) + matrix_bytes(call->c);
+    double bytes = blas_bytes(call);
 
     for (int i = 0; i < cards; i++)
         flops += team->plan.lanes[i].traits.flops;

@@ -29,7 +29,7 @@ bool level3_may_split(const struct blas *call)
 
 bool level3_gains_from_split(const struct blas *call, double flops, double link_bytes_s)
 {
-    double bytes = matrix_bytes(call->a) + matrix_bytes(call->b) + matrix_bytes(call->c);
+    double bytes = blas_bytes(call);
 
     return call->a.cols >= (blas_is_triangular(call->op) ? 2 : 1) * split_min_depth(call->c.type) &&
            call->alpha.im == 0 &&
@@ -88,7 +88,7 @@ static double share_in(const struct blas *call, struct lane_traits lane, double 
 static void balance(const struct blas *call, const struct plan *plan, double *shares)
 {
     struct lane_traits first = plan->lanes[0].traits;
-    double all_bytes = matrix_bytes(call->a) + matrix_bytes(call->b) + matrix_bytes(call->c);
+    double all_bytes = blas_bytes(call);
     double low_s = 0, high_s = blas_flops(call) / first.flops + all_bytes / first.link_bytes_s;
     double total = 1;
 
@@ -131,8 +131,7 @@ bool level3_plan(const struct blas *given, struct level3_options options, struct
     int64_t granule = options.tile ? clamp_int(options.tile / 4, 1, 128) : 128;
     bool fits = true;
 
-    plan->piece_bytes =
-        transfer_piece_bytes(matrix_bytes(call.a) + matrix_bytes(call.b) + matrix_bytes(call.c));
+    plan->piece_bytes = transfer_piece_bytes(blas_bytes(&call));
     balance(&call, plan, shares);
     for (int i = 0; i < plan->lane_count && fits; i++) {
         struct planner *planner = &planners[i % 2], *before = &planners[(i + 1) % 2];
