@@ -86,6 +86,13 @@ def test_a_silently_wrong_svd_is_redone_on_the_gpu(run, letter, fault):
     lapack.residuals(run, cases, STANDIN_SOLVER_FAULT=fault)
 
 
+def test_gesvd_takes_over_when_gesvdp_gives_up(run):
+    faults = {"STANDIN_FAIL": 2, "STANDIN_FAIL_IN": "gesvdp"}  # the first asks for the workspace
+    result = lapack.residuals(run, [f"d:svd:plain:40:{turn}" for turn in range(4)], **faults)
+    assert result.standin[0]["failures"] == 1
+    assert "failed" not in result.reasons()
+
+
 @pytest.mark.parametrize("fault", ["values", "vectors"])
 @pytest.mark.parametrize("letter", "dc")
 def test_silently_wrong_eigenvectors_are_redone_on_the_cpu(run, letter, fault):
