@@ -40,6 +40,8 @@ LAPACK = {
     "potri": Routine("sdcz", "n uplo", "nnn", 1 / 3, 0.003),
     "trtrs": Routine("sdcz", "n nrhs uplo transa diag", "nnr", 1 / 2),
     "trtri": Routine("sdcz", "n uplo diag", "nnn", 1 / 6, 0.001),
+    "gecon": Routine("sdcz", "n", "nn", 0, 5),
+    "pocon": Routine("sdcz", "n uplo", "nn", 0, 5),
     "geqrf": Routine("sdcz", "m n", "mns", 1, 0.015),
     "orgqr": Routine("sd", "m n", "mnn", 1, 0.015),
     "ormqr": Routine("sd", "m n k side transa", "mnk", 2, 0.02),
@@ -113,7 +115,7 @@ class Case:
             serial_ns = min(serial_ns, 0.5 if "geev" in self.name else 0.1)
         weight = element / 8 * (2 if self.name[:1] in "cz" else 1)
         compute_ns = weight * product * (routine.share / (30 * threads) + serial_ns)
-        return (compute_ns + sizes[1] * sizes[2] * element / 10) * 1e-9
+        return (compute_ns + sizes[-2] * sizes[-1] * element / 10) * 1e-9
 
 
 def pattern(text: str) -> re.Pattern[str]:

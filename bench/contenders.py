@@ -132,13 +132,15 @@ class Machine:
     def launch(
         self, contender: Contender, program: str, settings: dict[str, str]
     ) -> tuple[list[str], dict[str, str]]:
-        """The command and its environment. Hosts go through the launcher. The C programs get a
-        plain preload, so that their memory is the same for every contender."""
+        """The command and its environment. The driver gets no huge pages from the launcher, so
+        that its memory is the same for every contender."""
         command, preload = self.commands[program], None
         env = self.env | self.kernel_override(program)
         if contender.kind == "lift":
             env |= settings | contender.env
-            if program in ("driver", "overhead"):
+            if program == "driver":
+                env["LIFTBLAS_HUGE_PAGES"] = "off"
+            if program == "overhead":
                 preload = self.build / "libliftblas.so"
             else:
                 command = [str(self.build / "liftblas"), *command]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
-TRACE = re.compile(r"liftblas\[\d+\]: (\w+)(?: \w+=\d+)* (gpu|cpu) (\w+) [\d.]+ ms ?(.*)")
+TRACE = re.compile(r"liftblas\[\d+\]: (\w+)(?: \w+=\d+)* (gpu|cpu) (\w+) ([\d.]+) ms ?(.*)")
 
 
 class WorkerError(Exception):
@@ -61,8 +61,9 @@ class Worker:
         record: Record = json.loads(answer)
         traces = [match for text in said if (match := TRACE.match(text))]
         if traces:
-            record["routes"] = Counter(" ".join(match.groups()).strip() for match in traces)
-            record["route"] = " ".join(traces[-1].groups()[1:]).strip()
+            routes = [" ".join(match.group(1, 2, 3, 5)).strip() for match in traces]
+            record["routes"], record["route"] = Counter(routes), routes[-1].partition(" ")[2]
+            record["gpu_ms"] = sum(float(match[4]) for match in traces if match[2] == "gpu")
         if warnings := [t for t in said if t.startswith("liftblas[") and not TRACE.match(t)]:
             record["warning"] = warnings[0]
         return record

@@ -197,9 +197,9 @@ bool call_prepare(struct call *call, const struct problem *p)
     char symbol[32];
 
     (void)snprintf(symbol, sizeof(symbol), p->cblas ? "cblas_%s" : "%s_", p->name);
-    if (!dlsym(cpu_blas, symbol))
+    *call = (struct call){dlsym(RTLD_DEFAULT, symbol), dlsym(cpu_blas, symbol), .type = p->type};
+    if (!call->cpu_function)
         return false;
-    *call = (struct call){.function = dlsym(RTLD_DEFAULT, symbol), .type = p->type};
     for (int i = 0; i < OPERAND_COUNT; i++)
         data[i] = p->operand[i].view.data;
     if (p->cblas)

@@ -7,7 +7,7 @@ enum { CALL_WORDS = 28 };
 
 /* Holds pointers into itself and into the problem, so neither may move. */
 struct call {
-    void *function;
+    void *function, *cpu_function; /* the second is past any preload */
     intptr_t words[CALL_WORDS];
     union element values[CALL_WORDS];
     int count, lwork, info;

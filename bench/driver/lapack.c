@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "driver/problem.h"
+#include "driver/call.h"
 #include "driver/vector.h"
 
 static bool named(const struct problem *p, const char *part)
@@ -59,6 +59,14 @@ static void describe_system(struct problem *p)
         problem_output(&p->operand[A], shape);
     if (!inverts && !named(p, "trf"))
         describe_in_place(p, B, p->n, p->nrhs, CONTENT_RANDOM, SHAPE_FULL);
+}
+
+static void describe_condition(struct problem *p)
+{
+    p->m = p->n;
+    problem_operand(p, A, p->n, p->n, CONTENT_DOMINANT,
+                    named(p, "ge") ? SHAPE_FULL : problem_triangle(p));
+    describe_w(p, type_real(p->type), 1, CONTENT_NONE);
 }
 
 static void require_tall(const struct problem *p)
@@ -233,6 +241,18 @@ static double check_inverse(const struct problem *p)
     return vector_distance(times_factors(p, a->before, y), x);
 }
 
+/* An estimate satisfies no identity, so it is set against the CPU library's. */
+static double check_condition(const struct problem *p)
+{
+    double complex estimate = element(p->operand[W].view, 0, 0);
+    struct call call;
+
+    call_prepare(&call, p);
+    call.function = call.cpu_function;
+    call_run(&call);
+    return cabs(estimate / element(p->operand[W].view, 0, 0) - 1);
+}
+
 /* Q x or Q' x, from the reflectors in `v`. A short x is extended with zeros. */
 static struct vector times_q(const struct problem *p, struct matrix v, char trans, struct vector x)
 {
@@ -368,6 +388,7 @@ static double check_geev(const struct problem *p)
 
 #define WORK "work lwork *rwork"
 #define WORKS "work lwork *rwork *lrwork iwork liwork info"
+#define CONDITION "n a lda alpha% w work -iwork *rwork info"
 #define ORMQR "side transa m n k a lda w c ldc work lwork info"
 #define SYEV "jobz uplo n a lda w "
 #define SYEVR "jobz =A uplo n a lda 0 0 1 1 0 spare w c ldc spare " WORKS
@@ -386,6 +407,8 @@ const struct routine lapack_routines[] = {
     {"potri", "sdcz", "uplo n a lda info", describe_system, check_inverse},
     {"trtrs", "sdcz", "uplo transa diag n nrhs a lda b ldb info", describe_system, check_solve},
     {"trtri", "sdcz", "uplo diag n a lda info", describe_system, check_inverse},
+    {"gecon", "sdcz", "=1 " CONDITION, describe_condition, check_condition},
+    {"pocon", "sdcz", "uplo " CONDITION, describe_condition, check_condition},
     {"geqrf", "sdcz", "m n a lda w work lwork info", describe_geqrf, check_geqrf},
     {"orgqr", "sd", "m n k a lda w work lwork info", describe_orgqr, check_orgqr},
     {"ungqr", "cz", "m n k a lda w work lwork info", describe_orgqr, check_orgqr},

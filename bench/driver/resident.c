@@ -94,7 +94,7 @@ bool resident_prepare(const struct problem *p)
 {
     static struct buffer buffers[OPERAND_COUNT], spares[OPERAND_COUNT];
 
-    if (is_gemmt(p) && p->transa + p->transb != 'N' + 'T')
+    if (strstr(p->name, "con") || (is_gemmt(p) && p->transa + p->transb != 'N' + 'T'))
         return false;
     start_cuda();
     for (int i = 0; i < OPERAND_COUNT; i++) {
