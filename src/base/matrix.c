@@ -5,11 +5,6 @@ bool matrix_valid(struct matrix m)
     return m.rows >= 0 && m.cols >= 0 && m.ld >= max_int(1, m.trans ? m.cols : m.rows);
 }
 
-char *matrix_at(struct matrix m, int64_t row, int64_t col)
-{
-    return m.data + (m.trans ? col + row * m.ld : row + col * m.ld) * type_bytes(m.type);
-}
-
 struct matrix matrix_block(struct matrix m, struct range rows, struct range cols)
 {
     m.data = matrix_at(m, rows.begin, cols.begin);

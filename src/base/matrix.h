@@ -1,5 +1,4 @@
-/* Views of column-major storage, in host or device memory. A view owns nothing, and nothing here
- * touches an element. */
+/* Views of column-major storage, in host or device memory. A view owns nothing. */
 #pragma once
 
 #include "base/arith.h"
@@ -54,7 +53,22 @@ static inline bool matrix_is_empty(struct matrix m)
 /* No negative size, and a leading dimension that BLAS accepts. */
 bool matrix_valid(struct matrix m);
 
-char *matrix_at(struct matrix m, int64_t row, int64_t col);
+static inline char *matrix_at(struct matrix m, int64_t row, int64_t col)
+{
+    return m.data + (m.trans ? col + row * m.ld : row + col * m.ld) * type_bytes(m.type);
+}
+
+/* Only these two touch an element, which must be in host memory. They ignore `conj`. */
+static inline struct scalar matrix_load(struct matrix m, int64_t row, int64_t col)
+{
+    return scalar_load(m.type, matrix_at(m, row, col));
+}
+
+static inline void matrix_store(struct matrix m, int64_t row, int64_t col, struct scalar value)
+{
+    scalar_store(m.type, value, matrix_at(m, row, col));
+}
+
 struct matrix matrix_block(struct matrix m, struct range rows, struct range cols);
 struct matrix matrix_rows(struct matrix m, struct range rows);
 struct matrix matrix_cols(struct matrix m, struct range cols);

@@ -71,6 +71,12 @@ static inline struct scalar scalar_conj(struct scalar value)
     return (struct scalar){value.re, -value.im};
 }
 
+/* The square of the modulus. */
+static inline double scalar_square(struct scalar value)
+{
+    return value.re * value.re + value.im * value.im;
+}
+
 static inline bool scalar_is_zero(struct scalar value)
 {
     return value.re == 0 && value.im == 0;

@@ -19,9 +19,8 @@ static bool is_lone(const struct search *search, int64_t row)
 {
     int64_t *col = &search->cursor[row];
 
-    while (*col < search->a.cols &&
-           (*col == row || search->isolated[*col] ||
-            scalar_is_zero(scalar_load(search->a.type, matrix_at(search->a, row, *col)))))
+    while (*col < search->a.cols && (*col == row || search->isolated[*col] ||
+                                     scalar_is_zero(matrix_load(search->a, row, *col))))
         ++*col;
     return *col == search->a.cols;
 }
@@ -59,8 +58,7 @@ static void isolate(struct balance *balance, const struct search *search)
 
 static inline struct scalar entry(const struct balance *balance, int64_t row, int64_t col)
 {
-    struct scalar value = scalar_load(
-        balance->a.type, balance_at(&balance->a, balance->order[row], balance->order[col]));
+    struct scalar value = matrix_load(balance->a, balance->order[row], balance->order[col]);
     double factor = balance->scale[col] / balance->scale[row];
 
     return (struct scalar){value.re * factor, value.im * factor};
@@ -72,7 +70,7 @@ static void sum_rows(const struct balance *balance, struct range rows, struct ra
 {
     for (int64_t col = cols.begin; col < cols.end; col++) {
         for (int64_t row = rows.begin; row < rows.end; row++)
-            sums[row - rows.begin] += balance_square(entry(balance, row, col));
+            sums[row - rows.begin] += scalar_square(entry(balance, row, col));
     }
 }
 
@@ -104,7 +102,7 @@ static bool scale_strip(struct job *job, struct balance *balance, struct range s
 
         sum_rows(balance, (struct range){i, i + 1}, strip, row_square);
         for (int64_t row = balance->core.begin; row < balance->core.end; row++)
-            column_square += balance_square(entry(balance, row, i));
+            column_square += scalar_square(entry(balance, row, i));
         if (!isnormal(column_square) || !isnormal(*row_square))
             return job_check(job, STATUS_RANGE);
 
@@ -164,7 +162,7 @@ struct matrix balance_apply(struct job *job, const struct balance *balance)
     struct matrix b = dense_host(job, balance->a.type, n, n);
     for (int64_t col = 0; job_ok(job) && col < n; col++) {
         for (int64_t row = 0; row < n; row++)
-            scalar_store(b.type, entry(balance, row, col), balance_at(&b, row, col));
+            matrix_store(b, row, col, entry(balance, row, col));
     }
     return b;
 }

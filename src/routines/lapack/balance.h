@@ -19,14 +19,3 @@ struct balance balance_find(struct job *job, struct matrix a);
 
 /* The balanced matrix on the host: `a` itself if nothing changes. */
 struct matrix balance_apply(struct job *job, const struct balance *balance);
-
-static inline double balance_square(struct scalar value)
-{
-    return value.re * value.re + value.im * value.im;
-}
-
-/* An element of a storage view. Unlike matrix_at it inlines into loops over whole matrices. */
-static inline char *balance_at(const struct matrix *m, int64_t row, int64_t col)
-{
-    return m->data + (row + col * m->ld) * type_bytes(m->type);
-}

@@ -40,7 +40,7 @@ double check_moderate(struct job *job, struct matrix m)
 
 static double size_at(struct matrix host, int64_t row, int64_t col)
 {
-    struct scalar entry = scalar_load(host.type, matrix_at(host, row, col));
+    struct scalar entry = matrix_load(host, row, col);
 
     return fabs(entry.re) + fabs(entry.im);
 }

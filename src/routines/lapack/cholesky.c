@@ -14,8 +14,8 @@ static void check_roots(struct job *job, struct matrix diagonal_before, struct m
     double noise = check_pivot_noise(l);
 
     for (int64_t i = 0; job_ok(job) && i < l.rows; i++) {
-        double entry = scalar_load(l.type, matrix_at(entries, i, 0)).re;
-        double root = scalar_load(l.type, matrix_at(roots, i, 0)).re;
+        double entry = matrix_load(entries, i, 0).re;
+        double root = matrix_load(roots, i, 0).re;
 
         if (!(root <= check_safe_size(l.type) && root >= 1 / check_safe_size(l.type)))
             job_check(job, STATUS_RANGE);

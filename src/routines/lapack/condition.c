@@ -16,14 +16,9 @@ struct inverse {
     bool of_adjoint;
 };
 
-static struct scalar element(struct matrix x, int64_t i)
-{
-    return scalar_load(x.type, matrix_at(x, i, 0));
-}
-
 static double magnitude(struct scalar value)
 {
-    return sqrt(value.re * value.re + value.im * value.im);
+    return sqrt(scalar_square(value));
 }
 
 /* Multiplies the host vector by the inverse or its adjoint, and returns the product's 1-norm. */
@@ -48,7 +43,7 @@ static double apply(const struct inverse *inverse, bool adjoint)
     }
     job_download(job, inverse->device, inverse->host);
     for (int64_t i = 0; job_ok(job) && i < inverse->host.rows; i++)
-        sum += magnitude(element(inverse->host, i));
+        sum += magnitude(matrix_load(inverse->host, i, 0));
 
     /* Further out, LAPACK scales as it solves. */
     if (!(sum <= check_safe_size(inverse->host.type) &&
@@ -64,16 +59,15 @@ static int64_t steepest_column(const struct inverse *inverse, int64_t current)
     struct matrix x = inverse->host;
 
     for (int64_t i = 0; i < x.rows; i++) {
-        struct scalar value = element(x, i);
+        struct scalar value = matrix_load(x, i, 0);
         double size = magnitude(value);
 
-        scalar_store(x.type,
-                     size > 0 ? (struct scalar){value.re / size, value.im / size} : SCALAR(1),
-                     matrix_at(x, i, 0));
+        matrix_store(x, i, 0,
+                     size > 0 ? (struct scalar){value.re / size, value.im / size} : SCALAR(1));
     }
     apply(inverse, true);
     for (int64_t i = 0; i < x.rows; i++) {
-        if (magnitude(element(x, i)) > magnitude(element(x, current)))
+        if (magnitude(matrix_load(x, i, 0)) > magnitude(matrix_load(x, current, 0)))
             current = i;
     }
     return current;
@@ -87,7 +81,7 @@ static double estimate_norm(const struct inverse *inverse)
     double n = (double)x.rows;
 
     for (int64_t i = 0; i < x.rows; i++)
-        scalar_store(x.type, SCALAR(1 / n), matrix_at(x, i, 0));
+        matrix_store(x, i, 0, SCALAR(1 / n));
 
     double estimate = apply(inverse, false);
     int64_t column = -1;
@@ -99,14 +93,13 @@ static double estimate_norm(const struct inverse *inverse)
             break;
         column = next;
         for (int64_t i = 0; i < x.rows; i++)
-            scalar_store(x.type, SCALAR(i == column), matrix_at(x, i, 0));
+            matrix_store(x, i, 0, SCALAR(i == column));
         estimate = apply(inverse, false);
         if (estimate <= before)
             break;
     }
     for (int64_t i = 0; i < x.rows; i++)
-        scalar_store(x.type, SCALAR((i % 2 ? -1 : 1) * (1 + (double)i / max_real(n - 1, 1))),
-                     matrix_at(x, i, 0));
+        matrix_store(x, i, 0, SCALAR((i % 2 ? -1 : 1) * (1 + (double)i / max_real(n - 1, 1))));
     return max_real(estimate, apply(inverse, false) * 2 / (3 * n));
 }
 

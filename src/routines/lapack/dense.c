@@ -89,7 +89,7 @@ struct matrix dense_identity(struct job *job, enum type type, int64_t rows, int6
     struct matrix ones = dense_host(job, type, min_int(rows, cols), 1);
 
     for (int64_t i = 0; job_ok(job) && i < ones.rows; i++)
-        scalar_store(type, SCALAR(1), matrix_at(ones, i, 0));
+        matrix_store(ones, i, 0, SCALAR(1));
     copy_vector(job, dense_upload(job, ones), dense_diagonal(m));
     return m;
 }
@@ -113,8 +113,7 @@ void dense_scale_rows(struct job *job, struct matrix factors, struct matrix m)
     struct matrix host = dense_host(job, m.type, m.rows, 1);
 
     for (int64_t i = 0; job_ok(job) && i < m.rows; i++)
-        scalar_store(m.type, scalar_load(factors.type, matrix_at(factors, i, 0)),
-                     matrix_at(host, i, 0));
+        matrix_store(host, i, 0, matrix_load(factors, i, 0));
 
     struct matrix device = dense_upload(job, host);
     if (job_ok(job))

@@ -63,11 +63,11 @@ static enum status decode(const struct args *in, struct call *call)
 
 static struct scalar eigenvalue(const struct spectrum *spectrum, int64_t j)
 {
-    const struct matrix *values = &spectrum->values;
-    struct scalar value = scalar_load(values->type, balance_at(values, j, 0));
+    struct matrix values = spectrum->values;
+    struct scalar value = matrix_load(values, j, 0);
 
-    if (!type_is_complex(values->type))
-        value.im = scalar_load(values->type, balance_at(values, j, 1)).re;
+    if (!type_is_complex(values.type))
+        value.im = matrix_load(values, j, 1).re;
     return value;
 }
 
@@ -77,22 +77,21 @@ static int64_t width(const struct spectrum *spectrum, int64_t j)
     return !type_is_complex(spectrum->values.type) && eigenvalue(spectrum, j).im != 0 ? 2 : 1;
 }
 
-static inline struct scalar component(const struct matrix *v, int64_t row, int64_t j,
-                                      int64_t columns)
+static inline struct scalar component(struct matrix v, int64_t row, int64_t j, int64_t columns)
 {
-    struct scalar value = scalar_load(v->type, balance_at(v, row, j));
+    struct scalar value = matrix_load(v, row, j);
 
     if (columns == 2)
-        value.im = scalar_load(v->type, balance_at(v, row, j + 1)).re;
+        value.im = matrix_load(v, row, j + 1).re;
     return value;
 }
 
-static inline void set_component(const struct matrix *v, int64_t row, int64_t j, int64_t columns,
+static inline void set_component(struct matrix v, int64_t row, int64_t j, int64_t columns,
                                  struct scalar value)
 {
-    scalar_store(v->type, value, balance_at(v, row, j));
+    matrix_store(v, row, j, value);
     if (columns == 2)
-        scalar_store(v->type, SCALAR(value.im), balance_at(v, row, j + 1));
+        matrix_store(v, row, j + 1, SCALAR(value.im));
 }
 
 static struct scalar times(struct scalar a, struct scalar b)
@@ -125,22 +124,18 @@ static void weigh_probes(const struct spectrum *spectrum, enum side side, int64_
     double square = 0;
 
     for (int64_t row = 0; row < x.rows; row++)
-        square += balance_square(component(&spectrum->vectors[side], row, j, columns));
+        square += scalar_square(component(spectrum->vectors[side], row, j, columns));
     if ((side == LEFT) != (columns == 2))
         w = scalar_conj(w);
 
     double weight = isnormal(square) ? 1 / sqrt(square) : NAN;
     for (int64_t probe = 0; probe < x.cols; probe++) {
-        struct scalar value = SCALAR(scalar_load(x.type, matrix_at(x, j, probe)).re * weight);
+        struct scalar value = SCALAR(matrix_load(x, j, probe).re * weight);
 
         if (columns == 2)
-            value.im = scalar_load(x.type, matrix_at(x, j + 1, probe)).re * weight;
-        scalar_store(x.type, value, matrix_at(x, j, probe));
-        scalar_store(x.type, times(w, value), matrix_at(wx, j, probe));
-        if (columns == 2) {
-            scalar_store(x.type, SCALAR(value.im), matrix_at(x, j + 1, probe));
-            scalar_store(x.type, SCALAR(times(w, value).im), matrix_at(wx, j + 1, probe));
-        }
+            value.im = matrix_load(x, j + 1, probe).re * weight;
+        set_component(matrix_transpose(x), probe, j, columns, value);
+        set_component(matrix_transpose(wx), probe, j, columns, times(w, value));
     }
 }
 
@@ -198,7 +193,7 @@ static void decompose(struct job *job, struct spectrum *spectrum, struct matrix 
 static void write_vectors(const struct spectrum *spectrum, enum side side, struct matrix to)
 {
     const struct balance *balance = &spectrum->balance;
-    const struct matrix *from = &spectrum->vectors[side];
+    struct matrix from = spectrum->vectors[side];
 
     for (int64_t j = 0; j < to.cols; j += width(spectrum, j)) {
         int64_t columns = width(spectrum, j);
@@ -208,7 +203,7 @@ static void write_vectors(const struct spectrum *spectrum, enum side side, struc
 
         for (int64_t row = 0; row < to.rows; row++) {
             double scale = side == LEFT ? 1 / balance->scale[row] : balance->scale[row];
-            double square = balance_square(component(from, row, j, columns)) * scale * scale;
+            double square = scalar_square(component(from, row, j, columns)) * scale * scale;
 
             sum += square;
             peak = square > peak_square ? row : peak;
@@ -216,13 +211,13 @@ static void write_vectors(const struct spectrum *spectrum, enum side side, struc
         }
 
         struct scalar phase = component(from, peak, j, columns);
-        double length = sqrt(balance_square(phase)) * sqrt(sum);
+        double length = sqrt(scalar_square(phase)) * sqrt(sum);
         struct scalar factor = {phase.re / length, -phase.im / length};
         for (int64_t row = 0; row < to.rows; row++) {
             double scale = side == LEFT ? 1 / balance->scale[row] : balance->scale[row];
             struct scalar value = times(component(from, row, j, columns), factor);
 
-            set_component(&to, balance->order[row], j, columns,
+            set_component(to, balance->order[row], j, columns,
                           (struct scalar){value.re * scale, row == peak ? 0 : value.im * scale});
         }
     }
@@ -247,13 +242,13 @@ static void write_balance(const struct args *in, const struct balance *balance, 
         double sum = 0;
 
         for (int64_t row = 0; row < b.rows; row++) {
-            struct scalar value = component(&b, row, j, 1);
+            struct scalar value = matrix_load(b, row, j);
 
-            sum += value.im == 0 ? fabs(value.re) : sqrt(balance_square(value));
+            sum += value.im == 0 ? fabs(value.re) : sqrt(scalar_square(value));
         }
         norm = max_real(norm, sum);
-        scalar_store(real, SCALAR(in_core ? balance->scale[j] : (double)balance->swaps[j] + 1),
-                     matrix_at(scale, j, 0));
+        matrix_store(scale, j, 0,
+                     SCALAR(in_core ? balance->scale[j] : (double)balance->swaps[j] + 1));
     }
     scalar_store(real, SCALAR(norm), arg_pointer(in, ARG_ABNRM));
     arg_set_int_at(in, ARG_ILO, 0, balance->core.begin + 1);

@@ -163,13 +163,13 @@ static int64_t divide_rows(struct job *job, const struct args *in, struct matrix
     int64_t rank = 0;
 
     for (int64_t i = 0; job_ok(job) && i < values.rows; i++) {
-        double value = scalar_load(values.type, matrix_at(values, i, 0)).re;
-        double share = value / scalar_load(values.type, values.data).re;
+        double value = matrix_load(values, i, 0).re;
+        double share = value / matrix_load(values, 0, 0).re;
 
         if (is_borderline(in, share))
             job_check(job, STATUS_INFO);
         rank += share > rank_threshold(in);
-        scalar_store(TYPE_D, SCALAR(i < rank ? 1 / value : 0), matrix_at(factors, i, 0));
+        matrix_store(factors, i, 0, SCALAR(i < rank ? 1 / value : 0));
     }
     dense_scale_rows(job, factors, c);
     return rank;

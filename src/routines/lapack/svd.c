@@ -13,7 +13,7 @@ static bool is_descending(struct job *job, struct matrix values)
     double previous = check_safe_size(values.type) * 2;
 
     for (int64_t i = 0; job_ok(job) && i < values.rows; i++) {
-        double value = scalar_load(values.type, matrix_at(values, i, 0)).re;
+        double value = matrix_load(values, i, 0).re;
 
         if (!(value <= previous && value >= 0))
             return false;

@@ -32,7 +32,7 @@ static struct matrix upload_hermitian(struct job *job, const struct args *in)
 
 static double value_at(struct matrix values, int64_t index)
 {
-    return scalar_load(values.type, matrix_at(values, index, 0)).re;
+    return matrix_load(values, index, 0).re;
 }
 
 static int compare_places(const void *left, const void *right, void *values)
@@ -64,7 +64,7 @@ static struct eigen sorted(struct job *job, struct eigen eigen, bool vectors)
         places[i] = i;
     qsort_r(places, (size_t)n, sizeof *places, compare_places, &found);
     for (int64_t i = 0, begin = 0; i < n; i++) {
-        scalar_store(values.type, SCALAR(value_at(found, places[i])), matrix_at(values, i, 0));
+        matrix_store(values, i, 0, SCALAR(value_at(found, places[i])));
         if (vectors && (i + 1 == n || places[i + 1] != places[i] + 1)) {
             job_copy(job, matrix_cols(eigen.vectors, (struct range){places[begin], places[i] + 1}),
                      matrix_cols(moved, (struct range){begin, i + 1}));

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "routines/lapack/balance.h"
 #include "routines/lapack/dense.h"
 
 struct factor factor_adjoint(struct factor f)
@@ -35,7 +34,7 @@ static struct scalar conj_if(bool conj, struct scalar value)
 
 static struct scalar element(struct matrix m, int64_t row, int64_t col)
 {
-    return conj_if(m.conj, scalar_load(m.type, matrix_at(m, row, col)));
+    return conj_if(m.conj, matrix_load(m, row, col));
 }
 
 /* y += m x, in the order of m's storage. */
@@ -49,13 +48,11 @@ static void add_view(struct matrix m, const struct entry *x, struct entry *y)
 
         if (m.trans) {
             for (int64_t i = rows.begin; i < rows.end; i++)
-                entry_add(&held, conj_if(m.conj, scalar_load(m.type, balance_at(&stored, i, j))),
-                          x[i]);
+                entry_add(&held, conj_if(m.conj, matrix_load(stored, i, j)), x[i]);
             y[j] = held;
         } else if (held.size != 0) {
             for (int64_t i = rows.begin; i < rows.end; i++)
-                entry_add(&y[i], conj_if(m.conj, scalar_load(m.type, balance_at(&stored, i, j))),
-                          held);
+                entry_add(&y[i], conj_if(m.conj, matrix_load(stored, i, j)), held);
         }
     }
 }
@@ -164,10 +161,10 @@ static struct extent extent_of(struct matrix m)
         struct range rows = matrix_rows_used(m, (struct range){j, j + 1});
 
         for (int64_t i = rows.begin; i < rows.end; i++) {
-            struct scalar value = scalar_load(m.type, balance_at(&m, i, j));
+            struct scalar value = matrix_load(m, i, j);
 
             extent.peak = max_real(extent.peak, max_real(fabs(value.re), fabs(value.im)));
-            extent.squares += balance_square(value);
+            extent.squares += scalar_square(value);
         }
     }
     return extent;

@@ -119,7 +119,7 @@ static double growth(struct factor q)
     double product = 1;
 
     for (int64_t j = 0; j < q.m.cols; j++) {
-        struct scalar tau = scalar_load(q.m.type, matrix_at(q.extra, j, 0));
+        struct scalar tau = matrix_load(q.extra, j, 0);
         double v = 1 + factor_squares(matrix_block(q.m, (struct range){j + 1, q.m.rows},
                                                    (struct range){j, j + 1}));
 

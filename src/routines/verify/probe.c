@@ -3,7 +3,6 @@
 #include <float.h>
 #include <string.h>
 
-#include "routines/lapack/balance.h"
 #include "routines/lapack/check.h"
 
 enum vector { INPUT, RESIDUAL, THIS, NEXT };
@@ -166,7 +165,7 @@ static double length_of(const struct entry *x, int64_t count)
     for (int64_t i = 0; i < count; i++)
         peak = max_real(peak, entry_magnitude(x[i].value));
     for (int64_t i = 0; i < count; i++)
-        squares += balance_square((struct scalar){x[i].value.re / peak, x[i].value.im / peak});
+        squares += scalar_square((struct scalar){x[i].value.re / peak, x[i].value.im / peak});
     return peak * sqrt(squares);
 }
 

@@ -7,7 +7,7 @@
 
 static double real_at(struct matrix m, int64_t row, int64_t col)
 {
-    return scalar_load(m.type, matrix_at(m, row, col)).re;
+    return matrix_load(m, row, col).re;
 }
 
 /* Ascending for a `sign` of 1, and descending for -1. */
@@ -28,8 +28,8 @@ static bool has_trace(const struct result *result, struct matrix values, double 
     double root = sqrt((double)a.rows);
 
     for (int64_t i = 0; i < a.rows; i++) {
-        struct scalar value = scalar_load(values.type, matrix_at(values, i, 0));
-        struct scalar diagonal = scalar_load(a.type, matrix_at(a, i, i));
+        struct scalar value = matrix_load(values, i, 0);
+        struct scalar diagonal = matrix_load(a, i, i);
 
         error.re += value.re - diagonal.re;
         error.im += type_is_complex(values.type) ? value.im - diagonal.im : 0;
