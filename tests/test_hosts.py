@@ -62,3 +62,23 @@ def test_numpy_and_scipy_each_keep_their_own_blas(run):
     assert "scipy.libs" in plain.stdout
     assert forwarded.stdout == plain.stdout
     assert forwarded.total("cpu_calls", "dgemm") == 2
+
+
+SCALED_SOLVES = """
+import numpy as np
+from scipy.linalg import get_blas_funcs
+for dtype in np.float32, np.float64, np.complex64, np.complex128:
+    limits, ones = np.finfo(dtype), np.ones((40, 40), dtype)
+    trsm, eye = get_blas_funcs("trsm", [ones]), np.eye(40, dtype=dtype)
+    for side in 0, 1:
+        huge, tiny = 2.0 ** (limits.maxexp - 2), float(limits.smallest_subnormal)
+        assert (trsm(2.0**-40, eye / 2**20, ones * huge, side=side) == huge / 2**20).all()
+        assert (trsm(2.0**60, eye * 4, ones * tiny, side=side) == tiny * 2.0**58).all()
+"""
+
+
+@pytest.mark.parametrize("tile", [None, 16])
+def test_trsm_applies_alpha_before_it_can_leave_the_range(run, tile):
+    result = run([*machine.python("pip", "scipy"), "-c", SCALED_SOLVES], route="gpu", tile=tile)
+    result.assert_offloaded("strsm", "dtrsm", "ctrsm", "ztrsm")
+    assert result.calls(where="cpu") == []

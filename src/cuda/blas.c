@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/cuda.h"
+#include "cuda/blas_extra.h"
 #include "cuda/library.h"
 
 /* The four types of a routine differ only in what their pointers point to. */
@@ -140,6 +140,16 @@ enum status cuda_blas_run(struct cuda_blas *blas, const struct blas *call)
 
     if ((f.m | f.n | f.k | f.a.ld | f.b.ld | f.c.ld) > INT32_MAX)
         return STATUS_OPTION;
+
+    /* BLAS solves for alpha c. cuBLAS applies alpha last, and on the way can overflow or lose
+     * digits to underflow where BLAS does not. */
+    if (call->op == BLAS_TRSM && (__builtin_fabs(call->alpha.re) != 1 || call->alpha.im != 0)) {
+        enum status status = cuda_blas_scale(blas, scalar_load(f.c.type, alpha), f.c);
+
+        if (status != STATUS_OK)
+            return status;
+        scalar_store(f.c.type, SCALAR(1), &f.alpha);
+    }
     if (blas_is_symm(call->op))
         result = routine.symm(h, at, uplo, m, n, alpha, a, lda, b, ldb, beta, c, ldc);
     else if (blas_is_rank_k(call->op))

@@ -67,19 +67,31 @@ enum status cuda_blas_copy_vector(struct cuda_blas *blas, struct matrix from, st
                 (void *)to.data, stride(to));
 }
 
-enum status cuda_blas_add(struct cuda_blas *blas, struct matrix a, struct matrix b, struct matrix c)
+/* c = times a + b */
+static enum status combine(struct cuda_blas *blas, struct scalar times, struct matrix a,
+                           struct matrix b, struct matrix c)
 {
     static struct entry entry = {NAMES("geam_64")};
     union element alpha;
     union element beta;
 
-    scalar_store(c.type, SCALAR(1), &alpha);
+    scalar_store(c.type, times, &alpha);
     scalar_store(c.type, SCALAR(matrix_is_empty(b) ? 0 : 1), &beta);
     if (matrix_is_empty(b)) /* not read, but its leading dimension is checked */
         b = c;
     return CALL(&entry, cublasDgeam_64, c.type, blas, operation(a), operation(b), c.rows, c.cols,
                 alpha.twice, (void *)a.data, a.ld, beta.twice, (void *)b.data, b.ld, (void *)c.data,
                 c.ld);
+}
+
+enum status cuda_blas_add(struct cuda_blas *blas, struct matrix a, struct matrix b, struct matrix c)
+{
+    return combine(blas, SCALAR(1), a, b, c);
+}
+
+enum status cuda_blas_scale(struct cuda_blas *blas, struct scalar alpha, struct matrix m)
+{
+    return combine(blas, alpha, m, (struct matrix){0}, m);
 }
 
 enum status cuda_blas_scale_rows(struct cuda_blas *blas, struct matrix factors, struct matrix m)

@@ -1,4 +1,4 @@
-/* The cuBLAS calls that LAPACK's routines need beside Level 3, on device views, under the rules of
+/* The cuBLAS calls that are needed beside Level 3, on device views, under the rules of
  * cuda.h. A vector is a view with one column. */
 #pragma once
 
@@ -18,6 +18,9 @@ enum status cuda_blas_copy_vector(struct cuda_blas *blas, struct matrix from, st
 /* c = a + b, or c = a if b is empty. c is a storage view that overlaps neither. */
 enum status cuda_blas_add(struct cuda_blas *blas, struct matrix a, struct matrix b,
                           struct matrix c);
+
+/* m = alpha m, for a storage view. */
+enum status cuda_blas_scale(struct cuda_blas *blas, struct scalar alpha, struct matrix m);
 
 /* m = diag(factors) m, for a storage view. */
 enum status cuda_blas_scale_rows(struct cuda_blas *blas, struct matrix factors, struct matrix m);

@@ -38,6 +38,20 @@ struct call {
     void (*cpu)();
 };
 
+static void scale_c(const struct call *call, struct scalar by)
+{
+    for (int64_t j = 0; j < call->n; j++) {
+        for (int64_t i = 0; i < call->m; i++) {
+            char *at = (char *)call->c.data + (i + j * call->c.ld) * type_bytes(call->type);
+            struct scalar x = scalar_load(call->type, at);
+
+            scalar_store(call->type,
+                         (struct scalar){by.re * x.re - by.im * x.im, by.re * x.im + by.im * x.re},
+                         at);
+        }
+    }
+}
+
 static void run(void *closure)
 {
     static const char letters[] = "SUTVDmnkxyabc";
@@ -49,6 +63,9 @@ static void run(void *closure)
         &call -> c};
     const void *args[13] = {0}, **arg = args;
     int64_t size = type_bytes(call->type);
+    struct scalar alpha = scalar_load(call->type, &call->alpha);
+    bool scales_last =
+        call->routine == TRSM && (alpha.re != 1 || alpha.im != 0); /* as cuBLAS does */
 
     for (const char *letter = routines[call->routine].arguments; *letter; letter++) {
         const void *value = values[strchr(letters, *letter) - letters];
@@ -61,8 +78,12 @@ static void run(void *closure)
     for (int64_t j = 0; call->routine == TRMM && call->b.data != call->c.data && j < call->n; j++)
         memcpy((char *)call->c.data + j * call->c.ld * size,
                (const char *)call->b.data + j * call->b.ld * size, call->m * size);
+    if (scales_last)
+        scalar_store(call->type, SCALAR(1), &call->alpha);
     call->cpu(args[0], args[1], args[2], args[3], args[4], args[5], args[6], args[7], args[8],
               args[9], args[10], args[11], args[12]);
+    if (scales_last)
+        scale_c(call, alpha);
     standin_spoil("blas", call->type, (void *)call->c.data, call->m, call->n, call->c.ld);
 }
 
