@@ -147,6 +147,11 @@ def test_a_forked_child_reports_its_own_calls(run):
     assert (child["gpu_calls"], child["bytes_up"], child["reasons"]) == (0, 0, {"forked": 1})
 
 
+def test_a_forked_child_without_calls_reports_nothing(run):
+    result = run([PROCESS, "fork_idle"], route="cpu", report="on")
+    assert result.stderr.count("why on the CPU") == 1
+
+
 @pytest.mark.parametrize("scenario", ["threads", "call_at_exit", "first_call_at_exit"])
 def test_no_call_is_missed(run, scenario):
     result = run([PROCESS, scenario], route="cpu", check=False)

@@ -23,7 +23,7 @@ static struct totals {
     _Atomic int64_t bytes_up, bytes_down, saved_ns, offloadable_ns;
 } totals[ROUTINE_COUNT][TYPE_COUNT];
 
-static atomic_bool has_totals, has_nested;
+static atomic_bool has_handlers, has_totals, has_nested;
 static int spared_stderr = -1;
 static _Thread_local struct tally tally __attribute__((tls_model("initial-exec")));
 
@@ -43,7 +43,7 @@ struct tally report_tally(void)
 static void forget_totals(void)
 {
     memset(totals, 0, sizeof totals);
-    has_nested = false;
+    has_totals = has_nested = false;
 }
 
 /* Many programs close stderr in an exit handler, to learn of write errors. This one runs before
@@ -87,7 +87,8 @@ void report_call(const struct request *request, const struct outcome *outcome, s
     struct tally own = {.ns = max_int(ns - (tally.ns - before.ns), 0),
                         .flops = max_real(outcome->flops - (tally.flops - before.flops), 0)};
 
-    if (!has_totals && !atomic_exchange(&has_totals, true)) {
+    if (!has_totals && !atomic_exchange(&has_totals, true) &&
+        !atomic_exchange(&has_handlers, true)) {
         pthread_atfork(NULL, NULL, forget_totals);
         atexit(spare_stderr);
     }

@@ -77,6 +77,14 @@ static void fork_before(void)
     multiply();
 }
 
+static void fork_idle(void)
+{
+    multiply();
+    if (fork() == 0)
+        exit(0);
+    REQUIRE(wait(NULL) > 0);
+}
+
 static void fork_during(void)
 {
     pthread_t thread = start_busy_thread();
@@ -309,7 +317,7 @@ int main(int argc, char **argv)
         SCENARIO(fork_during_start),  SCENARIO(threads),      SCENARIO(cancel),
         SCENARIO(first_call_at_exit), SCENARIO(call_at_exit), SCENARIO(exit_during),
         SCENARIO(thread_state),       SCENARIO(jump),         SCENARIO(signals),
-        SCENARIO(protected_pages),
+        SCENARIO(protected_pages),    SCENARIO(fork_idle),
     };
 
     REQUIRE(argc == 2);
