@@ -42,3 +42,9 @@ static inline double max_real(double a, double b)
 {
     return a > b ? a : b;
 }
+
+/* Knuth's MMIX generator. Its high bits are the good ones. */
+static inline uint64_t random_next(uint64_t *state)
+{
+    return *state = *state * 6364136223846793005U + 1442695040888963407U;
+}

@@ -51,8 +51,8 @@ static struct matrix random_matrix(enum type type, int64_t n)
     uint64_t state = 1;
 
     for (char *at = m.data; at < m.data + n * n * bytes; at += bytes) {
-        state = state * 6364136223846793005 + 1442695040888963407;
-        double value = (double)(int64_t)state * 0x1p-63;
+        double value = (double)(int64_t)random_next(&state) * 0x1p-63;
+
         scalar_store(type, (struct scalar){value, 0.7 - value}, at);
     }
     return m;

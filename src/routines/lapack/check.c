@@ -112,10 +112,8 @@ struct matrix check_probes(struct job *job, enum type type, int64_t rows)
     double width = sqrt(12.0 / CHECK_PROBES);
     uint64_t state = 1;
 
-    for (int64_t i = 0; job_ok(job) && i < rows * CHECK_PROBES; i++) {
-        state = state * 6364136223846793005U + 1442695040888963407U; /* Knuth's MMIX generator */
-        scalar_store(type, SCALAR(((double)(state >> 11) * 0x1p-53 - 0.5) * width),
+    for (int64_t i = 0; job_ok(job) && i < rows * CHECK_PROBES; i++)
+        scalar_store(type, SCALAR(((double)(random_next(&state) >> 11) * 0x1p-53 - 0.5) * width),
                      x.data + i * type_bytes(type));
-    }
     return x;
 }

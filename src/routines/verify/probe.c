@@ -41,10 +41,10 @@ static struct entry *random_input(const struct probe *probe, int64_t count)
     uint64_t state = 1;
 
     for (int64_t i = 0; i < count; i++) {
-        state = state * 6364136223846793005U + 1442695040888963407U; /* Knuth's MMIX generator */
+        uint64_t bits = random_next(&state);
+        double size = 1 + (double)(bits << 1 >> 11) * 0x1p-53;
 
-        double size = 1 + (double)(state << 1 >> 11) * 0x1p-53;
-        x[i] = (struct entry){SCALAR(state >> 63 ? size : -size), size};
+        x[i] = (struct entry){SCALAR(bits >> 63 ? size : -size), size};
     }
     return x;
 }
