@@ -89,7 +89,6 @@ static double best_factor(double column, double row)
 /* Rescales each index of the strip in turn. Returns whether any changed. */
 static bool scale_strip(struct job *job, struct balance *balance, struct range strip)
 {
-    double safe = check_safe_size(balance->a.type);
     double row_squares[STRIP_ROWS] = {0};
     bool changed = false;
 
@@ -109,8 +108,7 @@ static bool scale_strip(struct job *job, struct balance *balance, struct range s
         double factor = best_factor(sqrt(column_square), sqrt(*row_square));
         balance->scale[i] *= factor;
         changed |= factor != 1;
-        if (balance->scale[i] > safe || balance->scale[i] < 1 / safe)
-            job_check(job, STATUS_RANGE);
+        check_size(job, balance->a.type, balance->scale[i]);
     }
     return changed;
 }
@@ -143,8 +141,7 @@ struct balance balance_find(struct job *job, struct matrix a)
     for (bool changed = true; changed && job_ok(job);) {
         changed = false;
         for (int64_t i = balance.core.begin; job_ok(job) && i < balance.core.end; i += STRIP_ROWS)
-            changed |= scale_strip(job, &balance,
-                                   (struct range){i, min_int(i + STRIP_ROWS, balance.core.end)});
+            changed |= scale_strip(job, &balance, range_from(balance.core, i, STRIP_ROWS));
     }
     return balance;
 }

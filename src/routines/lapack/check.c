@@ -14,6 +14,12 @@ static double measure(struct job *job, enum measure which, struct matrix m)
     return value;
 }
 
+void check_size(struct job *job, enum type type, double size)
+{
+    if (!(size >= 1 / check_safe_size(type) && size <= check_safe_size(type)))
+        job_check(job, STATUS_RANGE);
+}
+
 void check_finite(struct job *job, struct matrix m)
 {
     if (!isfinite(measure(job, MEASURE_SUM, m)))
@@ -48,13 +54,12 @@ static double size_at(struct matrix host, int64_t row, int64_t col)
 struct matrix check_diagonal(struct job *job, struct matrix m)
 {
     struct matrix diagonal = dense_fetch(job, dense_diagonal(m));
-    double safe = check_safe_size(m.type);
 
     for (int64_t i = 0; job_ok(job) && i < diagonal.rows; i++) {
         double size = size_at(diagonal, i, 0);
 
-        if (size != 0 && !(size >= 1 / safe && size <= safe))
-            job_check(job, STATUS_RANGE);
+        if (size != 0)
+            check_size(job, m.type, size);
     }
     return diagonal;
 }

@@ -18,6 +18,9 @@ static inline double check_safe_size(enum type type)
     return type_real(type) == TYPE_S ? 0x1p51 : 0x1p484;
 }
 
+/* Gives STATUS_RANGE unless `size` lies between those two. */
+void check_size(struct job *job, enum type type, double size);
+
 /* Gives STATUS_RANGE for NaN and Inf. */
 void check_finite(struct job *job, struct matrix m);
 

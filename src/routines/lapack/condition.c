@@ -44,11 +44,7 @@ static double apply(const struct inverse *inverse, bool adjoint)
     job_download(job, inverse->device, inverse->host);
     for (int64_t i = 0; job_ok(job) && i < inverse->host.rows; i++)
         sum += magnitude(matrix_load(inverse->host, i, 0));
-
-    /* Further out, LAPACK scales as it solves. */
-    if (!(sum <= check_safe_size(inverse->host.type) &&
-          sum >= 1 / check_safe_size(inverse->host.type)))
-        job_check(job, STATUS_RANGE);
+    check_size(job, inverse->host.type, sum); /* further out, LAPACK scales as it solves */
     return sum;
 }
 
