@@ -69,10 +69,8 @@ static enum status prepare(struct result *result, bool keeps_a, bool keeps_b)
 
     probe->type = result->in->type;
     probe->length = 1;
-    for (int i = 0; i < COUNT_OF(dimensions); i++) {
-        if (arg_has(result->in, dimensions[i]))
-            probe->length = max_int(probe->length, arg_int(result->in, dimensions[i]));
-    }
+    for (int i = 0; i < COUNT_OF(dimensions); i++)
+        probe->length = max_int(probe->length, arg_int_or(result->in, dimensions[i], 0));
     probe->vectors = calloc((size_t)probe->length, PROBE_VECTORS * sizeof(struct entry));
     result->a.before = result->a.now;
     result->b.before = result->b.now;

@@ -2,11 +2,21 @@
 
 #include <string.h>
 
+static int64_t int_at(const struct args *in, const void *array, int64_t index)
+{
+    return in->int_bytes == 8 ? ((const int64_t *)array)[index] : ((const int32_t *)array)[index];
+}
+
+static int64_t int_of(const struct args *in, union arg value)
+{
+    if (!in->cblas)
+        return int_at(in, value.pointer, 0);
+    return in->int_bytes == 8 ? value.integer : (int32_t)value.integer;
+}
+
 int64_t arg_int_at(const struct args *in, enum arg_name name, int64_t index)
 {
-    const void *array = arg_pointer(in, name);
-
-    return in->int_bytes == 8 ? ((const int64_t *)array)[index] : ((const int32_t *)array)[index];
+    return int_at(in, arg_pointer(in, name), index);
 }
 
 void arg_set_int_at(const struct args *in, enum arg_name name, int64_t index, int64_t value)
@@ -21,11 +31,7 @@ void arg_set_int_at(const struct args *in, enum arg_name name, int64_t index, in
 
 int64_t arg_int(const struct args *in, enum arg_name name)
 {
-    if (!in->cblas)
-        return arg_int_at(in, name, 0);
-
-    int64_t value = in->values[in->position[name] - 1].integer;
-    return in->int_bytes == 8 ? value : (int32_t)value;
+    return int_of(in, in->values[in->position[name] - 1]);
 }
 
 /* A CBLAS enumeration: its first value, and a letter for each value from there on. */
@@ -72,14 +78,9 @@ struct scalar arg_scalar(const struct args *in, enum arg_name name, enum type ty
 
 struct matrix arg_matrix(const struct args *in, enum arg_name name, int64_t rows, int64_t cols)
 {
-    const union arg *next = &in->values[in->position[name]];
-    const void *ld = in->cblas ? &next->integer : next->pointer;
-    struct matrix m = matrix_make(in->type, arg_pointer(in, name), rows, cols, 0);
+    int64_t ld = int_of(in, in->values[in->position[name]]);
+    struct matrix m = matrix_make(in->type, arg_pointer(in, name), rows, cols, ld);
 
-    if (in->int_bytes == 8)
-        m.ld = *(const int64_t *)ld;
-    else
-        m.ld = in->cblas ? (int32_t)next->integer : *(const int32_t *)ld;
     m.trans = in->row_major;
     return m;
 }

@@ -38,6 +38,12 @@ void arg_set_int_at(const struct args *in, enum arg_name name, int64_t index, in
 
 int64_t arg_int(const struct args *in, enum arg_name name);
 
+/* `otherwise` if the routine lacks it. */
+static inline int64_t arg_int_or(const struct args *in, enum arg_name name, int64_t otherwise)
+{
+    return arg_has(in, name) ? arg_int(in, name) : otherwise;
+}
+
 /* The flag as Fortran's upper-case letter; '?' for a CBLAS value that `name` cannot take. */
 char arg_flag(const struct args *in, enum arg_name name);
 

@@ -227,7 +227,7 @@ static bool gelsd_holds(const struct result *result)
 bool result_lapack_operands(struct result *result)
 {
     const struct args *in = result->in;
-    int64_t n = arg_int(in, ARG_N), m = arg_has(in, ARG_M) ? arg_int(in, ARG_M) : n;
+    int64_t n = arg_int(in, ARG_N), m = arg_int_or(in, ARG_M, n);
     struct matrix *a = &result->a.now, *b = &result->b.now;
 
     if (arg_has(in, ARG_C)) {

@@ -170,7 +170,7 @@ bool result_hermitian_holds(const struct result *result)
 {
     const struct args *in = result->in;
     struct factor a = factor_of(FORM_HERMITIAN, result->a.before);
-    int64_t n = a.m.rows, found = arg_has(in, ARG_FOUND) ? arg_int(in, ARG_FOUND) : n;
+    int64_t n = a.m.rows, found = arg_int_or(in, ARG_FOUND, n);
     struct factor w =
         factor_of(FORM_DIAGONAL, contract_vector(in, ARG_W, type_real(in->type), found));
     struct matrix z = arg_matrix(in, arg_has(in, ARG_Z) ? ARG_Z : ARG_A, n, found);
