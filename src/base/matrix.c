@@ -56,6 +56,18 @@ struct matrix matrix_storage(struct matrix m)
     return m.trans ? matrix_transpose(m) : m;
 }
 
+struct matrix matrix_packed(struct matrix m, void *data)
+{
+    m.data = data;
+    m.ld = max_int(matrix_storage(m).rows, 1);
+    return m;
+}
+
+int64_t matrix_packed_bytes(struct matrix m)
+{
+    return m.rows * m.cols * type_bytes(m.type);
+}
+
 struct matrix matrix_imaginary_diagonal(struct matrix m)
 {
     enum type real = type_real(m.type);

@@ -81,6 +81,10 @@ struct matrix matrix_shaped(struct matrix m, enum shape shape);
 /* The same elements as they lie in memory: neither transposed nor conjugated. */
 struct matrix matrix_storage(struct matrix m);
 
+/* The same view of other storage, which has no padding; and the size of that storage. */
+struct matrix matrix_packed(struct matrix m, void *data);
+int64_t matrix_packed_bytes(struct matrix m);
+
 /* The imaginary parts of the diagonal of a complex square, as a real storage view of one row. */
 struct matrix matrix_imaginary_diagonal(struct matrix m);
 

@@ -23,19 +23,6 @@ bool resident_has_operand(const struct blas *call)
            (owner_of(call->a) >= 0 || owner_of(call->b) >= 0 || owner_of(call->c) >= 0);
 }
 
-/* The same view of other storage, which has no padding. */
-static struct matrix moved(struct matrix view, void *data)
-{
-    view.data = data;
-    view.ld = max_int(matrix_storage(view).rows, 1);
-    return view;
-}
-
-static int64_t dense_bytes(struct matrix m)
-{
-    return m.rows * m.cols * type_bytes(m.type);
-}
-
 /* One cuBLAS call on the card that has the device operands. */
 static void run_in_place(struct job *job, const void *context)
 {
@@ -49,7 +36,7 @@ static void run_in_place(struct job *job, const void *context)
 
         if (matrix_is_empty(*m) || owner_of(*m) >= 0)
             continue;
-        *m = moved(*m, job_memory(job, dense_bytes(*m)));
+        *m = matrix_packed(*m, job_memory(job, matrix_packed_bytes(*m)));
         if (i != OUTPUT || blas_reads_c(&call))
             job_upload(job, host, matrix_storage(*m));
     }
@@ -117,7 +104,7 @@ static enum status run_through_host(struct blas given, const struct blas_sink *c
 
         if (owner_of(device) < 0)
             continue;
-        *m = moved(*m, copies[i] = malloc((size_t)dense_bytes(*m)));
+        *m = matrix_packed(*m, copies[i] = malloc((size_t)matrix_packed_bytes(*m)));
         status = copies[i] ? copy_directly(owner_of(device), device,
                                            matrix_shaped(matrix_storage(*m), SHAPE_FULL))
                            : STATUS_NO_MEMORY;

@@ -28,16 +28,14 @@ static bool is_kept(const struct operand *operand)
 
 static bool keep(struct operand *operand)
 {
-    struct matrix copy = operand->now;
-
-    if (matrix_is_empty(copy))
+    if (matrix_is_empty(operand->now))
         return true;
-    copy.ld = matrix_storage(copy).rows;
-    copy.data = reallocarray(NULL, (size_t)(copy.rows * copy.cols), (size_t)type_bytes(copy.type));
-    if (!copy.data)
+
+    void *copy = malloc((size_t)matrix_packed_bytes(operand->now));
+    if (!copy)
         return false;
-    copy_shape(operand->now, copy);
-    operand->before = copy;
+    operand->before = matrix_packed(operand->now, copy);
+    copy_shape(operand->now, operand->before);
     return true;
 }
 
