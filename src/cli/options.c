@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/names.h"
 #include "cli/cli.h"
 #include "config/word.h"
 
@@ -76,12 +77,10 @@ static void print_routines(void)
 {
     int used = HELP_COLUMNS;
 
-#define X(id, name, types) name,
-    for (const char *const *name = (const char *const[]){ROUTINE_LIST(X) NULL}; *name; name++) {
-#undef X
-        if (used + (int)strlen(*name) >= HELP_COLUMNS)
+    for (enum routine_id routine = 0; routine < ROUTINE_COUNT; routine++) {
+        if (used + (int)strlen(routine_name(routine)) >= HELP_COLUMNS)
             used = printf("\n ") - 1;
-        used += printf(" %s", *name);
+        used += printf(" %s", routine_name(routine));
     }
     printf("\n");
 }

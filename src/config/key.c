@@ -3,6 +3,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "base/names.h"
 #include "config/word.h"
 
 const struct setting setting_table[SETTING_COUNT] = {
@@ -12,17 +13,15 @@ const struct setting setting_table[SETTING_COUNT] = {
 #undef X
 };
 
-static const struct {
-    char name[12], types[TYPE_COUNT + 1];
-} routines[ROUTINE_COUNT] = {
-#define X(id, name, types) {name, types},
-    ROUTINE_LIST(X)
-#undef X
-};
-
 static bool has_type(int routine, int type)
 {
-    return strchr(routines[routine].types, type_letter(type));
+    static const char letters[ROUTINE_COUNT][TYPE_COUNT + 1] = {
+#define X(id, name, types) types,
+        ROUTINE_LIST(X)
+#undef X
+    };
+
+    return strchr(letters[routine], type_letter(type));
 }
 
 bool key_narrow(struct key *key, const char *routine)
@@ -34,7 +33,7 @@ bool key_narrow(struct key *key, const char *routine)
             if (typed &&
                 !(has_type(id, type) && word_fold(*routine) == word_fold(type_letter(type))))
                 continue;
-            if (word_is(routine + typed, routines[id].name)) {
+            if (word_is(routine + typed, routine_name(id))) {
                 key->routine = id;
                 key->type = type;
                 return true;
@@ -84,7 +83,7 @@ char *key_name(struct key key, enum key_style style, char *name)
     bool narrow = key.routine != KEY_ANY;
 
     snprintf(name, KEY_NAME_BYTES, "%s%s%s%s%s", prefixes[style], setting_table[key.setting].name,
-             narrow ? "." : "", letter, narrow ? routines[key.routine].name : "");
+             narrow ? "." : "", letter, narrow ? routine_name(key.routine) : "");
     for (char *c = name; *c; c++) {
         if (style == KEY_AS_VARIABLE)
             *c = word_fold(*c);
