@@ -30,18 +30,8 @@ static bool find_at(struct config_file *file, const char *name)
 
 static bool find_users(struct config_file *file)
 {
-    static const char name[] = "/liftblas/liftblas.conf";
-    const char *base = secure_getenv("XDG_CONFIG_HOME"), *middle = "";
-
-    /* The XDG specification has a relative path ignored. */
-    if (!base || *base != '/') {
-        base = secure_getenv("HOME");
-        middle = "/.config";
-    }
-    if (!base || *base != '/' || strlen(base) + strlen(middle) + sizeof(name) > PATH_MAX)
-        return false;
-    stpcpy(stpcpy(stpcpy(file->path, base), middle), name);
-    return !access(file->path, F_OK);
+    return path_in_xdg("XDG_CONFIG_HOME", "/.config", "liftblas.conf", file->path) &&
+           !access(file->path, F_OK);
 }
 
 void file_find(struct config_file *file)

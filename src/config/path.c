@@ -40,3 +40,20 @@ bool path_resolve(const char *text, char *path)
     memcpy(end, text, strlen(text) + 1);
     return true;
 }
+
+bool path_in_xdg(const char *variable, const char *in_home, const char *file, char *path)
+{
+    static const char folder[] = "/liftblas/";
+    const char *base = secure_getenv(variable), *middle = "";
+
+    /* The XDG specification has a relative path ignored. */
+    if (!base || *base != '/') {
+        base = secure_getenv("HOME");
+        middle = in_home;
+    }
+    if (!base || *base != '/' ||
+        strlen(base) + strlen(middle) + sizeof(folder) + strlen(file) > PATH_MAX)
+        return false;
+    stpcpy(stpcpy(stpcpy(stpcpy(path, base), middle), folder), file);
+    return true;
+}
