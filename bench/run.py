@@ -21,7 +21,7 @@ from tables import render
 from worker import Record
 
 BUILD = Path(os.environ.get("LIFTBLAS_BUILD", Path(__file__).parent.parent / "build")).resolve()
-DEFAULT_SUITES = ["gemm", "level3", "lapack", "overhead", "octave", "hosts", "workloads"]
+DEFAULT_SUITES = ["gemm", "level3", "lapack", "every", "overhead", "octave", "hosts", "workloads"]
 
 
 def positive(text: str) -> float:

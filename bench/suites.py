@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from itertools import product
 
+from cases import LEVEL3, ROUTINES
+
 # The usual winner comes first, so that the others can be cut short.
 NVBLAS = "nvblas-8192pin nvblas-4096pin nvblas-2048pin nvblas-8192 nvblas-2048"
 EVERYONE = f"lift resident {NVBLAS} cpu"
@@ -27,6 +29,19 @@ def within(program: str, rows: str) -> list[str]:
     return [f"{program}.{row}" for row in rows.split()]
 
 
+def every_routine() -> list[str]:
+    """In each type, through Fortran and, for Level 3, row-major CBLAS."""
+    cases = []
+    for name, routine in ROUTINES.items():
+        n = 2500 if name in LEVEL3 else 2000 if routine.serial_ns < 0.1 or "con" in name else 600
+        options = (
+            f"n={n}" + f",nrhs={n}" * ("nrhs" in routine.keys) + ",transb=T" * ("gemmt" in name)
+        )
+        for letter, interface in product(routine.types, ["", ",cblas=row"][: 1 + (name in LEVEL3)]):
+            cases.append(f"{letter}{name}:{options}{interface}")
+    return cases
+
+
 GEMM = """
     dgemm:n=1500 dgemm:n=3001 sgemm:n=6001 dgemm:n=10000
     dgemm:n=4096,transa=T dgemm:n=4096,transb=T dgemm:n=4096,transa=T,transb=T
@@ -38,7 +53,7 @@ GEMM = """
     dgemm:m=2048,n=262144,k=2048
 """
 
-LEVEL3 = """
+OTHER_LEVEL3 = """
     dsymm:n=2048 chemm:n=2048,uplo=U dsyrk:n=2048 zherk:n=2048,transa=C ssyr2k:n=2048,beta=1
     zher2k:n=2048 dtrmm:n=2048,uplo=U dtrsm:n=2048
     ssymm:n=4096,side=R zhemm:n=4096,beta=1 dsyrk:n=4096,uplo=U,transa=T cherk:n=4096,beta=1
@@ -93,7 +108,8 @@ SUITES = {
         EVERYONE,
         must_offload=True,
     ),
-    "level3": Suite(LEVEL3.split(), EVERYONE, must_offload=True),
+    "level3": Suite(OTHER_LEVEL3.split(), EVERYONE, must_offload=True),
+    "every": Suite(every_routine(), EVERYONE, driver_options=",enough=10"),
     "capped": Suite(["dgemm:n=32768,reps=1"], "lift lift-4G", must_offload=True),
     "lapack": Suite(LAPACK.split(), "lift resident cpu", must_offload=True),
     "overhead": Suite(
