@@ -210,3 +210,24 @@ def test_small_calls_do_not_read_the_profile(run, observe):
 def test_the_library_creates_no_file(run):
     assert route(run, 400, **ONE_THREAD) == "startup"
     assert list(run.home.iterdir()) == []
+
+
+def test_cuda_starts_beside_the_cpu_and_routes_do_not_depend_on_its_pace(run):
+    install(run, setting("cuda_start_ns", 20_000_000))
+
+    def loop(count, **options):
+        result = run(machine.multiply(400, 400, 400, count), **ONE_THREAD, **options)
+        assert result.warnings == []
+        return [call.reason for call in result.trace], result
+
+    reasons, _ = loop(60)
+    waited = reasons.count("startup")
+    assert 4 < waited < 60 and reasons[waited:] == ["faster"] * (60 - waited)
+    assert loop(60)[0] == reasons
+
+    # The client ends once it has seen the library.
+    result = run([*machine.multiply(400, 400, 400, waited), "libcublas.so"], **ONE_THREAD)
+    assert (result.reasons(), "libcublas.so" in result.stdout) == ({"startup": waited}, True)
+    assert loop(waited // 2)[1].standin == []
+    for count in range(waited // 2, waited):  # some of these end while CUDA starts
+        assert loop(count)[0] == reasons[:count]

@@ -70,3 +70,10 @@ void *loaded_open(const char *file, int flags)
     loaded_release();
     return handle;
 }
+
+void loaded_await_linker(void)
+{
+    Dl_info unused;
+
+    dladdr(&linker, &unused);
+}

@@ -13,3 +13,7 @@ void *loaded_open(const char *file, int flags);
 /* Keeps other threads' forks out of a call that opens libraries by itself. */
 void loaded_hold(void);
 void loaded_release(void);
+
+/* A caller in a library's constructor holds the dynamic linker's lock, and would wait for ever for
+ * a thread that loads something. Such a thread calls this before anyone can wait for it. */
+void loaded_await_linker(void);

@@ -126,6 +126,8 @@ void dispatch_call(struct request *request)
     int error = errno;
 
     route(request, &outcome);
+    if (outcome.starts_cuda)
+        session_warm_behind();
     errno = error;
     _mm_setcsr(float_control);
 

@@ -16,6 +16,9 @@ static double small_volume(enum type type)
 /* By all calls, and by LAPACK calls alone, which also need cuSOLVER. */
 static _Atomic int64_t missed_ns, solver_missed_ns;
 
+/* The CPU's work on such calls since CUDA began to start beside it. */
+static _Atomic int64_t overlapped_ns;
+
 static double least_volume(enum routine_id routine, enum type type)
 {
     double min_size = (double)settings_get()->min_size[routine][type];
@@ -70,16 +73,23 @@ static void estimate(const struct request *request, const struct call *call, str
         model_gpu_s(&gpu, request->args.type, &call->cost, !request->family->run);
 }
 
-static bool covers_startup(const struct request *request, struct outlook outlook, double gain_s)
+/* Start-up is paid once the missed gains would cover it. The CPU goes on working meanwhile, until a
+ * call gains more than it has to wait. With CUDA's files in the page cache, as they usually are,
+ * the wait is half of what the account assumes. */
+static enum status judge_startup(const struct request *request, struct outlook outlook,
+                                 struct outcome *outcome)
 {
+    double gain_s = outcome->cpu_estimate_s - outcome->gpu_estimate_s;
     double cuda_s =
         outlook.started || settings_get()->warm ? 0 : profile_cuda_start_s(profile_get());
-    double solver_s = profile_solver_start_s(profile_get());
+    double solver_s =
+        request->family->run && !outlook.solver_started ? profile_solver_start_s(profile_get()) : 0;
 
-    if (request->family->run && !outlook.solver_started)
-        return 1e-9 * (double)solver_missed_ns + gain_s >= solver_s &&
-               1e-9 * (double)missed_ns + gain_s >= solver_s + cuda_s;
-    return 1e-9 * (double)missed_ns + gain_s >= cuda_s;
+    if (1e-9 * (double)solver_missed_ns + gain_s < solver_s ||
+        1e-9 * (double)missed_ns + gain_s < solver_s + cuda_s)
+        return STATUS_STARTUP;
+    outcome->starts_cuda = gain_s < cuda_s / 2 - 1e-9 * (double)overlapped_ns;
+    return outcome->starts_cuda ? STATUS_STARTUP : STATUS_OK;
 }
 
 static enum status judge(const struct request *request, const struct call *call,
@@ -104,10 +114,7 @@ static enum status judge(const struct request *request, const struct call *call,
     outcome->grounds = "faster";
     if (MARGIN * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;
-    if (!outlook.closed &&
-        !covers_startup(request, outlook, outcome->cpu_estimate_s - outcome->gpu_estimate_s))
-        return STATUS_STARTUP;
-    return outlook.closed;
+    return outlook.closed ?: judge_startup(request, outlook, outcome);
 }
 
 void policy_decide(const struct request *request, const struct call *call, struct outlook outlook,
@@ -123,4 +130,6 @@ void policy_note_missed(const struct request *request, const struct outcome *out
     missed_ns += gain_ns;
     if (request->family->run)
         solver_missed_ns += gain_ns;
+    if (outcome->starts_cuda)
+        overlapped_ns += (int64_t)(1e9 * outcome->cpu_estimate_s);
 }

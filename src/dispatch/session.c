@@ -28,6 +28,7 @@ static struct {
     _Atomic enum status closed, closed_to[TYPE_COUNT];
     const struct gpu_rates *_Atomic best[TYPE_COUNT];
     atomic_bool started, solver_started;
+    atomic_bool warms_behind, entered; /* the latter by a caller that came to compute */
 } gpu = {.lock = PTHREAD_MUTEX_INITIALIZER, .used = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local bool inside __attribute__((tls_model("initial-exec")));
@@ -39,6 +40,8 @@ bool session_is_inside(void)
 
 struct outlook session_outlook(enum type type)
 {
+    if (gpu.warms_behind && !gpu.entered)
+        return (struct outlook){0};
     return (struct outlook){gpu.closed ?: gpu.closed_to[type], gpu.best[type], gpu.started,
                             gpu.solver_started};
 }
@@ -132,12 +135,19 @@ static enum status refusal(enum session_purpose purpose)
     return purpose == SESSION_FOR_DEVICE_MEMORY && gpu.owner == getpid() ? STATUS_OK : closed;
 }
 
-enum status session_enter(struct session *session, enum session_purpose purpose)
+static void claim_for_process(void)
 {
     pid_t self = getpid(), owner = 0;
 
     if (!atomic_compare_exchange_strong(&gpu.owner, &owner, self) && owner != self && !gpu.closed)
         gpu.closed = STATUS_FORKED;
+}
+
+enum status session_enter(struct session *session, enum session_purpose purpose)
+{
+    claim_for_process();
+    if (purpose == SESSION_FOR_COMPUTING)
+        gpu.entered = true;
 
     enum status status = refusal(purpose);
     if (status != STATUS_OK)
@@ -253,13 +263,36 @@ void session_warm(void)
     struct session session;
     struct member *ranked[GPUS_MAX];
 
-    if (session_enter(&session, SESSION_FOR_COMPUTING) != STATUS_OK)
+    if (session_enter(&session, SESSION_FOR_WARMING) != STATUS_OK)
         return;
-    if (fleet_rank(session.fleet, TYPE_D, ranked) > 0) {
-        enum status status = session_use(ranked[0]) ?: job_run(&ranked[0]->device, warm_up, NULL);
+    /* A program that exits meanwhile waits for this thread, which therefore stops when it can. */
+    if (!gpu.closed && fleet_rank(session.fleet, TYPE_D, ranked) > 0) {
+        enum status status = session_use(ranked[0]);
+
+        if (status == STATUS_OK && !gpu.closed)
+            status = job_run(&ranked[0]->device, warm_up, NULL);
 
         if (status != STATUS_OK)
             session_recover(ranked, 1, status);
     }
     session_leave(&session);
+}
+
+static void *warm_in_thread(void *unused)
+{
+    loaded_await_linker();
+    session_warm();
+    return unused;
+}
+
+void session_warm_behind(void)
+{
+    pthread_t thread;
+
+    claim_for_process();
+    if (atomic_exchange(&gpu.warms_behind, true) || gpu.closed)
+        return;
+    gpu.entered = false;
+    if (thread_start(&thread, warm_in_thread, NULL))
+        pthread_detach(thread);
 }

@@ -25,7 +25,7 @@ struct session {
 };
 
 /* The program's own device memory can be reached even if no card is in use for computing. */
-enum session_purpose { SESSION_FOR_COMPUTING, SESSION_FOR_DEVICE_MEMORY };
+enum session_purpose { SESSION_FOR_COMPUTING, SESSION_FOR_WARMING, SESSION_FOR_DEVICE_MEMORY };
 
 /* Waits for the GPU side, and starts the driver on first use. After STATUS_OK the caller must
  * leave. In between, signals stay pending: a handler that jumped out would leave copies running. */
@@ -48,3 +48,7 @@ void session_watch_exit(void);
 
 /* Starts CUDA now, so that the first call does not wait. */
 void session_warm(void);
+
+/* The same, once, on a thread of its own. The outlook stays as it is until the next session, so
+ * that no route depends on how far that thread has come. */
+void session_warm_behind(void);

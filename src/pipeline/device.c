@@ -1,7 +1,8 @@
 #include "pipeline/device.h"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
+
+#include "base/loaded.h"
 
 /* Both rings, and a page for the split kernel's verdict. */
 static const int64_t PINNED_BYTES = (int64_t)2 * RING_SLOTS * TRANSFER_MAX_PIECE_BYTES + 4 * KIB;
@@ -29,14 +30,12 @@ static enum status load_blas(const struct device *device)
     return cuda_blas_load(10 * device->card.major + device->card.minor);
 }
 
-/* A caller in a library's constructor holds the dynamic linker's lock, and would wait for this
- * thread for ever. So the work is claimed only after dladdr has had that lock. */
+/* The caller waits for this thread only once it has claimed the work. */
 static void *load_blas_early(void *context)
 {
     struct device *device = context;
-    Dl_info unused;
 
-    dladdr(device, &unused);
+    loaded_await_linker();
     if (!atomic_exchange(&device->load_claimed, true))
         load_blas(device);
     return NULL;
