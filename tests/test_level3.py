@@ -126,6 +126,13 @@ def test_no_setting_hands_gpu_memory_to_the_cpu(run, options):
     assert result.warnings == []
 
 
+def test_gpu_memory_is_fetched_if_cublas_would_drop_digits(run):
+    options = {"device_pointers": "on", "NVIDIA_TF32_OVERRIDE": 1}
+    result, _, _ = properties(run, "on_device", cases=3, **options)
+    single = [call for call in result.trace if call.routine[0] in "sc"]
+    assert {(call.where, call.reason) for call in single} == {("cpu", "precision")}
+
+
 def test_nothing_to_multiply_in_gpu_memory(run):
     result, _, _ = properties(run, "degenerate_on_device", cases=20, device_pointers="on")
     assert result.warnings == []

@@ -130,9 +130,12 @@ void resident_run(const struct blas *call, const struct blas_sink *cpu, struct o
     if (outcome->status != STATUS_OK)
         return;
 
-    struct member *member = host_for(session.fleet, *call);
-    outcome->status = member ? session_use(member) ?: job_run(&member->device, run_in_place, call)
-                             : STATUS_OPTION;
+    bool drops_digits = cuda_precision_override(call->c.type) != NULL;
+    struct member *member = drops_digits ? NULL : host_for(session.fleet, *call);
+    if (member)
+        outcome->status = session_use(member) ?: job_run(&member->device, run_in_place, call);
+    else
+        outcome->status = drops_digits ? STATUS_PRECISION : STATUS_OPTION;
     if (outcome->status == STATUS_OK) {
         /* The kernel is queued, so it must not be done again. If the card dies now, it takes the
          * operands along. */
