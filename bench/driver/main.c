@@ -12,10 +12,11 @@
 #include "timing.h"
 
 static const char usage[] =
-    "usage: driver [--resident] [CASE...]\n"
+    "usage: driver [--resident | --dry] [CASE...]\n"
     "Prints a line of JSON for each case. With no case, reads one from each line of stdin.\n"
     "\n"
     "  --resident      time cuBLAS or cuSOLVER, column-major, with the operands on the GPU\n"
+    "  --dry           make each call once, with no operands, for a preload that only reads sizes\n"
     "  CASE            ROUTINE:KEY=VALUE,...  as in dgemm:n=4096,transa=T,beta=1\n"
     "\n"
     "  m n k nrhs      sizes; m and k default to n, and nrhs to 1\n"
@@ -63,6 +64,17 @@ static double tolerance(const struct problem *p)
     return problem_is_lapack(p) ? 30 * n * eps : 8 * sqrt(n) * eps;
 }
 
+static bool run_dry(const char *text, bool resident)
+{
+    struct problem p = problem_parse(text, resident);
+    struct call call;
+
+    if (!call_prepare(&call, &p))
+        return puts("") >= 0;
+    call_run(&call);
+    return true;
+}
+
 static bool run_case(const char *text, bool resident)
 {
     struct problem p = problem_parse(text, resident);
@@ -101,7 +113,9 @@ static bool run_case(const char *text, bool resident)
 int main(int argc, char **argv)
 {
     bool resident = argc > 1 && strcmp(argv[1], "--resident") == 0, ok = true;
-    int first = resident ? 2 : 1;
+    bool dry = argc > 1 && strcmp(argv[1], "--dry") == 0;
+    bool (*run)(const char *, bool) = dry ? run_dry : run_case;
+    int first = resident || dry ? 2 : 1;
     char line[512];
 
     setlinebuf(stdout);
@@ -110,10 +124,10 @@ int main(int argc, char **argv)
         return 2;
     }
     for (int i = first; i < argc; i++)
-        ok &= run_case(argv[i], resident);
+        ok &= run(argv[i], resident);
     while (first == argc && fgets(line, sizeof(line), stdin)) {
         line[strcspn(line, "\n")] = '\0';
-        ok &= run_case(line, resident);
+        ok &= run(line, resident);
     }
     return ok ? 0 : 1;
 }
