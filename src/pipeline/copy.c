@@ -1,12 +1,18 @@
 #include "pipeline/copy.h"
 
+#include <cpuid.h>
 #include <immintrin.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { LINE_BYTES = 64, PAGE_BYTES = 4096 };
+enum { LINE_BYTES = 64, PAGE_BYTES = 4096, SHARE_BYTES = 16384 };
 
-/* Stores that bypass the cache spare the read of each line that is about to be overwritten. */
+static void plain_bytes(char *to, const char *from, int64_t bytes)
+{
+    memcpy(to, from, (size_t)bytes);
+}
+
+/* These stores bypass the cache. */
 static void stream_bytes(char *to, const char *from, int64_t bytes)
 {
     int64_t head = min_int(bytes, (int64_t)(-(uintptr_t)to % LINE_BYTES));
@@ -21,6 +27,32 @@ static void stream_bytes(char *to, const char *from, int64_t bytes)
     memcpy(to + tail, from + tail, (size_t)(bytes - tail));
 }
 
+/* A card reads fastest from the shared cache, and at a third of that speed from a core's own.
+ * CLDEMOTE moves a line from the one to the other, and does nothing on processors that lack it. */
+__attribute__((target("cldemote"))) static void share_bytes(char *to, const char *from,
+                                                            int64_t bytes)
+{
+    for (int64_t at = 0; at < bytes; at += SHARE_BYTES) {
+        int64_t end = min_int(at + SHARE_BYTES, bytes);
+
+        memcpy(to + at, from + at, (size_t)(end - at));
+        for (int64_t line = at; line < end; line += LINE_BYTES)
+            _cldemote(to + line);
+    }
+}
+
+/* Without CLDEMOTE, only a piece that overflows the cores' caches gets there. */
+static bool reaches_shared_cache(struct matrix piece)
+{
+    static int demotes = -1; /* a virtual machine takes long to answer CPUID */
+    unsigned features = 0, unused;
+
+    if (demotes < 0)
+        demotes = __get_cpuid_count(7, 0, &unused, &unused, &features, &unused) &&
+                  features & bit_CLDEMOTE;
+    return demotes || matrix_bytes(piece) >= 3 * MIB;
+}
+
 static void copy_rows(const struct copy *copy, int64_t col, struct range rows)
 {
     const struct matrix *shaped = copy->to.shape == SHAPE_FULL ? &copy->from : &copy->to;
@@ -30,12 +62,7 @@ static void copy_rows(const struct copy *copy, int64_t col, struct range rows)
     int64_t end = clamp_int(used.end, begin, rows.end);
     char *to = matrix_at(copy->to, 0, col);
 
-    if (copy->mode == COPY_CACHED)
-        memcpy(to + begin * element, matrix_at(copy->from, begin, col),
-               (size_t)((end - begin) * element));
-    else
-        stream_bytes(to + begin * element, matrix_at(copy->from, begin, col),
-                     (end - begin) * element);
+    copy->move(to + begin * element, matrix_at(copy->from, begin, col), (end - begin) * element);
     if (shaped->shape != copy->to.shape) {
         memset(to + rows.begin * element, 0, (size_t)((begin - rows.begin) * element));
         memset(to + end * element, 0, (size_t)((rows.end - end) * element));
@@ -88,7 +115,9 @@ void copy_start(struct copy *copy, struct matrix from, struct matrix to, enum co
         to = matrix_make(to.type, to.data, elements, 1, elements);
     }
     copy->batch.run = copy_part;
-    copy->mode = mode;
+    copy->move = mode == COPY_PLAIN ? plain_bytes : stream_bytes;
+    if (mode == COPY_FOR_CARD && reaches_shared_cache(to))
+        copy->move = share_bytes;
     copy->from = from;
     copy->to = to;
     if (mode == COPY_WHEN_IDLE)

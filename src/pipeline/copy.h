@@ -5,16 +5,16 @@
 #include "base/workers.h"
 
 enum copy_mode {
-    COPY_STREAMED,  /* past the cache, which spares reading the lines that are overwritten */
-    COPY_CACHED,    /* for a slot that the card will read while it is in the shared cache */
-    COPY_WHEN_IDLE, /* streamed, by threads that have nothing else to do */
+    COPY_PLAIN,
+    COPY_FOR_CARD,  /* to a slot that the card is about to read */
+    COPY_WHEN_IDLE, /* past the cache, by threads that have nothing else to do */
 };
 
 struct copy {
     struct batch batch;
     struct matrix from, to;
     int64_t part_elements;
-    enum copy_mode mode;
+    void (*move)(char *to, const char *from, int64_t bytes);
     atomic_bool cancelled;
 };
 

@@ -94,13 +94,6 @@ static struct slot *claim(struct runner *runner, enum queue queue, struct progre
     return slot;
 }
 
-/* A card reads fastest from the shared cache, and slowest from a core's own, where the pieces of a
- * small call would still be. */
-static enum copy_mode upload_mode(const struct transfer *transfer)
-{
-    return transfer->piece_bytes >= 2 * MIB ? COPY_CACHED : COPY_STREAMED;
-}
-
 static void stage_uploads(struct runner *runner)
 {
     struct ring *ring = &runner->device->up;
@@ -119,7 +112,7 @@ static void stage_uploads(struct runner *runner)
 
         struct slot *slot = claim(runner, QUEUE_UP, &runner->staged);
         if (!step->after_peer && !matrix_is_empty(slot->host))
-            copy_start(&slot->copy, slot->host, slot->pinned, upload_mode(&step->transfer));
+            copy_start(&slot->copy, slot->host, slot->pinned, COPY_FOR_CARD);
     }
 }
 
@@ -203,7 +196,7 @@ static void write_downloads(struct runner *runner)
         if (!has_moved(runner, slot->moved) || !sources_alive(runner))
             break;
         if (!matrix_is_empty(slot->host))
-            copy_start(&slot->copy, slot->pinned, slot->host, COPY_STREAMED);
+            copy_start(&slot->copy, slot->pinned, slot->host, COPY_PLAIN);
         runner->moved = true;
     }
     note_written(runner);

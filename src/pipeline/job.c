@@ -79,11 +79,7 @@ static struct chore *add_chore(struct job *job, struct matrix host)
 
 void job_keep(struct job *job, struct matrix host)
 {
-    struct matrix kept = host;
-
-    kept.ld = host.rows;
-    kept.data = job_host_memory(job, host.rows * host.cols * type_bytes(host.type));
-
+    struct matrix kept = matrix_packed(host, job_host_memory(job, matrix_packed_bytes(host)));
     struct chore *chore = add_chore(job, host);
     if (chore) {
         chore->original = host;
@@ -151,7 +147,7 @@ static enum status run_once(struct device *device,
     for (struct chore *chore = self.chores; chore < self.chores + self.chore_count; chore++) {
         copy_cancel(&chore->copy);
         if (!job_ok(&job) && self.committing && chore->kept.data) {
-            copy_start(&chore->copy, chore->kept, chore->original, COPY_STREAMED);
+            copy_start(&chore->copy, chore->kept, chore->original, COPY_PLAIN);
             batch_wait(&chore->copy.batch);
         }
     }
