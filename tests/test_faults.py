@@ -206,3 +206,14 @@ def test_without_a_usable_gpu(run, options):
 )
 def test_cublas_12_serves_older_machines(run, options):
     assert_all_offloaded(call(run, PRODUCT, **options))
+
+
+@pytest.mark.parametrize("flags", ["LLNNN", "RLNNN", "RUNNU"])
+def test_a_failure_in_a_trmm_of_whole_columns_is_survived(run, flags):
+    """Only a large one is planned that way."""
+    if machine.sanitizer_runtimes():
+        pytest.skip("slow under a sanitizer")
+    faults = {"STANDIN_FAIL": 3, "STANDIN_FAIL_IN": "trmm", "STANDIN_FAIL_MODE": "sticky"}
+    problem = f"strmm {flags} 2048 2050 0 0"
+    assert_all_offloaded(call(run, problem))
+    assert routes(call(run, problem, **faults)) == [("cpu", "failed")]

@@ -79,7 +79,7 @@ static int64_t choose_lead(const struct planner *planner, const struct blas *cal
 static int64_t step_edge(const struct planner *planner, enum type type, int64_t wanted,
                          int64_t length)
 {
-    int64_t least = max_int(max_int(MIB / length, 2 * KIB) / type_bytes(type), 256);
+    int64_t least = max_int(max_int(MIB / length, KIB) / type_bytes(type), 256);
 
     return planner->fine ? planner->granule : round_up(max_int(wanted, least), planner->granule);
 }

@@ -2,12 +2,13 @@
  * routine can work in place, so the CPU can take over wherever the GPU stops. */
 #include "routines/level3/planner.h"
 
-enum { TARGET_STEPS = 16 };
+enum { TARGET_STEPS = 16, UNCUT_GROUPS = 6 };
 
 /* The card holds c in blocks of rows x cols, and a in squares of that many rows. */
 struct blocking {
     int64_t rows, cols;
     int out_bays;
+    bool uncut; /* a block is one strip */
 };
 
 /* Strip `index` of `size` rows, in the order of the work. */
@@ -20,13 +21,24 @@ static struct range strip_at(const struct blas *call, int64_t index, int64_t siz
     return range_from(all, index * size, size);
 }
 
-static int64_t strip_rows(const struct planner *planner, struct matrix c)
+static int64_t strip_rows(const struct planner *planner, const struct blas *call, int64_t rows)
 {
-    /* Copying runs of less than a page is slow. */
-    int64_t least = c.trans ? 512 : max_int(4 * KIB / type_bytes(c.type), 512);
+    /* Short runs copy slowly, but nothing hides the solving of trsm's last strip. */
+    int64_t least =
+        call->op == BLAS_TRSM ? clamp_int(round_up(rows / 8, planner->granule), 256, 512) : 512;
+
     if (planner->fine)
         return planner->granule;
-    return clamp_int(round_up(c.rows / TARGET_STEPS, planner->depth_granule), least, 1024);
+    return clamp_int(round_up(rows / TARGET_STEPS, planner->depth_granule), least, 1024);
+}
+
+/* Strips let the card begin while the triangle arrives, at the price of small kernels and copies
+ * in short runs. A trmm that mostly waits for the link does better with whole columns. */
+static bool goes_uncut(const struct planner *planner, const struct blas *call)
+{
+    return call->op == BLAS_TRMM && !planner->fine && min_int(call->c.rows, call->c.cols) >= 2048 &&
+           blas_flops(call) / planner->traits.flops <
+               0.6 * (blas_bytes(call) + matrix_bytes(call->c)) / planner->traits.link_bytes_s;
 }
 
 static double memory_bytes(const struct planner *planner, const struct blas *call,
@@ -36,7 +48,7 @@ static double memory_bytes(const struct planner *planner, const struct blas *cal
     double block = builder_block_bytes(call->c.type, blocking.rows, blocking.cols);
 
     double strip = builder_block_bytes(
-        call->c.type, strip_rows(planner, matrix_rows(call->c, (struct range){0, blocking.rows})),
+        call->c.type, blocking.uncut ? blocking.rows : strip_rows(planner, call, blocking.rows),
         blocking.cols);
     double scratch = call->op == BLAS_TRMM ? min_real(strip, block) : 0;
 
@@ -49,12 +61,12 @@ static double memory_bytes(const struct planner *planner, const struct blas *cal
  * all of it is there, so it always wants several. */
 static int64_t group_cols(const struct planner *planner, const struct blas *call, int64_t cols)
 {
-    int64_t rows = call->c.rows, strips = div_up(rows, strip_rows(planner, call->c));
+    int64_t rows = call->c.rows, strips = div_up(rows, strip_rows(planner, call, rows));
     int64_t groups = min_int(div_up(4 * TARGET_STEPS, strips), div_up(cols, 2 * rows));
     int64_t megabytes = rows * cols * type_bytes(call->c.type) / MIB;
 
     if (call->op == BLAS_TRMM)
-        groups = max_int(groups, min_int(4, cols / 512));
+        groups = max_int(groups, goes_uncut(planner, call) ? UNCUT_GROUPS : min_int(4, cols / 512));
     groups = clamp_int(megabytes, 1, groups);
     return planner_even_edge(
         planner, cols,
@@ -69,6 +81,7 @@ static bool choose_blocking(const struct planner *planner, const struct blas *ca
     blocking->rows = planner_even_edge(planner, rows, planner->max_edge);
     blocking->cols = group_cols(planner, call, cols);
     for (;;) {
+        blocking->uncut = blocking->rows == rows && goes_uncut(planner, call);
         blocking->out_bays =
             blocking->rows < rows ? 2 : (int)min_int(div_up(cols, blocking->cols), 3);
         if (memory_bytes(planner, call, *blocking) <= (double)planner->traits.memory_bytes)
@@ -89,10 +102,9 @@ static bool choose_blocking(const struct planner *planner, const struct blas *ca
 }
 
 /* A call whose c the card holds. */
-static void plan_diagonal(struct planner *planner, const struct blas *call, bool deliver)
+static void plan_diagonal(struct planner *planner, const struct blas *call, int64_t size,
+                          bool deliver)
 {
-    int64_t size = strip_rows(planner, call->c);
-
     builder_hold(&planner->builder, ROLE_LEFT, &call->a, 1);
     for (int64_t i = 0; i < div_up(call->c.rows, size); i++) {
         struct range rows = strip_at(call, i, size);
@@ -105,18 +117,19 @@ static void plan_diagonal(struct planner *planner, const struct blas *call, bool
 }
 
 static void plan_block(struct planner *planner, const struct blas *call, struct range rows,
-                       struct range cols, int64_t depth)
+                       struct range cols, struct blocking blocking)
 {
+    int64_t strip = blocking.uncut ? blocking.rows : strip_rows(planner, call, range_size(rows));
     struct blas diagonal, update;
 
     triangular_steps(call, rows, cols, &diagonal, &update);
     builder_hold(&planner->builder, ROLE_OUT, &diagonal.c, 1);
     if (call->op == BLAS_TRSM || matrix_is_empty(update.a)) {
-        product_accumulate(planner, &update, depth);
-        plan_diagonal(planner, &diagonal, true);
+        product_accumulate(planner, &update, blocking.rows);
+        plan_diagonal(planner, &diagonal, strip, true);
     } else {
-        plan_diagonal(planner, &diagonal, false);
-        product_accumulate(planner, &update, depth);
+        plan_diagonal(planner, &diagonal, strip, false);
+        product_accumulate(planner, &update, blocking.rows);
         builder_deliver(&planner->builder, diagonal.c, !triangular_goes_down(call));
     }
 }
@@ -133,7 +146,7 @@ bool triangular_plan(struct planner *planner, const struct blas *call, struct ra
     for (int64_t j = cols.begin; j < cols.end; j += blocking.cols) {
         for (int64_t i = 0; i < div_up(call->c.rows, blocking.rows); i++)
             plan_block(planner, call, strip_at(call, i, blocking.rows),
-                       range_from(cols, j, blocking.cols), blocking.rows);
+                       range_from(cols, j, blocking.cols), blocking);
     }
     return true;
 }
