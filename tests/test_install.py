@@ -1,5 +1,6 @@
 """make install and make package, and the man pages and completions that come with them."""
 
+import os
 import re
 import subprocess
 
@@ -65,6 +66,12 @@ def test_uninstall_removes_only_what_install_staged(tmp_path):
     assert installed.files_in(tmp_path) == {"stage/opt/lift blas/lib/other.so"}
     assert list(prefix.rglob("liftblas*")) == []
     assert "not installed" in installed.make("uninstall", *where, check=False).stderr
+
+
+def test_install_replaces_the_list_that_root_may_own(tmp_path):
+    with (machine.BUILD / "install_manifest.txt").open("a") as old:
+        installed.install(tmp_path)
+        assert os.fstat(old.fileno()).st_nlink == 0
 
 
 @pytest.mark.parametrize("target", ["install", "uninstall"])
