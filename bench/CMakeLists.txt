@@ -24,4 +24,4 @@ endforeach()
 # For fit.py.
 add_library(terms MODULE EXCLUDE_FROM_ALL terms.c $<TARGET_OBJECTS:liftblas>)
 target_link_libraries(terms PRIVATE $<TARGET_PROPERTY:liftblas,LINK_LIBRARIES>)
-target_link_options(terms PRIVATE LINKER:--wrap=model_cpu_s)
+target_link_options(terms PRIVATE LINKER:--wrap=dispatch_call)

@@ -1,35 +1,38 @@
-/* For fit.py: liftblas with model_cpu_s wrapped, so that it prints the cost model's terms for the
- * first call and exits. The rates are the untuned ones of an H100 and of OpenBLAS on AVX-512. */
+/* For fit.py: liftblas with dispatch_call wrapped, so that each call prints the cost model's terms
+ * and does nothing else. The rates are the untuned ones of an H100 and of OpenBLAS on AVX-512. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "dispatch/model.h"
+#include "base/names.h"
+#include "dispatch/dispatch.h"
 
-static void print_terms(const double terms[MODEL_TERMS])
+static void print_terms(const double *terms, int count)
 {
-    for (int i = 0; i < MODEL_TERMS; i++)
+    for (int i = 0; i < count; i++)
         printf(" %g", terms[i]);
 }
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's name */
-double __wrap_model_cpu_s(const struct cpu_rates *given, enum type type, const struct cost *cost)
+void __wrap_dispatch_call(struct request *request)
 {
     const struct cpu_library library = {.vector_bytes = 64, .has_fma = true};
-    const char *threads = getenv("FIT_THREADS");
     struct cpu_rates cpu =
-        model_cpu_rates(&library, threads ? (int)strtol(threads, NULL, 10) : given->threads);
+        model_cpu_rates(&library, (int)strtol(getenv("FIT_THREADS") ?: "1", NULL, 10));
     struct gpu_rates gpu = model_gpu_rates(NULL, 0, 16);
-    double terms[MODEL_TERMS];
+    struct call call;
+    enum status status = request->family->decode(&request->args, &call);
 
-    printf("terms %g", model_gpu_floor_s(&gpu, type, cost, cost->phases[0].kind <= PHASE_TRSM));
-    for (int phase = 0; phase < cost->phase_count; phase++) {
-        printf(" %d", cost->phases[phase].kind);
-        model_cpu_terms(&cpu, type, cost, phase, terms);
-        print_terms(terms);
-        model_gpu_terms(&gpu, type, cost, phase, terms);
-        print_terms(terms);
+    if (status == STATUS_QUERY) {
+        request->forward(request);
+        return;
     }
-    fflush(stdout);
-    _exit(0);
+    if (status == STATUS_OK) {
+        struct workload work = workload_of(request->family, &request->args, &call);
+
+        printf("%s %d %g", routine_name(work.routine), work.form, model_gpu_floor_s(&gpu, &work));
+        print_terms(model_cpu_terms(&cpu, &work).seconds, MODEL_CPU_TERMS);
+        printf(" /");
+        print_terms(model_gpu_terms(&gpu, &work).seconds, MODEL_GPU_TERMS);
+    }
+    puts("");
 }

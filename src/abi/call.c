@@ -79,22 +79,23 @@ __attribute__((noinline)) static void dispatch(const struct binding *binding,
     dispatch_call(&bound.request);
 }
 
-static inline double dimension(const struct binding *binding, const union arg *values, int which)
+static inline double padded_size(const struct binding *binding, const union arg *values, int which)
 {
     const union arg *value = &values[binding->signature->dimension[which]];
 
     if (binding->signature->cblas)
-        return binding->int_bytes == 8 ? (double)value->integer : (int32_t)value->integer;
-    return binding->int_bytes == 8 ? (double)*(int64_t *)value->pointer
-                                   : *(int32_t *)value->pointer;
+        return WORKLOAD_PADDING +
+               (binding->int_bytes == 8 ? (double)value->integer : (int32_t)value->integer);
+    return WORKLOAD_PADDING + (binding->int_bytes == 8 ? (double)*(int64_t *)value->pointer
+                                                       : *(int32_t *)value->pointer);
 }
 
 /* Never less than the policy's volume. Of two dimensions, the second stands for the third too. */
 static inline double volume_bound(const struct binding *binding, const union arg *values)
 {
     const struct signature *signature = binding->signature;
-    double first = dimension(binding, values, 0), second = dimension(binding, values, 1);
-    double third = dimension(binding, values, 2);
+    double first = padded_size(binding, values, 0), second = padded_size(binding, values, 1);
+    double third = padded_size(binding, values, 2);
     double largest = max_real(max_real(first, second), third);
 
     if (signature->family->run)

@@ -75,7 +75,8 @@ struct cpu_library provider_describe(void *library, const struct spelling *spell
     if (strcasestr("Haswell Zen", kernel))
         cpu.vector_bytes = 32;
     if (strcasestr("Katmai Prescott Core2 Nehalem Barcelona Opteron", kernel))
-        cpu = (struct cpu_library){cpu.count_threads, 16, false};
+        cpu = (struct cpu_library){cpu.count_threads, .vector_bytes = 16};
+    cpu.is_openblas = kernel_name != NULL;
     return cpu;
 }
 

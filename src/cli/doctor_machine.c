@@ -31,7 +31,7 @@ static void check_cpu_blas(const char *configured)
     }
 
     char *path = realpath(info.dli_fname, NULL);
-    int threads = gemm.cpu.count_threads ? gemm.cpu.count_threads() : host_cores();
+    int threads = model_cpu_threads(&gemm.cpu);
     doctor_say("CPU BLAS", "%s, %d-bit integers", path ? path : info.dli_fname, 8 * gemm.int_bytes);
     if (gemm.cpu.vector_bytes)
         doctor_say("", "%d-bit vectors, threads: %d", 8 * gemm.cpu.vector_bytes, threads);

@@ -119,7 +119,7 @@ static void measure_blas(struct tuning *tuning, double *flops, const char *where
                       climb((struct trial){.run = multiply_on_cpu, .binding = &binding}, type, 3);
     }
 
-    int threads = binding.cpu.count_threads ? binding.cpu.count_threads() : host_cores();
+    int threads = model_cpu_threads(&binding.cpu);
     profile->blas_threads =
         model_cpu_rates(&binding.cpu, (int)clamp_int(threads, 1, host_cores())).threads;
     profile->vector_bytes = binding.cpu.vector_bytes;

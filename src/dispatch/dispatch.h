@@ -17,7 +17,7 @@ struct request {
     void (*run_on_cpu)(void *request, const struct blas *call);
 };
 
-/* A call whose dimensions multiply to less than this may be forwarded without dispatch_call. */
+/* A call whose padded workload_volume is less than this may be forwarded without dispatch_call. */
 double dispatch_small_limit(enum routine_id routine, enum type type);
 
 void dispatch_call(struct request *request);

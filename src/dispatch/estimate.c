@@ -1,12 +1,10 @@
 /* The cost model's formulas. Their weights are fitted by bench/fit.py. */
 #include "dispatch/model.h"
 
-static const struct {
-    double cpu[MODEL_TERMS], gpu[MODEL_TERMS];
-} weights[PHASE_COUNT] = {
+static const struct weights {
+    double cpu[MODEL_CPU_TERMS], gpu[MODEL_GPU_TERMS];
+} weights[ROUTINE_COUNT][WORKLOAD_FORMS] = {
 #include "dispatch/weights.inc"
-    /* The benchmark has no such calls. The CPU's weight is half of what OpenBLAS takes. */
-    [PHASE_CONDITION] = {{0, 0, 0, 5, 0, 0, 1}, {0, 2, 0, 12, 0.3, 100, 0}},
 };
 
 /* At large sizes: the share of gemm's rate, and the elements that Level 2 steps read for each
@@ -32,90 +30,119 @@ static double scalar_cost(enum type type)
     return (type_real(type) == TYPE_D ? 1.3 : 1) * (type_is_complex(type) ? 2 : 1);
 }
 
-static double moved_bytes(const struct cost *cost, int phase)
+struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct workload *work)
 {
-    return phase == 0 ? cost->bytes_up + cost->bytes_down : 0;
+    double m = work->m, n = work->n, k = work->k, order = min_real(m, n), all = cpu->threads;
+    double fmas = work->cost->flops / type_fma_flops(work->type);
+    double core_s = work->cost->flops / cpu->core_flops[work->type];
+    double scalar_s = 1e-9 * scalar_cost(work->type), bytes = (double)type_bytes(work->type);
+    double shared_s = bytes / min_real(cpu->core_bytes_s * all, cpu->all_bytes_s);
+    double thinnest = min_real(k ?: order, order), panels = m * n * min_real(order, 128);
+
+    /* A library gives each thread about 30 us of work, and none to a small matrix. */
+    double busy = min_real(max_real(core_s / 30e-6, 1), all);
+    bool is_small = m * n < 1e4;
+    double meeting_s = 1e-6 * (busy - 1),
+           gathering_s = all > 1 && !is_small ? 1e-6 * __builtin_sqrt(all) : 0;
+    double waking_s = 1e-6 * __builtin_sqrt(all - 1);
+
+    return (struct model_terms){{
+        /* Arithmetic. */
+        core_s / all,
+        core_s / busy,
+        is_small ? core_s : 0,
+        /* Level 2 steps, and the panels of a factorization. */
+        fmas * shared_s,
+        fmas / (thinnest + 8) * scalar_s,
+        panels * scalar_s * type_is_complex(work->type),
+        panels * bytes / cpu->core_bytes_s / __builtin_sqrt(all),
+        /* Passes over the operands, by one thread and by all. */
+        order * order * scalar_s,
+        m * k * bytes * 1e-10,
+        n * k * scalar_s,
+        m * k * shared_s,
+        n * k * shared_s,
+        /* Costs for each column or term. */
+        order * 1e-6,
+        k * 1e-6,
+        order * meeting_s,
+        k * meeting_s,
+        n * gathering_s,
+        k * gathering_s,
+        /* And for each call. */
+        gathering_s,
+        waking_s,
+    }};
 }
 
-void model_cpu_terms(const struct cpu_rates *cpu, enum type type, const struct cost *cost,
-                     int phase, double terms[MODEL_TERMS])
+struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct workload *work)
 {
-    const struct phase *work = &cost->phases[phase];
-    double core_s = work->fmas * type_fma_flops(type) / cpu->core_flops[type];
-    double bytes_s = min_real(cpu->core_bytes_s * cpu->threads, cpu->all_bytes_s);
-    double meeting_s = 1e-6 * __builtin_sqrt(cpu->threads);
-    double element_s = 1e-9 * scalar_cost(type) * work->elements;
+    double order = min_real(work->m, work->n),
+           moved = work->cost->bytes_up + work->cost->bytes_down;
+    double step_s = 1e-6 * scalar_cost(work->type);
 
-    terms[0] = core_s / cpu->threads;                           /* arithmetic on all threads */
-    terms[1] = core_s * 512 / (512 + work->order);              /* and in serial panels */
-    terms[2] = work->fmas * (double)type_bytes(type) / bytes_s; /* Level 2 steps */
-    terms[3] = element_s * (work->kind > PHASE_TRSM ? min_real(work->order / 64, 1)
-                                                    : 1); /* packing, iterations */
-    terms[4] = moved_bytes(cost, phase) / bytes_s;        /* passes over the operands */
-    terms[5] = meeting_s * work->order;                   /* threads meet at each column */
-    terms[6] = meeting_s;                                 /* and once a call */
+    return (struct model_terms){{
+        /* Level 3 kernels below full speed, or passes over a matrix on the card. */
+        work->overlapped ? work->cost->flops / gpu->flops[TYPE_S]
+                         : work->m * work->n * (double)type_bytes(work->type) / gpu->memory_bytes_s,
+        /* Copies below full speed, and filling the pipeline. */
+        moved / gpu->link_bytes_s,
+        1e-9 * __builtin_sqrt(moved),
+        /* Serial steps. Few columns get unblocked code. */
+        order * 1e-6,
+        order * 1e-6 * (type_real(work->type) == TYPE_D),
+        order * 1e-6 * (order < 128),
+        work->n * step_s,
+        work->k * step_s,
+        work->k * 1e-6,
+        /* Launches and waits. */
+        gpu->call_s,
+    }};
 }
 
-void model_gpu_terms(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
-                     int phase, double terms[MODEL_TERMS])
+double model_gpu_floor_s(const struct gpu_rates *gpu, const struct workload *work)
 {
-    const struct phase *work = &cost->phases[phase];
-    double column_s = 1e-6 * __builtin_sqrt(scalar_cost(type));
+    const struct cost *cost = work->cost;
+    double moving_s = (cost->bytes_up + cost->bytes_down) / gpu->link_bytes_s, computing_s = 0;
 
-    terms[0] =
-        work->elements * (double)type_bytes(type) / gpu->memory_bytes_s; /* passes on the card */
-    terms[1] = column_s * work->order;                                   /* serial panels */
-    terms[2] =
-        column_s * (work->order < 128 ? work->order : 0);       /* unblocked code for few columns */
-    terms[3] = gpu->call_s;                                     /* launches and waits */
-    terms[4] = moved_bytes(cost, phase) / gpu->link_bytes_s;    /* copies below full speed */
-    terms[5] = 1e-9 * __builtin_sqrt(moved_bytes(cost, phase)); /* filling the pipeline */
-    terms[6] = column_s * work->elements / work->order / 1000;  /* the length of those panels */
-}
-
-double model_gpu_floor_s(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
-                         bool overlapped)
-{
-    double moving_s = moved_bytes(cost, 0) / gpu->link_bytes_s, computing_s = 0;
-
-    for (const struct phase *work = cost->phases; work < cost->phases + cost->phase_count; work++) {
-        if (gpu_limits[work->kind].efficiency > 0)
+    for (const struct phase *at = cost->phases; at < cost->phases + cost->phase_count; at++) {
+        if (gpu_limits[at->kind].efficiency > 0)
             computing_s +=
-                work->fmas *
-                (type_fma_flops(type) / (gpu_limits[work->kind].efficiency * gpu->flops[type]) +
-                 gpu_limits[work->kind].reads * (double)type_bytes(type) / gpu->memory_bytes_s);
+                at->fmas *
+                (type_fma_flops(work->type) /
+                     (gpu_limits[at->kind].efficiency * gpu->flops[work->type]) +
+                 gpu_limits[at->kind].reads * (double)type_bytes(work->type) / gpu->memory_bytes_s);
     }
-    return overlapped ? max_real(moving_s, computing_s) : moving_s + computing_s;
+    return work->overlapped ? max_real(moving_s, computing_s) : moving_s + computing_s;
 }
 
-static double weigh(const double terms[MODEL_TERMS], const double weight[MODEL_TERMS])
+/* A routine that has not been fitted counts as a kind of gemm. */
+static const struct weights *weights_of(enum routine_id routine, int form)
+{
+    return weights[routine][form].cpu[0] > 0 ? &weights[routine][form] : weights[ROUTINE_GEMM];
+}
+
+static double weigh(struct model_terms terms, const double *weight, int count)
 {
     double seconds = 0;
 
-    for (int i = 0; i < MODEL_TERMS; i++)
-        seconds += terms[i] * weight[i];
+    for (int i = 0; i < count; i++)
+        seconds += terms.seconds[i] * weight[i];
     return seconds;
 }
 
-double model_cpu_s(const struct cpu_rates *cpu, enum type type, const struct cost *cost)
+double model_cpu_s(const struct cpu_rates *cpu, const struct workload *work)
 {
-    double seconds = 0, terms[MODEL_TERMS];
+    /* Only OpenBLAS builds gemmt from gemv. */
+    enum routine_id routine =
+        work->routine == ROUTINE_GEMMT && !cpu->is_openblas ? ROUTINE_SYRK : work->routine;
 
-    for (int phase = 0; phase < cost->phase_count; phase++) {
-        model_cpu_terms(cpu, type, cost, phase, terms);
-        seconds += weigh(terms, weights[cost->phases[phase].kind].cpu);
-    }
-    return seconds;
+    return weigh(model_cpu_terms(cpu, work), weights_of(routine, work->form)->cpu, MODEL_CPU_TERMS);
 }
 
-double model_gpu_s(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
-                   bool overlapped)
+double model_gpu_s(const struct gpu_rates *gpu, const struct workload *work)
 {
-    double seconds = model_gpu_floor_s(gpu, type, cost, overlapped), terms[MODEL_TERMS];
-
-    for (int phase = 0; phase < cost->phase_count; phase++) {
-        model_gpu_terms(gpu, type, cost, phase, terms);
-        seconds += weigh(terms, weights[cost->phases[phase].kind].gpu);
-    }
-    return seconds;
+    return model_gpu_floor_s(gpu, work) + weigh(model_gpu_terms(gpu, work),
+                                                weights_of(work->routine, work->form)->gpu,
+                                                MODEL_GPU_TERMS);
 }

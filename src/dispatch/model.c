@@ -1,9 +1,18 @@
 #include "dispatch/model.h"
 
+#include "base/host.h"
+
+int model_cpu_threads(const struct cpu_library *library)
+{
+    return library->count_threads ? library->count_threads() : host_cores();
+}
+
 struct cpu_rates model_cpu_rates(const struct cpu_library *library, int threads)
 {
-    struct cpu_rates cpu = {
-        .threads = library->vector_bytes ? threads : 1, .core_bytes_s = 10e9, .all_bytes_s = 100e9};
+    struct cpu_rates cpu = {.threads = library->vector_bytes ? threads : 1,
+                            .is_openblas = library->is_openblas,
+                            .core_bytes_s = 12e9,
+                            .all_bytes_s = 110e9};
 
     for (enum type type = 0; type < TYPE_COUNT; type++) {
         /* Two vector units at about 2 GHz of useful work; the reference loops are scalar. */

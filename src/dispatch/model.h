@@ -1,19 +1,21 @@
 /* The cost model: how long a call takes on either side, from its cost and the machine's rates.
- * Everything here is a pure function of its arguments. */
+ * The estimates are pure functions of their arguments. */
 #pragma once
 
 #include "cuda/cuda.h"
-#include "routines/routine.h"
+#include "dispatch/workload.h"
 
 /* The CPU library that would get the call. */
 struct cpu_library {
     int (*count_threads)(void); /* NULL: it uses every core */
     int vector_bytes;           /* of its kernels; 0 for the reference BLAS */
     bool has_fma;
+    bool is_openblas; /* to which the model is fitted */
 };
 
 struct cpu_rates {
     int threads;
+    bool is_openblas;
     double core_flops[TYPE_COUNT]; /* one core, in a large gemm */
     double core_bytes_s, all_bytes_s;
 };
@@ -31,6 +33,9 @@ struct gpu_rates {
 #define MODEL_CUDA_START_S 0.5
 #define MODEL_SOLVER_START_S 0.15
 
+/* The threads that the library would use now. */
+int model_cpu_threads(const struct cpu_library *library);
+
 struct cpu_rates model_cpu_rates(const struct cpu_library *library, int threads);
 
 /* `card` is NULL before the driver has been asked; a fast card is then assumed, so that no call
@@ -41,19 +46,17 @@ struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes
 /* What the copy threads move in all, whichever way and to whichever card. */
 double model_host_bytes_s(int copy_threads);
 
-double model_cpu_s(const struct cpu_rates *cpu, enum type type, const struct cost *cost);
+double model_cpu_s(const struct cpu_rates *cpu, const struct workload *work);
+double model_gpu_s(const struct gpu_rates *gpu, const struct workload *work);
 
-/* `overlapped`: copies and computation run side by side, as in Level 3. */
-double model_gpu_s(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
-                   bool overlapped);
+/* A call's time is a weighted sum of these terms. On the GPU it comes on top of the floor that the
+ * card's and the link's rates set. */
+enum { MODEL_CPU_TERMS = 20, MODEL_GPU_TERMS = 10 };
 
-/* A phase's time is a weighted sum of these terms. On the GPU it comes on top of the time that the
- * card's and the link's rates allow. */
-enum { MODEL_TERMS = 7 };
+struct model_terms {
+    double seconds[MODEL_CPU_TERMS];
+};
 
-void model_cpu_terms(const struct cpu_rates *cpu, enum type type, const struct cost *cost,
-                     int phase, double terms[MODEL_TERMS]);
-void model_gpu_terms(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
-                     int phase, double terms[MODEL_TERMS]);
-double model_gpu_floor_s(const struct gpu_rates *gpu, enum type type, const struct cost *cost,
-                         bool overlapped);
+struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct workload *work);
+struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct workload *work);
+double model_gpu_floor_s(const struct gpu_rates *gpu, const struct workload *work);

@@ -4,13 +4,20 @@
 #include "dispatch/profile.h"
 #include "dispatch/report.h"
 
-/* The estimates are rough, so the GPU must seem better by this much. */
-static const double MARGIN = 1.3;
-
-/* Below this product of its dimensions a call gains too little to be worth an estimate. */
-static double small_volume(enum type type)
+/* How much better the GPU must seem. The estimates are rough, and rougher for a library that they
+ * were not fitted to. */
+static double margin(const struct cpu_library *library)
 {
-    return 130.0 * 130 * 130 * 2 / type_fma_flops(type);
+    return library->is_openblas ? 1.12 : 1.5;
+}
+
+/* Below this padded volume a call gains too little to be worth an estimate. gemm, which programs
+ * call most, is also the CPU's best routine. */
+static double small_volume(enum routine_id routine, enum type type)
+{
+    double edge = routine == ROUTINE_GEMM ? 145 : 125;
+
+    return edge * edge * edge * 2 / type_fma_flops(type);
 }
 
 /* By all calls, and by LAPACK calls alone, which also need cuSOLVER. */
@@ -23,7 +30,7 @@ static double least_volume(enum routine_id routine, enum type type)
 {
     double min_size = (double)settings_get()->min_size[routine][type];
 
-    return min_size < 0 ? small_volume(type) : min_size * min_size * min_size;
+    return min_size < 0 ? small_volume(routine, type) : min_size * min_size * min_size;
 }
 
 double dispatch_small_limit(enum routine_id routine, enum type type)
@@ -38,39 +45,26 @@ double dispatch_small_limit(enum routine_id routine, enum type type)
     return least_volume(routine, type);
 }
 
-/* The product of the dimensions. Where a routine has fewer than three, the work goes with the
- * square of its order: that of a in Level 3, and the smaller one in LAPACK. */
-static double volume(const struct request *request, const struct call *call)
+static bool is_small(const struct request *request, const struct workload *work)
 {
-    const struct args *in = &request->args;
-
-    if (!request->family->run)
-        return (double)call->blas.c.rows * (double)call->blas.c.cols * (double)call->blas.a.cols;
-
-    double n = (double)arg_int(in, ARG_N), m = arg_has(in, ARG_M) ? (double)arg_int(in, ARG_M) : n;
-    if (arg_has(in, ARG_K))
-        return m * n * (double)arg_int(in, ARG_K);
-    return m * n *
-           max_real(min_real(m, n), arg_has(in, ARG_NRHS) ? (double)arg_int(in, ARG_NRHS) : 0);
+    return workload_volume(work, WORKLOAD_PADDING) <
+           small_volume(request->args.routine, work->type);
 }
 
-static void estimate(const struct request *request, const struct call *call, struct outlook outlook,
-                     struct outcome *outcome)
+static void estimate(const struct request *request, const struct workload *work,
+                     struct outlook outlook, struct outcome *outcome)
 {
-    enum type type = request->args.type;
-    const struct profile *profile =
-        volume(request, call) < small_volume(type) ? NULL : profile_get();
+    const struct profile *profile = is_small(request, work) ? NULL : profile_get();
     const struct cpu_library *library = request->cpu;
-    int threads = library->count_threads ? library->count_threads() : host_cores();
+    int threads = model_cpu_threads(library);
     struct cpu_rates cpu =
         profile_cpu_rates(profile, library, (int)clamp_int(threads, 1, host_core_share()));
     struct gpu_rates gpu =
         outlook.rates ? *outlook.rates
-                      : profile_best_rates(profile, type, fleet_copy_threads(settings_get()));
+                      : profile_best_rates(profile, work->type, fleet_copy_threads(settings_get()));
 
-    outcome->cpu_estimate_s = model_cpu_s(&cpu, request->args.type, &call->cost);
-    outcome->gpu_estimate_s =
-        model_gpu_s(&gpu, request->args.type, &call->cost, !request->family->run);
+    outcome->cpu_estimate_s = model_cpu_s(&cpu, work);
+    outcome->gpu_estimate_s = model_gpu_s(&gpu, work);
 }
 
 /* Start-up is paid once the missed gains would cover it. The CPU goes on working meanwhile, until a
@@ -99,20 +93,21 @@ static enum status judge(const struct request *request, const struct call *call,
     enum type type = request->args.type;
     enum route route = settings_get()->route[routine][type];
     bool has_min_size = settings_get()->min_size[routine][type] >= 0;
-    bool is_small = volume(request, call) < least_volume(routine, type);
+    struct workload work = workload_of(request->family, &request->args, call);
 
     outcome->must_gain = route == ROUTE_AUTO && !has_min_size;
-    if (is_small && outcome->must_gain)
+    if (outcome->must_gain && is_small(request, &work))
         return STATUS_SMALL;
-    estimate(request, call, outlook, outcome);
+    estimate(request, &work, outlook, outcome);
     outcome->grounds = "route";
     if (route != ROUTE_AUTO)
         return route == ROUTE_CPU ? STATUS_ROUTE : outlook.closed;
     outcome->grounds = "min_size";
     if (has_min_size)
-        return is_small ? STATUS_MIN_SIZE : outlook.closed;
+        return workload_volume(&work, 0) < least_volume(routine, type) ? STATUS_MIN_SIZE
+                                                                       : outlook.closed;
     outcome->grounds = "faster";
-    if (MARGIN * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
+    if (margin(request->cpu) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;
     return outlook.closed ?: judge_startup(request, outlook, outcome);
 }

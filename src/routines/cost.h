@@ -3,7 +3,7 @@
 
 #include "base/matrix.h"
 
-/* Kinds of work that run at speeds of their own. */
+/* Kinds of work that a card runs at speeds of their own. */
 enum phase_kind {
     PHASE_GEMM,
     PHASE_SYMM,
@@ -35,7 +35,7 @@ struct cost {
     struct phase {
         enum phase_kind kind;
         double fmas;
-        double elements, order; /* of the matrix that it works through, and its shorter side */
+
     } phases[6];
 };
 
@@ -47,12 +47,11 @@ static inline void cost_start(struct cost *cost, double bytes_up, double bytes_d
     cost->phase_count = 0;
 }
 
-/* Adds a phase of `fmas` multiply-adds that works through the columns or rows of `a`. */
-static inline void cost_add(struct cost *cost, enum phase_kind kind, struct matrix a, double fmas)
+/* Adds a phase of `fmas` multiply-adds. */
+static inline void cost_add(struct cost *cost, enum phase_kind kind, enum type type, double fmas)
 {
     if (fmas <= 0)
         return;
-    cost->flops += fmas * type_fma_flops(a.type);
-    cost->phases[cost->phase_count++] =
-        (struct phase){kind, fmas, matrix_elements(a), (double)min_int(a.rows, a.cols)};
+    cost->flops += fmas * type_fma_flops(type);
+    cost->phases[cost->phase_count++] = (struct phase){kind, fmas};
 }

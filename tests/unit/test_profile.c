@@ -12,7 +12,8 @@
 
 #define assert_close(a, b) assert_true(fabs((a) / (b)-1) < 1e-9)
 
-static const struct cpu_library avx512 = {NULL, 64, true}, avx2 = {NULL, 32, true}, reference = {0};
+static const struct cpu_library avx512 = {.vector_bytes = 64, .has_fma = true},
+                                avx2 = {.vector_bytes = 32, .has_fma = true}, reference = {0};
 static const struct cuda_card hopper = {.name = "Stand-in",
                                         .major = 9,
                                         .multiprocessors = 132,

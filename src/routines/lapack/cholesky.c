@@ -61,8 +61,8 @@ static enum status decode(const struct args *in, struct call *call)
 
     double bytes = matrix_bytes(a) + matrix_bytes(b);
     cost_start(&call->cost, bytes, bytes);
-    cost_add(&call->cost, PHASE_CHOLESKY, a, cost_cube(a.rows) / 6);
-    cost_add(&call->cost, PHASE_SOLVE, a, 2 * matrix_elements(a) * (double)b.cols);
+    cost_add(&call->cost, PHASE_CHOLESKY, a.type, cost_cube(a.rows) / 6);
+    cost_add(&call->cost, PHASE_SOLVE, a.type, 2 * matrix_elements(a) * (double)b.cols);
     return STATUS_OK;
 }
 

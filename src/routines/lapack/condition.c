@@ -116,7 +116,8 @@ static enum status decode(const struct args *in, struct call *call)
     if (given_norm(in) == 0 || !isfinite(given_norm(in)))
         return STATUS_RANGE;
     cost_start(&call->cost, matrix_bytes(a), 0);
-    cost_add(&call->cost, PHASE_CONDITION, a, TYPICAL_SOLVES * (double)a.rows * (double)a.rows);
+    cost_add(&call->cost, PHASE_CONDITION, a.type,
+             TYPICAL_SOLVES * (double)a.rows * (double)a.rows);
     return STATUS_OK;
 }
 

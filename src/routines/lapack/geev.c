@@ -55,9 +55,9 @@ static enum status decode(const struct args *in, struct call *call)
         return STATUS_OPTION;
     cost_start(&call->cost, matrix_bytes(a),
                matrix_bytes(destination(in, LEFT)) + matrix_bytes(destination(in, RIGHT)));
-    cost_add(&call->cost, PHASE_SCHUR, a, cost_cube(a.rows) * 5);
+    cost_add(&call->cost, PHASE_SCHUR, a.type, cost_cube(a.rows) * 5);
     if (vectors)
-        cost_add(&call->cost, PHASE_SCHUR_VECTORS, a, cost_cube(a.rows) * 7.5);
+        cost_add(&call->cost, PHASE_SCHUR_VECTORS, a.type, cost_cube(a.rows) * 7.5);
     return STATUS_OK;
 }
 

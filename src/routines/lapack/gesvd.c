@@ -91,7 +91,7 @@ static enum status decode(const struct args *in, struct call *call)
     cost_start(&call->cost, matrix_bytes(r.a), matrix_bytes(r.u) + matrix_bytes(r.vt));
     cost_add_svd(&call->cost, r.a, long_vectors, sides > 0);
     if (!is_gesdd(in))
-        cost_add(&call->cost, PHASE_ROTATIONS, r.a, cost_cube(tall.cols) * 2 * sides);
+        cost_add(&call->cost, PHASE_ROTATIONS, r.a.type, cost_cube(tall.cols) * 2 * sides);
     return STATUS_OK;
 }
 

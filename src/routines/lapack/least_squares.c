@@ -65,7 +65,7 @@ static enum status gels_decode(const struct args *in, struct call *call)
         return status;
     cost_start(&call->cost, matrix_bytes(p.a) + matrix_bytes(p.given),
                matrix_bytes(p.a) + matrix_bytes(p.b));
-    cost_add(&call->cost, PHASE_QR, p.a, 2 * cost_elimination(p.a));
+    cost_add(&call->cost, PHASE_QR, p.a.type, 2 * cost_elimination(p.a));
     cost_add_reflections(&call->cost, PHASE_APPLY_Q, p.a, p.b.cols);
     return STATUS_OK;
 }
@@ -136,7 +136,7 @@ static enum status gelsd_decode(const struct args *in, struct call *call)
         return status;
     cost_start(&call->cost, matrix_bytes(p.a) + matrix_bytes(p.given), matrix_bytes(p.b));
     cost_add_svd(&call->cost, p.a, p.b.cols, false);
-    cost_add(&call->cost, PHASE_SOLVE, p.b, 2 * n * n * (double)p.b.cols);
+    cost_add(&call->cost, PHASE_SOLVE, p.b.type, 2 * n * n * (double)p.b.cols);
     return STATUS_OK;
 }
 

@@ -35,7 +35,7 @@ static struct matrix general(const struct args *in)
 {
     int64_t n = arg_int(in, ARG_N);
 
-    return arg_matrix(in, ARG_A, arg_has(in, ARG_M) ? arg_int(in, ARG_M) : n, n);
+    return arg_matrix(in, ARG_A, arg_int_or(in, ARG_M, n), n);
 }
 
 static enum status factor_decode(const struct args *in, struct call *call)
@@ -50,8 +50,8 @@ static enum status factor_decode(const struct args *in, struct call *call)
 
     double bytes = matrix_bytes(a) + matrix_bytes(b);
     cost_start(&call->cost, bytes, bytes);
-    cost_add(&call->cost, PHASE_LU, a, cost_elimination(a));
-    cost_add(&call->cost, PHASE_SOLVE, a, matrix_elements(a) * (double)b.cols);
+    cost_add(&call->cost, PHASE_LU, a.type, cost_elimination(a));
+    cost_add(&call->cost, PHASE_SOLVE, a.type, matrix_elements(a) * (double)b.cols);
     return STATUS_OK;
 }
 
@@ -107,7 +107,7 @@ static enum status solve_decode(const struct args *in, struct call *call)
     if (status != STATUS_OK)
         return status;
     cost_start(&call->cost, matrix_bytes(a) + matrix_bytes(b), matrix_bytes(b));
-    cost_add(&call->cost, PHASE_SOLVE, a, matrix_elements(a) * (double)b.cols);
+    cost_add(&call->cost, PHASE_SOLVE, a.type, matrix_elements(a) * (double)b.cols);
     return STATUS_OK;
 }
 
@@ -132,7 +132,7 @@ static enum status inverse_decode(const struct args *in, struct call *call)
     if (status != STATUS_OK)
         return status;
     cost_start(&call->cost, matrix_bytes(a), matrix_bytes(a));
-    cost_add(&call->cost, PHASE_INVERT, a, cost_cube(a.rows) * 2 / 3);
+    cost_add(&call->cost, PHASE_INVERT, a.type, cost_cube(a.rows) * 2 / 3);
     return STATUS_OK;
 }
 

@@ -65,7 +65,7 @@ static enum status factor_decode(const struct args *in, struct call *call)
     if (status != STATUS_OK)
         return status;
     cost_start(&call->cost, matrix_bytes(a), matrix_bytes(a));
-    cost_add(&call->cost, PHASE_QR, a, 2 * cost_elimination(a));
+    cost_add(&call->cost, PHASE_QR, a.type, 2 * cost_elimination(a));
     return STATUS_OK;
 }
 

@@ -149,13 +149,13 @@ static enum status decode_common(const struct args *in, bool valid, int64_t coun
     struct matrix z = matrix_make(a.type, NULL, a.rows, wants_vectors(in) ? count : 0, a.ld);
     double b_bytes = is_generalized(in) ? matrix_bytes(a) : 0;
     cost_start(cost, matrix_bytes(a) + b_bytes, matrix_bytes(z) + b_bytes);
-    cost_add(cost, PHASE_TRIDIAGONAL, a, cost_cube(a.rows) * 2 / 3);
-    cost_add(cost, PHASE_SYMMETRIC_VECTORS, z, matrix_elements(z) * (double)a.rows * 5 / 3);
+    cost_add(cost, PHASE_TRIDIAGONAL, a.type, cost_cube(a.rows) * 2 / 3);
+    cost_add(cost, PHASE_SYMMETRIC_VECTORS, z.type, matrix_elements(z) * (double)a.rows * 5 / 3);
     if (!arg_has(in, ARG_LIWORK))
-        cost_add(cost, PHASE_ROTATIONS, z, matrix_elements(z) * (double)a.rows * 2);
+        cost_add(cost, PHASE_ROTATIONS, z.type, matrix_elements(z) * (double)a.rows * 2);
     if (is_generalized(in)) {
-        cost_add(cost, PHASE_CHOLESKY, a, cost_cube(a.rows) / 6);
-        cost_add(cost, PHASE_REDUCE_PAIR, a, matrix_elements(a) * (double)(a.rows + z.cols));
+        cost_add(cost, PHASE_CHOLESKY, a.type, cost_cube(a.rows) / 6);
+        cost_add(cost, PHASE_REDUCE_PAIR, a.type, matrix_elements(a) * (double)(a.rows + z.cols));
     }
     return STATUS_OK;
 }

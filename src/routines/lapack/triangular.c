@@ -51,9 +51,9 @@ static enum status decode(const struct args *in, struct call *call)
         return status;
     cost_start(&call->cost, matrix_bytes(a) + matrix_bytes(b), matrix_bytes(b.cols > 0 ? b : a));
     if (b.cols > 0)
-        cost_add(&call->cost, PHASE_SOLVE, a, uses * matrix_elements(a) * (double)b.cols);
+        cost_add(&call->cost, PHASE_SOLVE, a.type, uses * matrix_elements(a) * (double)b.cols);
     else
-        cost_add(&call->cost, PHASE_INVERT, a, uses * cost_cube(a.rows) / 6);
+        cost_add(&call->cost, PHASE_INVERT, a.type, uses * cost_cube(a.rows) / 6);
     return STATUS_OK;
 }
 

@@ -27,7 +27,7 @@ static bool flags_valid(const struct args *in, enum blas_op op)
 static void decode_product(const struct args *in, struct blas *call)
 {
     int64_t n = arg_int(in, ARG_N), k = arg_int(in, ARG_K);
-    int64_t m = arg_has(in, ARG_M) ? arg_int(in, ARG_M) : n;
+    int64_t m = arg_int_or(in, ARG_M, n);
     char transa = arg_flag(in, ARG_TRANSA);
 
     call->a = arg_matrix_op(in, ARG_A, transa, m, k);
@@ -78,7 +78,7 @@ static void count(const struct blas *call, struct cost *cost)
     cost_start(cost,
                matrix_bytes(call->a) + matrix_bytes(call->b) + (blas_reads_c(call) ? c_bytes : 0),
                c_bytes);
-    cost_add(cost, kinds[call->op], call->a, blas_flops(call) / type_fma_flops(call->c.type));
+    cost_add(cost, kinds[call->op], call->a.type, blas_flops(call) / type_fma_flops(call->c.type));
 }
 
 static enum status level3_decode(const struct args *in, struct call *out)

@@ -55,7 +55,7 @@ bool result_level3_holds(const struct result *result, const struct blas *call,
                          const struct blas_sink *cpu)
 {
     enum blas_op op = call->op;
-    bool is_update = blas_is_rank_k(op) || blas_is_rank_2k(op);
+    bool is_update = blas_is_rank_update(op);
     struct factor a = factor_plain(call->a), b = factor_plain(call->b);
     struct factor c = factor_of(is_update ? mirrored(op) : FORM_PLAIN, call->c);
     struct factor old = factor_of(c.form, result->b.before);
