@@ -64,8 +64,9 @@ def test_the_driver_decides_the_version(run, major):
     assert cublas_used(result) == str(machine.STANDIN / f"libcublas.so.{major}")
 
 
-def test_a_card_that_cuda_13_dropped_gets_cublas_12(run):
-    result = run(machine.multiply(), route="gpu", STANDIN_DRIVER=13000, STANDIN_DEVICES="cc=70")
+@pytest.mark.parametrize("cards", ["cc=70", "cc=90;cc=70,sms=80"])
+def test_a_card_that_cuda_13_dropped_gets_cublas_12(run, cards):
+    result = run(machine.multiply(), route="gpu", STANDIN_DRIVER=13000, STANDIN_DEVICES=cards)
     assert cublas_used(result) == str(machine.STANDIN / "libcublas.so.12")
 
 
@@ -91,6 +92,16 @@ def test_under_a_prefix(run, absent_major, variable, folder):
     library = install_cublas(prefix / folder.format(pip=PIP_FOLDER[absent_major]), absent_major)
     unset = dict.fromkeys(["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"])
     assert cublas_used(multiply(run, absent_major, **unset | {variable: prefix})) == library
+
+
+def test_in_the_environment_that_liftblas_is_installed_in(run, absent_major):
+    folder = run.home / "venv/lib"
+    library = install_cublas(
+        folder / "python3.12/site-packages" / PIP_FOLDER[absent_major], absent_major
+    )
+    unset = dict.fromkeys(["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"])
+    own = shutil.copy(machine.LIBRARY, folder)
+    assert cublas_used(multiply(run, absent_major, via="plain", LD_PRELOAD=own, **unset)) == library
 
 
 @pytest.mark.parametrize("major", [12, 13])

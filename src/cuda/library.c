@@ -86,12 +86,21 @@ static int note_packages_folder(struct dl_phdr_info *object, size_t size, void *
 
 static void *open_from_prefixes(const struct search *search, const char *program_prefix)
 {
+    /* Where liftblas is installed, such as a virtual environment that is not active. */
+    char own_prefix[PATH_MAX] = "";
+    Dl_info own;
+
+    if (dladdr(last_error, &own) && strrchr(own.dli_fname, '/'))
+        snprintf(own_prefix, sizeof own_prefix, "%.*s/..",
+                 (int)(strrchr(own.dli_fname, '/') - own.dli_fname), own.dli_fname);
+
     const char *prefixes[] = {
         secure_getenv("CUDA_HOME"),
         secure_getenv("CUDA_PATH"),
         secure_getenv("CONDA_PREFIX"),
         secure_getenv("VIRTUAL_ENV"),
         program_prefix,
+        own_prefix,
         "/usr/local/cuda",
         "/opt/cuda",
         "/usr/local",

@@ -79,7 +79,7 @@ static int64_t memory_cap_bytes(struct memory_cap cap, int64_t card_bytes, int s
 
 enum status fleet_discover(const struct settings *settings, struct fleet *fleet)
 {
-    int ordinals[GPUS_MAX], visible = 0, sharers = 1;
+    int ordinals[GPUS_MAX], visible = 0, sharers = 1, oldest = INT_MAX;
     enum status status = cuda_start(&visible);
 
     if (status != STATUS_OK)
@@ -108,8 +108,11 @@ enum status fleet_discover(const struct settings *settings, struct fleet *fleet)
         device->host_memory = pool_of_host_memory();
         member->rates = profile_gpu_rates(profile_get(), &device->card, pcie_bytes_s(&device->card),
                                           fleet->copy_threads);
+        oldest = (int)min_int(oldest, 10 * device->card.major + device->card.minor);
         fleet->count++;
     }
+    for (int i = 0; i < fleet->count; i++)
+        fleet->members[i].device.oldest_capability = oldest;
     return fleet->count > 0 ? STATUS_OK : (status ?: STATUS_NO_GPU);
 }
 

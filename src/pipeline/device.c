@@ -25,11 +25,6 @@ static enum status pin_slots(struct device *device)
     return STATUS_OK;
 }
 
-static enum status load_blas(const struct device *device)
-{
-    return cuda_blas_load(10 * device->card.major + device->card.minor);
-}
-
 /* The caller waits for this thread only once it has claimed the work. */
 static void *load_blas_early(void *context)
 {
@@ -37,7 +32,7 @@ static void *load_blas_early(void *context)
 
     loaded_await_linker();
     if (!atomic_exchange(&device->load_claimed, true))
-        load_blas(device);
+        cuda_blas_load(device->oldest_capability);
     return NULL;
 }
 
@@ -63,7 +58,7 @@ static enum status open_device(struct device *device)
         pthread_join(loader, NULL);
     else if (loading)
         pthread_detach(loader);
-    status = status ?: load_blas(device);
+    status = status ?: cuda_blas_load(device->oldest_capability);
     status = status ?: cuda_blas_open(device->streams[QUEUE_COMPUTE], &device->blas);
     device->budget_bytes = device->memory.cap_bytes;
     device->open = status == STATUS_OK;
@@ -80,6 +75,7 @@ static void forget_if_reset(struct device *device)
     *device = (struct device){.ordinal = device->ordinal,
                               .card = device->card,
                               .workers = device->workers,
+                              .oldest_capability = device->oldest_capability,
                               .lost = device->lost,
                               .memory = pool_of_device_memory(device->memory.cap_bytes),
                               .host_memory = device->host_memory};

@@ -27,7 +27,8 @@ struct ring {
 struct device {
     int ordinal;
     struct cuda_card card;
-    int workers; /* on this card, in this process */
+    int workers;           /* on this card, in this process */
+    int oldest_capability; /* of the cards in use, since one cuBLAS must serve them all */
     bool open, lost;
     atomic_bool load_claimed; /* by one of the two threads that open it */
     struct cuda_context *context;
