@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -65,6 +66,32 @@ def test_the_complete_library_is_no_cpu_blas(user, prefix):
     result = user(["liftblas", *machine.multiply()], cpu_blas=prefix / "lib/libliftblas_full.so")
     (warning,) = result.warnings
     assert "liftblas itself" in warning
+
+
+# Like FlexiBLAS, it defines and imports the name, and passes each call to a library that it opens.
+WRAPPER = """
+#include <dlfcn.h>
+#include <stdlib.h>
+#define ALL(T) T a, T b, T c, T d, T e, T f, T g, T h, T i, T j, T k, T l, T m
+void dgemm_(ALL(void *))
+{
+    void *library = dlopen(getenv("BACK_END"), RTLD_NOW);
+    ((void (*)(ALL(void *)))dlsym(library, "dgemm_"))(ALL());
+    __asm__ volatile("");
+}
+void *imported(void) { return dgemm_; }
+"""
+
+
+def test_a_wrapper_with_the_complete_library_behind_it_does_not_loop(user, prefix, tmp_path):
+    wrapper = tmp_path / "libwrapper.so"
+    rest = ["-Wl,--no-as-needed", "-l:libopenblas.so.0"]  # the routines that tell its width
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", wrapper, *rest]
+    subprocess.run(command, input=WRAPPER, text=True, check=True)
+    back_end = prefix / "lib/libliftblas_full.so"
+    command = ["liftblas", *machine.multiply(8, 8, 8)]
+    result = user(command, route="auto", LD_PRELOAD=wrapper, BACK_END=back_end)
+    assert result.reasons() == {"small": 2}
 
 
 @pytest.mark.parametrize("route", ["gpu", "cpu"])

@@ -94,7 +94,11 @@ struct lookup lookup_for_caller(const char *name, const void *caller)
         return (struct lookup){.target = lookup.target, .callers = {.end = UINTPTR_MAX}};
     }
     if (index >= 0 && objects.at[index].imports) {
-        lookup.target = provider_for(&objects, index, name);
+        void *front = lookup.target, *bound = provider_for(&objects, index, name);
+
+        /* A wrapper such as FlexiBLAS defines the name too, and may have come through the front. */
+        if (!front || objects_find(&objects, bound) != index || !front_agrees(name, front, bound))
+            lookup.target = bound;
         lookup.callers.begin = objects.at[index].begin;
         lookup.callers.end = objects.at[index].end;
     } else {
