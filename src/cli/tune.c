@@ -128,6 +128,7 @@ int tune_run(struct config *config, char **operands)
     probe_force(config, SETTING_route, "auto");
     probe_force(config, SETTING_min_size, "auto");
     probe_force(config, SETTING_tile, "auto");
+    probe_force(config, SETTING_tensor_cores, "off");
     probe_force(config, SETTING_warm, "off");
     probe_force(config, SETTING_log, "off");
     config_load(config);
