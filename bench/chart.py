@@ -4,6 +4,7 @@ setting measured, and under liftblas. Each case has its own scale."""
 
 import argparse
 import math
+import re
 import sys
 from html import escape
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 from cases import Case, pattern
 from results import Results, Row
 
-README_CASES = (
+README_CASES = re.compile(
     r"^([sd]gemm:n=(4096|8192)|octave\.(headline|solve|qr|eigen)\S*|r\.svd\S*|numpy\.svd\S*)$"
 )
 SERIES = {"CPU (OpenBLAS)": "#9aa0a6", "NVBLAS, tuned": "#e69f00", "liftblas": "#0072b2"}
@@ -76,6 +77,22 @@ def draw(rows: list[Row], caption: str) -> str:
     )
 
 
+def write(results: Results, suite: str | None, cases: re.Pattern[str], path: Path) -> bool:
+    """Draws these cases of a suite, or of all suites. False if liftblas ran none of them."""
+    rows = [
+        row
+        for name, rows in results.suites.items()
+        for row in rows.values()
+        if suite in (None, name) and cases.search(row.case) and not math.isnan(row.ms("lift"))
+    ]
+    hardware = results.header["hardware"]
+    gpus = " + ".join(gpu.split(",")[0] for gpu in hardware["gpus"]) or "No GPU"
+    caption = f"{gpus}; {hardware['blas_threads']} threads of {hardware['cpu']}"
+    if rows:
+        path.write_text(draw(rows, f"{caption}. Each case has its own scale."))
+    return bool(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, nargs="+", help="JSON files from one machine")
@@ -87,18 +104,8 @@ def main() -> None:
 
     results = Results()
     results.load(options.results)
-    rows = [
-        row
-        for suite in results.suites.values()
-        for row in suite.values()
-        if options.match.search(row.case) and not math.isnan(row.ms("lift"))
-    ]
-    if not rows:
+    if not write(results, None, options.match, options.output):
         sys.exit("chart: no case that liftblas ran matches")
-    hardware = results.header["hardware"]
-    gpus = " + ".join(gpu.split(",")[0] for gpu in hardware["gpus"]) or "No GPU"
-    caption = f"{gpus}; {hardware['blas_threads']} threads of {hardware['cpu']}"
-    options.output.write_text(draw(rows, f"{caption}. Each case has its own scale."))
 
 
 if __name__ == "__main__":

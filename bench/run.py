@@ -6,12 +6,14 @@ import argparse
 import dataclasses
 import datetime
 import os
+import re
 import signal
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import chart
 from cases import Case, pattern, random_cases
 from contenders import CONTENDERS, Contender, Machine, parse_variant
 from measure import Limits, Turn
@@ -76,7 +78,7 @@ def parse_arguments() -> argparse.Namespace:
         "--output",
         type=Path,
         default=BUILD / "bench/results.json",
-        help="the JSON file; the tables go beside it as .txt",
+        help="the JSON file; the tables go beside it as .txt, and the charts as .svg",
     )
     add(
         "--reuse",
@@ -192,7 +194,10 @@ def main() -> int:
     text = render(results) + ("Stopped before the end.\n" if stopped else "")
     results.save(options.output)
     options.output.with_suffix(".txt").write_text(text)
-    print(f"\n{text}Results are in {options.output}")
+    for name in results.suites.keys() - {"routing", "overhead"}:
+        chart.write(results, name, re.compile(""), options.output.with_suffix(f".{name}.svg"))
+    chart.write(results, None, chart.README_CASES, options.output.with_suffix(".svg"))
+    print(f"\n{text}Results are in {options.output}, with charts beside it")
     return int(stopped or any(map(fault, results.records())))
 
 

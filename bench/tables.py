@@ -12,7 +12,7 @@ from suites import SUITES
 LEGEND = """\
 Median ms. nv: NVBLAS at its best setting (at: the tile, p for pinned). res: cuBLAS or cuSOLVER
 with data on the GPU. floor: res and the bytes at 45 GB/s, the larger for BLAS, the sum for LAPACK.
-*: liftblas stayed on the CPU."""
+on GPU: a host's time in offloaded calls. *: liftblas stayed on the CPU."""
 
 
 def number(value: float) -> str:
@@ -68,6 +68,12 @@ def mean_line(title: str, rows: list[Row]) -> str:
     return f"geometric mean{title}: cpu/lift {cpu}, nv/lift {nvblas}"
 
 
+def in_calls_ms(row: Row) -> float:
+    """The part of a host's time that its offloaded calls took."""
+    record = row.records.get("lift", {})
+    return math.nan if "routine" in record else float(record.get("gpu_ms") or math.nan)
+
+
 def speed_table(rows: list[Row]) -> list[str]:
     columns = {
         **times(["cpu", "cupy"]),
@@ -77,6 +83,7 @@ def speed_table(rows: list[Row]) -> list[str]:
         "res": lambda row: cell(row, "resident"),
         "floor": lambda row: number(row.floor_ms()),
         **times(liftblas_columns(rows)),
+        "on GPU": lambda row: number(in_calls_ms(row)),
         "cpu/l": lambda row: number(row.ms("cpu") / row.ms("lift")),
         "cupy/l": lambda row: number(row.ms("cupy") / row.ms("lift")),
         "nv/l": lambda row: number(row.ms(row.best_nvblas()) / row.ms("lift")),

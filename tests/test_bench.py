@@ -143,6 +143,7 @@ def test_the_chart_shows_the_measured_time(bench, run):
     run([sys.executable, BENCH / "chart.py", "results.json", "-k", "", "-o", "c.svg"], via="plain")
     words = "".join(ElementTree.parse(run.cwd / "c.svg").getroot().itertext())
     assert f"{records['lift', 'dgemm:n=64']['ms']:.3g} ms" in words
+    assert (run.cwd / "results.cases.svg").read_text() == (run.cwd / "c.svg").read_text()
 
 
 @pytest.mark.parametrize("case", ["dfoo:n=8", "dgemm", "dgemm:n=8,size=3", "dgemm:n=8,uplo=X"])

@@ -94,7 +94,9 @@ bool resident_prepare(const struct problem *p)
 {
     static struct buffer buffers[OPERAND_COUNT], spares[OPERAND_COUNT];
 
-    if (strstr(p->name, "con") || (is_gemmt(p) && p->transa + p->transb != 'N' + 'T'))
+    /* cuSOLVER has no gecon, pocon or gelsd. */
+    if (strstr(p->name, "con") || strstr(p->name, "gelsd") ||
+        (is_gemmt(p) && p->transa + p->transb != 'N' + 'T'))
         return false;
     start_cuda();
     for (int i = 0; i < OPERAND_COUNT; i++) {
