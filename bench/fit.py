@@ -57,7 +57,7 @@ def read_samples(build: Path, path: Path) -> Iterator[Sample]:
         terms = dict(zip(("cpu", "gpu"), rest.split("/"), strict=True))
         # Calls near the crossover decide routes, and long ones decide when CUDA starts.
         lead = np.log(max(times.values()) / min(times.values()))
-        importance = 1 if max(times.values()) > 0.05 else max(1 / (1 + lead**2 / 2), 0.2)
+        importance = 5 if max(times.values()) > 0.05 else max(1 / (1 + lead**2 / 2), 0.2)
         for side, seconds in times.items():
             least, values = float(floor) * (side == "gpu"), np.array(terms[side].split(), float)
             yield Sample((routine, form), side, seconds, least, values, importance)

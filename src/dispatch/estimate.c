@@ -92,6 +92,8 @@ struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct wor
         order * 1e-6,
         order * 1e-6 * (type_real(work->type) == TYPE_D),
         order * 1e-6 * (order < 128),
+        max_real(order - 128, 0) * step_s,
+        max_real(order - 128, 0) * 1e-6,
         work->n * step_s,
         work->k * step_s,
         work->k * 1e-6,

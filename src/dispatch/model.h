@@ -51,7 +51,7 @@ double model_gpu_s(const struct gpu_rates *gpu, const struct workload *work);
 
 /* A call's time is a weighted sum of these terms. On the GPU it comes on top of the floor that the
  * card's and the link's rates set. */
-enum { MODEL_CPU_TERMS = 20, MODEL_GPU_TERMS = 10 };
+enum { MODEL_CPU_TERMS = 20, MODEL_GPU_TERMS = 12 };
 
 struct model_terms {
     double seconds[MODEL_CPU_TERMS];

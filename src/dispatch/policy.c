@@ -8,7 +8,7 @@
  * were not fitted to. */
 static double margin(const struct cpu_library *library)
 {
-    return library->is_openblas ? 1.12 : 1.5;
+    return library->is_openblas ? 1.08 : 1.5;
 }
 
 /* Below this padded volume a call gains too little to be worth an estimate. gemm, which programs
