@@ -123,7 +123,9 @@ SUITES = {
     "hosts": Suite(HOSTS, "lift cupy nvblas-8192pin cpu"),
     "workloads": Suite(WORKLOADS, "lift cupy nvblas-8192pin cpu", trace=False),
     # Its cases are drawn by cases.random_cases.
-    "routing": Suite([], "route-gpu route-cpu lift", "routing", rounds=2, driver_options=",enough=3"),
+    "routing": Suite(
+        [], "route-gpu route-cpu lift", "routing", rounds=2, driver_options=",enough=3"
+    ),
     "nogain": Suite(
         [case for host in ("octave", "r", "numpy") for case in within(host, NO_GAIN)],
         "lift cpu",

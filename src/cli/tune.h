@@ -11,7 +11,7 @@ struct tuning {
     struct profile profile;
     struct cuda_card cards[GPUS_MAX]; /* those of the profile's cards that were measured now */
     int card_count;
-    bool has_solver;
+    bool has_solver, is_openblas;
     char blas_path[PATH_MAX];
     int steps_done, steps;
 };

@@ -124,6 +124,7 @@ static void measure_blas(struct tuning *tuning, double *flops, const char *where
         model_cpu_rates(&binding.cpu, (int)clamp_int(threads, 1, host_cores())).threads;
     profile->vector_bytes = binding.cpu.vector_bytes;
     profile->has_fma = binding.cpu.has_fma;
+    tuning->is_openblas = binding.cpu.is_openblas;
     if (dladdr((void *)binding.target, &info))
         log_escape(tuning->blas_path, sizeof tuning->blas_path, info.dli_fname);
 }

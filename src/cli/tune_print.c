@@ -156,9 +156,9 @@ static void print_matrix_vector(const struct profile *profile, const struct gpu_
 static struct sides sides_for(const struct tuning *tuning, enum type type)
 {
     const struct profile *profile = &tuning->profile;
-    struct sides sides = {
-        .cpu = {count_blas_threads, (int)profile->vector_bytes, profile->has_fma != 0},
-        .started = true};
+    struct sides sides = {.cpu = {count_blas_threads, (int)profile->vector_bytes,
+                                  profile->has_fma != 0, tuning->is_openblas},
+                          .started = true};
 
     blas_threads = (int)profile->blas_threads;
     if (blas_threads == 0) /* what a library that says nothing of itself is taken for */

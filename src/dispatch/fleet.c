@@ -90,7 +90,9 @@ enum status fleet_discover(const struct settings *settings, struct fleet *fleet)
         return STATUS_NO_GPU;
     *fleet = (struct fleet){.members = calloc((size_t)count, sizeof *fleet->members),
                             .copy_threads = fleet_copy_threads(settings)};
-    for (int i = 0; i < count && fleet->members; i++) {
+    if (!fleet->members)
+        return STATUS_NO_GPU;
+    for (int i = 0; i < count; i++) {
         struct member *member = &fleet->members[fleet->count];
         struct device *device = &member->device;
 

@@ -11,11 +11,14 @@ static double margin(const struct cpu_library *library)
     return library->is_openblas ? 1.08 : 1.5;
 }
 
-/* Below this padded volume a call gains too little to be worth an estimate. gemm, which programs
- * call most, is also the CPU's best routine. */
+/* Below this padded volume a call gains too little to be worth an estimate. The CPU is at its best
+ * in gemm, and a routine that is given factors may do no more than read them. */
 static double small_volume(enum routine_id routine, enum type type)
 {
-    double edge = routine == ROUTINE_GEMM ? 145 : 125;
+    static const uint8_t edges[ROUTINE_COUNT] = {
+        [ROUTINE_GEMM] = 145,  [ROUTINE_GETRS] = 200, [ROUTINE_POTRS] = 170,
+        [ROUTINE_TRTRS] = 200, [ROUTINE_GECON] = 250, [ROUTINE_POCON] = 250};
+    double edge = edges[routine] ?: 125;
 
     return edge * edge * edge * 2 / type_fma_flops(type);
 }
