@@ -93,9 +93,7 @@ enum status probe_job(struct member *member, void (*body)(struct job *job, const
 
     if (status != STATUS_OK)
         return status;
-    status = session_use(member) ?: job_run(&member->device, body, context);
-    if (status != STATUS_OK)
-        session_recover(&member, 1, status);
+    status = session_run_job(member, body, context);
     session_leave(&session);
     return status;
 }

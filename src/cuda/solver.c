@@ -229,7 +229,8 @@ enum solver_state solver_state(void)
     return state;
 }
 
-enum status solver_load(void)
+/* The one that goes with the loaded cuBLAS. Tries only once. */
+static enum status solver_load(void)
 {
     if (state == SOLVER_UNTRIED)
         state = load() ? SOLVER_LOADED : SOLVER_MISSING;

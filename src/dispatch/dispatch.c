@@ -28,12 +28,10 @@ static void run_lapack(const struct request *request, const struct call *call,
     struct member *ranked[GPUS_MAX];
 
     fleet_rank(fleet, request->args.type, ranked);
-    outcome->status = session_use(ranked[0]) ?: job_run(&ranked[0]->device, run_family, request);
+    outcome->status = session_run_job(ranked[0], run_family, request);
     session_note_solver_started();
-    if (outcome->status != STATUS_OK) {
-        session_recover(ranked, 1, outcome->status);
+    if (outcome->status != STATUS_OK)
         return;
-    }
     outcome->done = true;
     outcome->cards = 1;
     outcome->bytes_up = call->cost.bytes_up;

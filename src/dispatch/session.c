@@ -245,11 +245,21 @@ void session_recover(struct member *const *members, int count, enum status statu
     }
 }
 
+enum status session_run_job(struct member *member,
+                            void (*body)(struct job *job, const void *context), const void *context)
+{
+    enum status status = session_use(member) ?: job_run(&member->device, body, context);
+
+    if (status != STATUS_OK)
+        session_recover(&member, 1, status);
+    return status;
+}
+
 /* cuBLAS loads its kernels at the first product in each precision. */
 static void warm_up(struct job *job, const void *unused)
 {
     (void)unused;
-    for (enum type type = TYPE_S; type <= TYPE_D; type++) {
+    for (enum type type = TYPE_S; type <= TYPE_D && !gpu.closed; type++) {
         struct matrix a = job_matrix(job, type, 256, 256), c = job_matrix(job, type, 256, 256);
 
         job_zero(job, a);
@@ -266,15 +276,8 @@ void session_warm(void)
     if (session_enter(&session, SESSION_FOR_WARMING) != STATUS_OK)
         return;
     /* A program that exits meanwhile waits for this thread, which therefore stops when it can. */
-    if (!gpu.closed && fleet_rank(session.fleet, TYPE_D, ranked) > 0) {
-        enum status status = session_use(ranked[0]);
-
-        if (status == STATUS_OK && !gpu.closed)
-            status = job_run(&ranked[0]->device, warm_up, NULL);
-
-        if (status != STATUS_OK)
-            session_recover(ranked, 1, status);
-    }
+    if (!gpu.closed && fleet_rank(session.fleet, TYPE_D, ranked) > 0)
+        session_run_job(ranked[0], warm_up, NULL);
     session_leave(&session);
 }
 

@@ -40,6 +40,11 @@ void session_note_solver_started(void);
  */
 void session_recover(struct member *const *members, int count, enum status status);
 
+/* Inside a session: session_use and job_run, and session_recover if they fail. */
+enum status session_run_job(struct member *member,
+                            void (*body)(struct job *job, const void *context),
+                            const void *context);
+
 /* Whether this thread is inside a session. Calls that it makes from there go to the CPU. */
 bool session_is_inside(void);
 

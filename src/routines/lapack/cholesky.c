@@ -17,8 +17,7 @@ static void check_roots(struct job *job, struct matrix diagonal_before, struct m
         double entry = matrix_load(entries, i, 0).re;
         double root = matrix_load(roots, i, 0).re;
 
-        if (!(root <= check_safe_size(l.type) && root >= 1 / check_safe_size(l.type)))
-            job_check(job, STATUS_RANGE);
+        check_size(job, l.type, root);
         if (root * root <= noise * entry)
             job_check(job, STATUS_INFO);
     }

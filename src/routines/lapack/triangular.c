@@ -88,7 +88,7 @@ static struct matrix invert(struct job *job, const struct args *in, struct matri
     struct matrix x = dense_identity(job, t.type, n, n);
 
     for (int64_t j = 0; j < n; j += strip_width(n)) {
-        struct range cols = {j, min_int(j + strip_width(n), n)};
+        struct range cols = range_from(dense_first(n), j, strip_width(n));
         struct range rows = matrix_rows_used(t, cols);
 
         solve(job, in, matrix_block(t, rows, rows), matrix_block(x, rows, cols));
@@ -103,7 +103,7 @@ static struct matrix gram(struct job *job, struct matrix x, enum shape shape)
     struct matrix c = matrix_shaped(dense_zero(job, x.type, n, n), shape);
 
     for (int64_t i = 0; i < n; i += strip_width(n)) {
-        struct range rows = {i, min_int(i + strip_width(n), n)};
+        struct range rows = range_from(dense_first(n), i, strip_width(n));
         struct range used = dense_first(rows.end);
 
         job_blas(job,
