@@ -79,6 +79,8 @@ def test_a_failure_between_the_pieces_of_a_copy_is_survived(run, problem, option
     [
         ("dgemm LUNNN+ac 9 8 7 1", "gpu"),
         ("dtrsm LUNNN+a 9 8 0 0", "gpu"),
+        ("dtrsm LUNNN+c 9 8 0 0", "gpu"),
+        ("ztrsm RLNNN+ac 9 8 0 0", "gpu"),
         ("dtrmm LUNNN+c 9 8 0 0", "gpu"),
         ("dgemmt LUNNN+bc 0 8 7 1", "cpu"),
     ],

@@ -42,7 +42,17 @@ static void run_in_place(struct job *job, const void *context)
     }
     if (c_on_host && blas_reads_c(&call))
         job_keep(job, c);
+
+    /* trsm scales c before it solves, and a failure between the two must leave c as it was. */
+    bool in_scratch =
+        !c_on_host && call.op == BLAS_TRSM && (call.alpha.re != 1 || call.alpha.im != 0);
+    if (in_scratch) {
+        call.c = matrix_packed(call.c, job_memory(job, matrix_packed_bytes(c)));
+        job_copy(job, c, matrix_storage(call.c));
+    }
     job_blas(job, &call);
+    if (in_scratch)
+        job_copy(job, matrix_storage(call.c), c);
     if (c_on_host)
         job_commit(job, matrix_storage(call.c), c);
 }
