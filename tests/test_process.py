@@ -56,21 +56,6 @@ def test_small_calls_add_no_output_file_thread_or_cuda(run):
     assert [*run.cwd.iterdir(), *run.home.iterdir()] == []
 
 
-def test_a_long_loop_moves_to_the_gpu_and_may_end_while_cuda_starts(run):
-    def reasons(count):
-        result = run(machine.multiply(1100, 1100, 1100, count), OPENBLAS_NUM_THREADS=1)
-        assert (result.warnings, result.stderr) == ([], "")
-        return [call.reason for call in result.trace]
-
-    if machine.sanitizer_runtimes():
-        pytest.skip("slow under a sanitizer, where test_tune.py covers it")
-    loop = reasons(26)
-    waited = loop.count("startup")
-    assert 0 < waited < 26 and loop[waited:] == ["faster"] * (26 - waited)
-    for count in waited * 3 // 4, waited:
-        assert reasons(count) == loop[:count]
-
-
 def test_a_child_forked_after_a_large_call_uses_the_cpu(run):
     result = scenario(run, "fork_after")
     assert routes(result) == (["gpu", "gpu"], [["forked"]])

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
@@ -12,7 +13,7 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 int __cxa_thread_atexit_impl(void (*handler)(void *), void *argument, void *library);
 
-static const int IDLE_RELEASE_S = 3;
+static const int IDLE_RELEASE_S = 3, WARMING_PATIENCE_S = 20;
 static const unsigned DEFAULT_FLOAT_CONTROL = 0x1f80; /* round to nearest, no traps */
 
 static struct {
@@ -28,6 +29,7 @@ static struct {
     _Atomic enum status closed, closed_to[TYPE_COUNT];
     const struct gpu_rates *_Atomic best[TYPE_COUNT];
     atomic_bool started, solver_started;
+    _Atomic time_t warming_since;      /* 0 unless a thread of ours is starting CUDA */
     atomic_bool warms_behind, entered; /* the latter by a caller that came to compute */
 } gpu = {.lock = PTHREAD_MUTEX_INITIALIZER, .used = PTHREAD_COND_INITIALIZER};
 
@@ -40,10 +42,24 @@ bool session_is_inside(void)
 
 struct outlook session_outlook(enum type type)
 {
-    if (gpu.warms_behind && !gpu.entered)
+    if (gpu.warms_behind && !gpu.entered && !inside)
         return (struct outlook){0};
     return (struct outlook){gpu.closed ?: gpu.closed_to[type], gpu.best[type], gpu.started,
                             gpu.solver_started};
+}
+
+/* A thread that starts CUDA needs the dynamic linker's lock, which a caller in a library's
+ * constructor holds. So nobody waits for that thread for ever. */
+static bool lock_unless_stuck(void)
+{
+    for (int busy = pthread_mutex_trylock(&gpu.lock); busy;) {
+        time_t since = gpu.warming_since, now = time(NULL);
+
+        if (since && now > since + WARMING_PATIENCE_S)
+            return false;
+        busy = pthread_mutex_timedlock(&gpu.lock, &(struct timespec){.tv_sec = now + 2});
+    }
+    return true;
 }
 
 /* CUDA is torn down at exit, so wait for the call in flight and send later ones to the CPU. */
@@ -52,10 +68,8 @@ static void close_for_exit(void)
     if (inside)
         return;
     gpu.closed = STATUS_EXITING; /* even with no owner yet: `warm` may be about to start CUDA */
-    if (gpu.owner != getpid())
-        return;
-    pthread_mutex_lock(&gpu.lock);
-    pthread_mutex_unlock(&gpu.lock);
+    if (gpu.owner == getpid() && lock_unless_stuck())
+        pthread_mutex_unlock(&gpu.lock);
 }
 
 static void main_thread_exits(void *unused)
@@ -143,6 +157,13 @@ static void claim_for_process(void)
         gpu.closed = STATUS_FORKED;
 }
 
+static void restore_thread(const struct session *session)
+{
+    _mm_setcsr(session->float_control);
+    pthread_setcancelstate(session->cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &session->signals, NULL);
+}
+
 enum status session_enter(struct session *session, enum session_purpose purpose)
 {
     claim_for_process();
@@ -157,7 +178,12 @@ enum status session_enter(struct session *session, enum session_purpose purpose)
     thread_block_signals(&session->signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &session->cancel_state);
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);
-    pthread_mutex_lock(&gpu.lock);
+    if (purpose != SESSION_FOR_COMPUTING) {
+        pthread_mutex_lock(&gpu.lock);
+    } else if (!lock_unless_stuck()) {
+        restore_thread(session);
+        return STATUS_STARTUP;
+    }
     inside = true;
     if (!gpu.discovered && !refusal(purpose))
         discover();
@@ -185,9 +211,7 @@ void session_leave(struct session *session)
     }
     inside = false;
     pthread_mutex_unlock(&gpu.lock);
-    _mm_setcsr(session->float_control);
-    pthread_setcancelstate(session->cancel_state, NULL);
-    pthread_sigmask(SIG_SETMASK, &session->signals, NULL);
+    restore_thread(session);
 }
 
 enum status session_use(struct member *member)
@@ -273,12 +297,15 @@ void session_warm(void)
     struct session session;
     struct member *ranked[GPUS_MAX];
 
-    if (session_enter(&session, SESSION_FOR_WARMING) != STATUS_OK)
-        return;
-    /* A program that exits meanwhile waits for this thread, which therefore stops when it can. */
-    if (!gpu.closed && fleet_rank(session.fleet, TYPE_D, ranked) > 0)
-        session_run_job(ranked[0], warm_up, NULL);
-    session_leave(&session);
+    gpu.warming_since = time(NULL);
+    if (session_enter(&session, SESSION_FOR_WARMING) == STATUS_OK) {
+        /* A program that exits meanwhile waits for this thread, which therefore stops when it can.
+         */
+        if (!gpu.closed && fleet_rank(session.fleet, TYPE_D, ranked) > 0)
+            session_run_job(ranked[0], warm_up, NULL);
+        session_leave(&session);
+    }
+    gpu.warming_since = 0;
 }
 
 static void *warm_in_thread(void *unused)
@@ -296,6 +323,7 @@ void session_warm_behind(void)
     if (atomic_exchange(&gpu.warms_behind, true) || gpu.closed)
         return;
     gpu.entered = false;
+    watch_exit_again();
     if (thread_start(&thread, warm_in_thread, NULL))
         pthread_detach(thread);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "driver.h"
 
@@ -109,10 +110,22 @@ int64_t standin_failures(void)
     return standin_machine.failures;
 }
 
+static atomic_bool starting;
+
+__attribute__((destructor)) static void check_exit(void)
+{
+    STANDIN_REQUIRE(!starting);
+}
+
 CUresult cuInit(unsigned Flags)
 {
     STANDIN_REQUIRE(Flags == 0);
     started = true;
+    if (getenv("STANDIN_START_MS")) {
+        starting = true;
+        usleep(1000 * (unsigned)strtol(getenv("STANDIN_START_MS"), NULL, 10));
+        starting = false;
+    }
     DRIVER_LOCK();
 
     if (!locked)

@@ -11,6 +11,7 @@
  *                      reach each other. CUDA_VISIBLE_DEVICES selects among them.
  *   STANDIN_SEED       the order of queued work
  *   STANDIN_DRIVER     the driver's version, 13000 by default
+ *   STANDIN_START_MS   how long cuInit takes; an exit meanwhile is misuse
  *   STANDIN_FAIL       fail the Nth call that can fail, counted from 1
  *   STANDIN_FAIL_IN    count only the calls whose name contains this text
  *   STANDIN_FAIL_MODE  `once` (the default); `onward`, every counted call from the Nth; or
