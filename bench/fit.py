@@ -3,7 +3,8 @@
 
 Usage: fit.py BUILD_FOLDER RESULTS.json...
 Build the target `terms` first. The results must come from hardware with the rates in terms.c, and
-hold some thousand calls of the routing suite, on few and on many threads, and large calls too.
+hold some thousand calls of the routing suite, on few and on many threads, and the suites
+`long` and `every`.
 """
 
 import json
@@ -69,8 +70,9 @@ def fit(samples: list[Sample]) -> tuple[Array, Array]:
     floor = np.array([s.floor / s.seconds for s in samples])
     importance = np.sqrt([s.importance for s in samples])
     scale = np.maximum(shares.max(axis=0), 1e-30)
-    lowest = np.zeros_like(scale)
-    lowest[0] = 0.9 * scale[0] * (samples[0].side == "cpu")  # nothing is much faster than gemm
+    lowest, highest = np.zeros_like(scale), np.full_like(scale, np.inf)
+    if samples[0].side == "cpu":  # this term alone follows a library's gemm, and stays near it
+        lowest[0], highest[0] = 0.9 * scale[0], 1.2 * scale[0]
 
     def errors(scaled: Array) -> Array:
         return np.asarray(np.log(floor + shares @ (scaled / scale)))
@@ -80,7 +82,11 @@ def fit(samples: list[Sample]) -> tuple[Array, Array]:
         return np.concatenate([importance * errors(scaled), 0.2 * (scaled - lowest)])
 
     found = least_squares(
-        misfit, lowest + 0.1, bounds=(lowest, np.inf), loss="soft_l1", f_scale=0.2
+        misfit,
+        np.minimum(lowest + 0.1, highest),
+        bounds=(lowest, highest),
+        loss="soft_l1",
+        f_scale=0.2,
     ).x
     return np.where(found > 0.02, found, lowest) / scale * shares.any(axis=0), errors(found)
 

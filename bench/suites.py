@@ -80,6 +80,25 @@ LAPACK = """
     dgeev:n=2048 dgeevx:n=2048,jobz=N
 """
 
+# Far beyond the routing suite's longest side, as in a regression with millions of rows.
+LONG = """
+    dsyrk:n=4,k=3000000,transa=T dsyrk:n=4,k=3000000 dsyrk:n=12,k=1000000,transa=T
+    dsyrk:n=12,k=1000000 dsyrk:n=60,k=200000,transa=T dsyrk:n=60,k=200000 dsyrk:n=300,k=50000
+    dsyr2k:n=10,k=500000,transa=T dsyr2k:n=10,k=500000
+    dgemm:m=4,n=4,k=2000000,transa=T dgemm:m=4,n=4,k=2000000,transb=T
+    dgemm:m=20,n=3,k=500000,transa=T dgemm:m=50,n=50,k=150000,transb=T
+    sgemm:m=100,n=10,k=200000,transa=T dgemm:m=1000000,n=4,k=4 dgemm:m=4,n=1000000,k=4
+    dgemm:m=200000,n=50,k=50 dgemm:m=10,n=300000,k=50,transa=T
+    dsymm:m=6,n=1000000 dsymm:m=1000000,n=6,side=R dtrmm:m=6,n=1000000 dtrmm:m=1000000,n=6,side=R
+    dtrsm:m=6,n=1000000 dtrsm:m=1000000,n=6,side=R
+    dgetrs:n=6,nrhs=500000 dgesv:n=6,nrhs=500000 dpotrs:n=6,nrhs=500000 dposv:n=6,nrhs=500000
+    dtrtrs:n=6,nrhs=500000 dgetrf:m=500000,n=8 dgetrf:m=8,n=500000
+    dgeqrf:m=500000,n=8 dgeqrf:m=100000,n=60 dgeqrf:m=8,n=500000 dorgqr:m=500000,n=8
+    dormqr:m=500000,n=2,k=8,transa=T dgels:m=500000,n=8 dgelsd:m=500000,n=8 dgelsd:m=100000,n=60
+    dgesdd:m=500000,n=8 dgesdd:m=500000,n=8,jobz=N dgesdd:m=8,n=300000 dgesdd:m=8,n=300000,jobz=N
+    dgesvd:m=500000,n=8 dgesvd:m=500000,n=8,jobz=N dgesvd:m=8,n=300000 dgesvd:m=8,n=300000,jobz=N
+"""
+
 FACTORIZATIONS = "product:n=4096 gram:n=4096 solve:n=4096 inverse:n=4096 chol:n=4096"
 HOSTS = [
     *within("octave", f"{FACTORIZATIONS} qr:n=4096 eigen:n=2048 svd:n=2048"),
@@ -126,6 +145,7 @@ SUITES = {
     "routing": Suite(
         [], "route-gpu route-cpu lift", "routing", rounds=2, driver_options=",enough=3"
     ),
+    "long": Suite(LONG.split(), "route-gpu route-cpu lift", "routing", driver_options=",reps=1"),
     "nogain": Suite(
         [case for host in ("octave", "r", "numpy") for case in within(host, NO_GAIN)],
         "lift cpu",

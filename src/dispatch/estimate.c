@@ -34,37 +34,42 @@ struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct wor
 {
     double m = work->m, n = work->n, k = work->k, order = min_real(m, n), all = cpu->threads;
     double fmas = work->cost->flops / type_fma_flops(work->type);
-    double core_s = work->cost->flops / cpu->core_flops[work->type];
-    double scalar_s = 1e-9 * scalar_cost(work->type), bytes = (double)type_bytes(work->type);
+    double ns = 1e-9 / cpu->pace, scalar_s = ns * scalar_cost(work->type),
+           bytes = (double)type_bytes(work->type);
+    /* What one core with AVX-512 would take. A slower gemm does not slow down all else. */
+    double core_s = work->cost->flops * ns / (type_real(work->type) == TYPE_S ? 128 : 64);
     double shared_s = bytes / min_real(cpu->core_bytes_s * all, cpu->all_bytes_s);
     double thinnest = min_real(k ?: order, order), panels = m * n * min_real(order, 128);
 
-    /* A library gives each thread about 30 us of work, and none to a small matrix. */
-    double busy = min_real(max_real(core_s / 30e-6, 1), all);
+    /* A library gives each thread about 30 us of work and some columns, and none to a small matrix.
+     * What more than 16 threads cost was not measured. */
+    double busy = min_real(max_real(core_s / 30e-6, 1), all), known = min_real(all, 16);
+    double meeting_s = 1e-6 * max_real(min_real(min_real(busy, known), max_real(m, n) / 8) - 1, 0);
     bool is_small = m * n < 1e4;
-    double meeting_s = 1e-6 * (busy - 1),
-           gathering_s = all > 1 && !is_small ? 1e-6 * __builtin_sqrt(all) : 0;
-    double waking_s = 1e-6 * __builtin_sqrt(all - 1);
+    double gathering_s = all > 1 && !is_small ? 1e-6 * __builtin_sqrt(known) : 0;
+    double waking_s = 1e-6 * __builtin_sqrt(known - 1);
 
     return (struct model_terms){{
         /* Arithmetic. */
+        work->cost->flops / cpu->core_flops[work->type] / all,
         core_s / all,
         core_s / busy,
         is_small ? core_s : 0,
-        /* Level 2 steps, and the panels of a factorization. */
+        /* Rotations, Level 2 steps, and the panels of a factorization. */
+        fmas * scalar_s,
         fmas * shared_s,
         fmas / (thinnest + 8) * scalar_s,
         panels * scalar_s * type_is_complex(work->type),
         panels * bytes / cpu->core_bytes_s / __builtin_sqrt(all),
         /* Passes over the operands, by one thread and by all. */
         order * order * scalar_s,
-        m * k * bytes * 1e-10,
+        m * k * bytes * ns / 10,
         n * k * scalar_s,
         m * k * shared_s,
         n * k * shared_s,
         /* Costs for each column or term. */
-        order * 1e-6,
-        k * 1e-6,
+        order * 1000 * ns,
+        k * 1000 * ns,
         order * meeting_s,
         k * meeting_s,
         n * gathering_s,

@@ -11,6 +11,7 @@ struct cpu_rates model_cpu_rates(const struct cpu_library *library, int threads)
 {
     struct cpu_rates cpu = {.threads = library->vector_bytes ? threads : 1,
                             .is_openblas = library->is_openblas,
+                            .pace = 1,
                             .core_bytes_s = 12e9,
                             .all_bytes_s = 110e9};
 

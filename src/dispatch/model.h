@@ -17,6 +17,7 @@ struct cpu_rates {
     int threads;
     bool is_openblas;
     double core_flops[TYPE_COUNT]; /* one core, in a large gemm */
+    double pace; /* of one core, over that of the processor to which the model is fitted */
     double core_bytes_s, all_bytes_s;
 };
 
@@ -51,7 +52,7 @@ double model_gpu_s(const struct gpu_rates *gpu, const struct workload *work);
 
 /* A call's time is a weighted sum of these terms. On the GPU it comes on top of the floor that the
  * card's and the link's rates set. */
-enum { MODEL_CPU_TERMS = 20, MODEL_GPU_TERMS = 12 };
+enum { MODEL_CPU_TERMS = 22, MODEL_GPU_TERMS = 12 };
 
 struct model_terms {
     double seconds[MODEL_CPU_TERMS];

@@ -58,6 +58,7 @@ struct cpu_rates profile_cpu_rates(const struct profile *profile, const struct c
     struct cpu_library measured = {.vector_bytes = (int)profile->vector_bytes,
                                    .has_fma = profile->has_fma != 0};
     struct cpu_rates modelled = model_cpu_rates(&measured, 1);
+    cpu.pace = profile->core_flops[TYPE_D] / modelled.core_flops[TYPE_D];
     for (enum type type = 0; type < TYPE_COUNT; type++) {
         double flops = on_threads(profile->all_flops[type], profile->blas_threads, cpu.threads,
                                   profile->core_flops[type] * cpu.threads);

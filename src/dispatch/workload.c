@@ -41,7 +41,7 @@ static void describe_lapack(const struct args *in, struct workload *work)
     work->n = (double)(turns_itself ? min_int(m, n) : n);
     work->k = (double)arg_int_or(in, ARG_K, arg_int_or(in, ARG_NRHS, 0));
     work->depth = arg_has(in, ARG_K) ? work->k : max_real(min_real(work->m, work->n), work->k);
-    if (arg_has(in, ARG_SIDE) ? arg_flag(in, ARG_SIDE) == 'R' : work->m < work->n)
+    if (arg_has(in, ARG_SIDE) ? arg_flag(in, ARG_SIDE) == 'R' : 2 * work->m <= work->n)
         work->form = WORKLOAD_TURNED;
     for (int i = 0; i < COUNT_OF(jobs); i++)
         work->form |= arg_flag_in(in, jobs[i], "N") ? 0 : WORKLOAD_VECTORS;
