@@ -28,7 +28,7 @@ static void stream_bytes(char *to, const char *from, int64_t bytes)
 }
 
 /* A card reads fastest from the shared cache, and at a third of that speed from a core's own.
- * CLDEMOTE moves a line from the one to the other, and does nothing on processors that lack it. */
+ * CLDEMOTE moves a line from the one to the other. */
 __attribute__((target("cldemote"))) static void share_bytes(char *to, const char *from,
                                                             int64_t bytes)
 {
@@ -41,16 +41,27 @@ __attribute__((target("cldemote"))) static void share_bytes(char *to, const char
     }
 }
 
-/* Without CLDEMOTE, only a piece that overflows the cores' caches gets there. */
-static bool reaches_shared_cache(struct matrix piece)
+static bool has_cldemote(void)
 {
-    static int demotes = -1; /* a virtual machine takes long to answer CPUID */
+    static int known = -1; /* a virtual machine takes long to answer CPUID */
     unsigned features = 0, unused;
 
-    if (demotes < 0)
-        demotes = __get_cpuid_count(7, 0, &unused, &unused, &features, &unused) &&
-                  features & bit_CLDEMOTE;
-    return demotes || matrix_bytes(piece) >= 3 * MIB;
+    if (known < 0)
+        known = __get_cpuid_count(7, 0, &unused, &unused, &features, &unused) &&
+                features & bit_CLDEMOTE;
+    return known;
+}
+
+static copy_mover *mover_for(enum copy_mode mode, struct matrix piece)
+{
+    /* A run of such pieces overflows the cores' caches by itself. */
+    bool is_large = matrix_bytes(piece) >= 3 * MIB;
+
+    if (mode != COPY_FOR_CARD && mode != COPY_FOR_BUSY_CARD)
+        return mode == COPY_PLAIN ? plain_bytes : stream_bytes;
+    if (!has_cldemote())
+        return is_large ? plain_bytes : stream_bytes;
+    return is_large && mode == COPY_FOR_BUSY_CARD ? plain_bytes : share_bytes;
 }
 
 static void copy_rows(const struct copy *copy, int64_t col, struct range rows)
@@ -115,9 +126,7 @@ void copy_start(struct copy *copy, struct matrix from, struct matrix to, enum co
         to = matrix_make(to.type, to.data, elements, 1, elements);
     }
     copy->batch.run = copy_part;
-    copy->move = mode == COPY_PLAIN ? plain_bytes : stream_bytes;
-    if (mode == COPY_FOR_CARD && reaches_shared_cache(to))
-        copy->move = share_bytes;
+    copy->move = mover_for(mode, to);
     copy->from = from;
     copy->to = to;
     if (mode == COPY_WHEN_IDLE)

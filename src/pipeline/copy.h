@@ -6,15 +6,19 @@
 
 enum copy_mode {
     COPY_PLAIN,
-    COPY_FOR_CARD,  /* to a slot that the card is about to read */
-    COPY_WHEN_IDLE, /* past the cache, by threads that have nothing else to do */
+    COPY_STREAMED,      /* past the cache */
+    COPY_FOR_CARD,      /* to a slot that the card is about to read */
+    COPY_FOR_BUSY_CARD, /* the same, in a call whose copies take all of the memory's bandwidth */
+    COPY_WHEN_IDLE,     /* streamed, by threads that have nothing else to do */
 };
+
+typedef void copy_mover(char *to, const char *from, int64_t bytes);
 
 struct copy {
     struct batch batch;
     struct matrix from, to;
     int64_t part_elements;
-    void (*move)(char *to, const char *from, int64_t bytes);
+    copy_mover *move;
     atomic_bool cancelled;
 };
 

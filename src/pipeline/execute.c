@@ -12,6 +12,7 @@ struct runner {
     struct launcher launcher;
     enum status status;
     bool moved;
+    bool is_busy; /* so much goes up that the host's memory is the limit */
 };
 
 static bool check(struct runner *runner, enum status status)
@@ -112,7 +113,8 @@ static void stage_uploads(struct runner *runner)
 
         struct slot *slot = claim(runner, QUEUE_UP, &runner->staged);
         if (!step->after_peer && !matrix_is_empty(slot->host))
-            copy_start(&slot->copy, slot->host, slot->pinned, COPY_FOR_CARD);
+            copy_start(&slot->copy, slot->host, slot->pinned,
+                       runner->is_busy ? COPY_FOR_BUSY_CARD : COPY_FOR_CARD);
     }
 }
 
@@ -196,7 +198,8 @@ static void write_downloads(struct runner *runner)
         if (!has_moved(runner, slot->moved) || !sources_alive(runner))
             break;
         if (!matrix_is_empty(slot->host))
-            copy_start(&slot->copy, slot->pinned, slot->host, COPY_PLAIN);
+            copy_start(&slot->copy, slot->pinned, slot->host,
+                       runner->is_busy ? COPY_STREAMED : COPY_PLAIN);
         runner->moved = true;
     }
     note_written(runner);
@@ -242,10 +245,13 @@ enum status execute_plan(const struct plan *plan, struct device *const *devices,
                          struct lane_result *results)
 {
     struct runner runners[PLAN_MAX_LANES];
+    bool is_busy = plan->lanes[0].queues[QUEUE_COMPUTE].count > 0 &&
+                   plan_host_bytes(plan, QUEUE_UP) >= 96 * MIB;
 
     for (int i = 0; i < plan->lane_count; i++)
         runners[i] = (struct runner){.lane = &plan->lanes[i],
                                      .device = devices[i],
+                                     .is_busy = is_busy,
                                      .source = plan->lanes[i].traits.peer ? &runners[i - 1] : NULL};
 
     enum status status = run_lanes(runners, plan->lane_count);
