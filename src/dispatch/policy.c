@@ -15,9 +15,9 @@ static double margin(const struct cpu_library *library)
  * in gemm, and a routine that is given factors may do no more than read them. */
 static double small_volume(enum routine_id routine, enum type type)
 {
-    static const uint8_t edges[ROUTINE_COUNT] = {
+    static const uint16_t edges[ROUTINE_COUNT] = {
         [ROUTINE_GEMM] = 145,  [ROUTINE_GETRS] = 200, [ROUTINE_POTRS] = 170,
-        [ROUTINE_TRTRS] = 200, [ROUTINE_GECON] = 250, [ROUTINE_POCON] = 250};
+        [ROUTINE_TRTRS] = 200, [ROUTINE_GECON] = 680, [ROUTINE_POCON] = 680};
     double edge = edges[routine] ?: 125;
 
     return edge * edge * edge * 2 / type_fma_flops(type);

@@ -35,16 +35,19 @@ static void describe_lapack(const struct args *in, struct workload *work)
 {
     static const enum arg_name jobs[] = {ARG_JOBZ, ARG_JOBU, ARG_JOBVT, ARG_JOBVL, ARG_JOBVR};
     int64_t n = arg_int(in, ARG_N), m = arg_int_or(in, ARG_M, n);
-    bool turns_itself = arg_has(in, ARG_NRHS); /* a wide least-squares problem is like a tall one */
+    bool solves = arg_has(in, ARG_NRHS); /* a wide least-squares problem is like a tall one */
 
-    work->m = (double)(turns_itself ? max_int(m, n) : m);
-    work->n = (double)(turns_itself ? min_int(m, n) : n);
+    work->m = (double)(solves ? max_int(m, n) : m);
+    work->n = (double)(solves ? min_int(m, n) : n);
     work->k = (double)arg_int_or(in, ARG_K, arg_int_or(in, ARG_NRHS, 0));
     work->depth = arg_has(in, ARG_K) ? work->k : max_real(min_real(work->m, work->n), work->k);
     if (arg_has(in, ARG_SIDE) ? arg_flag(in, ARG_SIDE) == 'R' : 2 * work->m <= work->n)
         work->form = WORKLOAD_TURNED;
     for (int i = 0; i < COUNT_OF(jobs); i++)
         work->form |= arg_flag_in(in, jobs[i], "N") ? 0 : WORKLOAD_VECTORS;
+
+    if (solves && 4 * work->k > work->n)
+        work->form |= WORKLOAD_VECTORS;
 
     /* The benchmark cannot check such a call, so it has no weights of its own. */
     if (arg_has(in, ARG_ITYPE) && !work->form)

@@ -7,7 +7,7 @@
 enum {
     WORKLOAD_TURNED =
         1, /* the square operand on the right, a transposed first factor, a wide matrix */
-    WORKLOAD_VECTORS = 2,
+    WORKLOAD_VECTORS = 2, /* eigenvectors, singular vectors, or many right sides */
     WORKLOAD_FORMS = 4
 };
 
