@@ -119,11 +119,13 @@ __attribute__((destructor)) static void check_exit(void)
 
 CUresult cuInit(unsigned Flags)
 {
+    const char *delay_ms = getenv("STANDIN_START_MS");
+
     STANDIN_REQUIRE(Flags == 0);
     started = true;
-    if (getenv("STANDIN_START_MS")) {
+    if (delay_ms) {
         starting = true;
-        usleep(1000 * (unsigned)strtol(getenv("STANDIN_START_MS"), NULL, 10));
+        usleep(1000 * (unsigned)strtol(delay_ms, NULL, 10));
         starting = false;
     }
     DRIVER_LOCK();
