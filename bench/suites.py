@@ -92,7 +92,7 @@ LONG = """
     dsymm:m=6,n=1000000 dsymm:m=1000000,n=6,side=R dtrmm:m=6,n=1000000 dtrmm:m=1000000,n=6,side=R
     dtrsm:m=6,n=1000000 dtrsm:m=1000000,n=6,side=R
     dgetrs:n=6,nrhs=500000 dgesv:n=6,nrhs=500000 dpotrs:n=6,nrhs=500000 dposv:n=6,nrhs=500000
-    dtrtrs:n=6,nrhs=500000 dgetrf:m=500000,n=8 dgetrf:m=8,n=500000
+    dtrtrs:n=6,nrhs=500000 dgetrf:m=500000,n=8
     dgeqrf:m=500000,n=8 dgeqrf:m=100000,n=60 dgeqrf:m=8,n=500000 dorgqr:m=500000,n=8
     dormqr:m=500000,n=2,k=8,transa=T dgels:m=500000,n=8 dgelsd:m=500000,n=8 dgelsd:m=100000,n=60
     dgesdd:m=500000,n=8 dgesdd:m=500000,n=8,jobz=N dgesdd:m=8,n=300000 dgesdd:m=8,n=300000,jobz=N
