@@ -18,11 +18,8 @@ void lookup_note_startup(void)
 void *lookup_in(void *handle, const char *name)
 {
     void *address = handle ? dlsym(handle, name) : NULL;
-    Dl_info found, own;
 
-    if (!address || !dladdr(address, &found) || !dladdr(&startup_objects, &own))
-        return address;
-    return found.dli_fbase == own.dli_fbase ? NULL : address;
+    return address && object_path_at(address) == object_path_at(&startup_objects) ? NULL : address;
 }
 
 /* In the object and in what it depends on. */

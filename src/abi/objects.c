@@ -116,14 +116,38 @@ int objects_find(const struct objects *objects, const void *address)
     return -1;
 }
 
+struct search {
+    uintptr_t address;
+    const char *path;
+};
+
+static int note_if_holds(struct dl_phdr_info *info, size_t size, void *context)
+{
+    struct search *search = context;
+
+    (void)size;
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+         segment++) {
+        if (segment->p_type == PT_LOAD &&
+            search->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            search->path = info->dlpi_name;
+    }
+    return search->path != NULL;
+}
+
+const char *object_path_at(const void *address)
+{
+    struct search search = {.address = (uintptr_t)address};
+
+    loaded_walk(note_if_holds, &search);
+    return search.path;
+}
+
 void *object_pin(const void *address)
 {
-    struct link_map *map = NULL;
-    Dl_info info;
+    const char *path = object_path_at(address);
 
-    if (!dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP))
-        return NULL;
-    return dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    return path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) : NULL;
 }
 
 #if __GLIBC_PREREQ(2, 35)

@@ -40,3 +40,7 @@ bool object_still_at(struct identity identity, const void *address);
 
 /* A handle that keeps the object at this address loaded for good, or NULL. */
 void *object_pin(const void *address);
+
+/* The dynamic linker's own string, or NULL. dladdr would also search the object's symbols, which in
+ * OpenBLAS takes longer than a small product. */
+const char *object_path_at(const void *address);
