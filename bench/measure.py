@@ -68,12 +68,16 @@ class Turn:
             return float(worker.ask(line)["ms"])
 
         def start_library(library: str, routine: str, workload: str) -> bool:
-            """liftblas loads it inside the call at which the missed savings cover its start-up."""
+            """liftblas loads it once the missed savings cover its start-up. It may do so beside the
+            CPU, which then keeps the calls for a while."""
             spent_ms = 0.0
             for n in (1024, 2048, 3072, *[4096] * 12):
                 if worker.has_loaded(library) or spent_ms > START_UP_PATIENCE_MS:
                     break
                 spent_ms += call(routine, workload, n)
+            if library == "libcublas" and worker.has_loaded(library) and self.machine.gpus:
+                for _ in range(8):
+                    call(routine, workload, 4096)
             return worker.has_loaded(library)
 
         if program == "overhead":
