@@ -21,6 +21,12 @@ struct cuda_card {
     int pci_domain, pci_bus, pci_device;
 };
 
+/* 90 for compute capability 9.0. */
+static inline int cuda_capability(const struct cuda_card *card)
+{
+    return 10 * card->major + card->minor;
+}
+
 const char *cuda_last_error(void);
 
 /* Loads and initialises the driver, and counts the visible cards. STATUS_NO_GPU means that the

@@ -110,7 +110,7 @@ enum status fleet_discover(const struct settings *settings, struct fleet *fleet)
         device->host_memory = pool_of_host_memory();
         member->rates = profile_gpu_rates(profile_get(), &device->card, pcie_bytes_s(&device->card),
                                           fleet->copy_threads);
-        oldest = (int)min_int(oldest, 10 * device->card.major + device->card.minor);
+        oldest = (int)min_int(oldest, cuda_capability(&device->card));
         fleet->count++;
     }
     for (int i = 0; i < fleet->count; i++)

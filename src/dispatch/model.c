@@ -39,7 +39,7 @@ struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes
 
     /* FP32 units in a multiprocessor. From compute capability 8.0, the cards that are built for
      * FP64 run it on their tensor cores, as fast as FP32. */
-    int capability = 10 * card->major + card->minor;
+    int capability = cuda_capability(card);
     int units = capability == 60 || (capability >= 70 && capability <= 80) ? 64 : 128;
     double single = 0.77 * 2 * units * card->multiprocessors * 1e3 * card->clock_khz;
     double ratio = (double)max_int(card->fp32_per_fp64, 1);

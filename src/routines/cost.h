@@ -35,7 +35,6 @@ struct cost {
     struct phase {
         enum phase_kind kind;
         double fmas;
-
     } phases[6];
 };
 
