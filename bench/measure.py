@@ -68,16 +68,12 @@ class Turn:
             return float(worker.ask(line)["ms"])
 
         def start_library(library: str, routine: str, workload: str) -> bool:
-            """liftblas loads it once the missed savings cover its start-up. It may do so beside the
-            CPU, which then keeps the calls for a while."""
+            """liftblas loads it once the missed savings cover its start-up."""
             spent_ms = 0.0
             for n in (1024, 2048, 3072, *[4096] * 12):
                 if worker.has_loaded(library) or spent_ms > START_UP_PATIENCE_MS:
                     break
                 spent_ms += call(routine, workload, n)
-            if library == "libcublas" and worker.has_loaded(library) and self.machine.gpus:
-                for _ in range(8):
-                    call(routine, workload, 4096)
             return worker.has_loaded(library)
 
         if program == "overhead":
@@ -88,6 +84,9 @@ class Turn:
                 call(name, "", 1024)
         if self.contender.kind == "lift" and not self.contender.uses_cpu:
             started = start_library("libcublas", "dgemm", "product")
+            if started and self.machine.gpus:  # the CPU keeps the calls for a while after that
+                for _ in range(8):
+                    call("dgemm", "product", 4096)
             if started and not all(case.is_level3 for case in cases):
                 start_library("libcusolver", "dsyevd", "eigen")
 

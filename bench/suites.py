@@ -33,12 +33,17 @@ def every_routine() -> list[str]:
     """In each type, through Fortran and, for Level 3, row-major CBLAS."""
     cases = []
     for name, routine in ROUTINES.items():
-        n = 2500 if name in LEVEL3 else 2000 if routine.serial_ns < 0.1 or "con" in name else 600
-        options = (
-            f"n={n}" + f",nrhs={n}" * ("nrhs" in routine.keys) + ",transb=T" * ("gemmt" in name)
-        )
-        for letter, interface in product(routine.types, ["", ",cblas=row"][: 1 + (name in LEVEL3)]):
-            cases.append(f"{letter}{name}:{options}{interface}")
+        if name in LEVEL3:
+            n, interfaces = 2500, ["", ",cblas=row"]
+        else:
+            iterates = routine.serial_ns >= 0.1 and "con" not in name
+            n, interfaces = 600 if iterates else 2000, [""]
+        options = f"n={n}"
+        if "nrhs" in routine.keys:
+            options += f",nrhs={n}"
+        if name == "gemmt":  # the form that cuBLAS has
+            options += ",transb=T"
+        cases += [f"{t}{name}:{options}{way}" for t, way in product(routine.types, interfaces)]
     return cases
 
 
