@@ -1,5 +1,7 @@
 /* The way in from the stubs, and the way out to the CPU library. */
 #include <stdatomic.h>
+#include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "abi/binding.h"
@@ -51,6 +53,18 @@ static void run_on_cpu(void *request, const struct blas *call)
     signature->invoke(binding_sibling(binding, signature), values);
 }
 
+static void *find_on_cpu(const struct args *in, enum type type, const char *name)
+{
+    const struct bound_request *bound =
+        (const void *)((const char *)in - offsetof(struct bound_request, request.args));
+    const struct spelling *spelling = bound->binding->spelling;
+    struct name full;
+
+    snprintf(full.text, sizeof full.text, "%s%c%s%s", spelling->prefix, type_letter(type), name,
+             spelling->suffix);
+    return lookup_in(bound->binding->library, full.text);
+}
+
 __attribute__((noinline)) static void dispatch(const struct binding *binding,
                                                const union arg *values)
 {
@@ -64,7 +78,8 @@ __attribute__((noinline)) static void dispatch(const struct binding *binding,
                              .type = signature->type,
                              .int_bytes = binding->int_bytes,
                              .cblas = signature->cblas,
-                             .row_major = layout == CBLAS_ROW_MAJOR},
+                             .row_major = layout == CBLAS_ROW_MAJOR,
+                             .find_on_cpu = find_on_cpu},
                     .cpu = &binding->cpu,
                     .forward = forward,
                     .run_on_cpu = run_on_cpu},

@@ -20,6 +20,10 @@ struct args {
     enum type type;
     int int_bytes; /* 4 or 8 */
     bool cblas, row_major;
+
+    /* Another routine of the caller's library, such as (TYPE_D, "sterf"), or NULL. It has this
+     * call's interface and integer width. */
+    void *(*find_on_cpu)(const struct args *in, enum type type, const char *name);
 };
 
 static inline bool arg_has(const struct args *in, enum arg_name name)
