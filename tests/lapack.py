@@ -80,3 +80,9 @@ def residuals(run, cases, bits=32, **options):
     result = run_script(run, "lapack_residuals.py", bits, *cases, **options)
     fail_briefly(result.stdout.splitlines())
     return result
+
+
+def cases_for(letter, names, size):
+    """Six turns of each family that has one of these routines."""
+    families = [family for family, members in FAMILIES.items() if set(members) & set(names)]
+    return [f"{letter}:{family}:plain:{size}:{turn}" for family in families for turn in range(6)]

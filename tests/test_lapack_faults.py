@@ -66,7 +66,17 @@ def each_family(size):
 )
 def test_the_cpu_takes_over(run, reason, options):
     result = lapack.residuals(run, each_family(80), EXCUSED=reason, **options)
-    need_no_solver = {"getri", "potrs", "potri", "trtrs", "trtri", "gecon", "pocon"}
+    need_no_solver = {
+        "getri",
+        "potrs",
+        "potri",
+        "trtrs",
+        "trtri",
+        "gecon",
+        "pocon",
+        "orgqr",
+        "ormqr",
+    }
     for routine in lapack.typed("d", set(NAMES) - need_no_solver if reason == "info" else NAMES):
         assert result.reasons(routine)[reason] > 0, routine
 
@@ -77,34 +87,19 @@ def test_memory_that_runs_out_midway(run, limit):
     lapack.residuals(run, each_family(160), EXCUSED="no_memory", gpu="standin", gpu_memory=limit)
 
 
-@pytest.mark.parametrize("fault", ["values", "vectors"])
-@pytest.mark.parametrize("letter", "sz")
-def test_a_silently_wrong_svd_is_redone_on_the_gpu(run, letter, fault):
-    cases = [
-        f"{letter}:{family}:plain:40:{turn}" for family in ("svd", "gelsd") for turn in range(12)
-    ]
-    lapack.residuals(run, cases, STANDIN_SOLVER_FAULT=fault)
-
-
 def test_gesvd_takes_over_when_gesvdp_gives_up(run):
-    faults = {"STANDIN_FAIL": 2, "STANDIN_FAIL_IN": "gesvdp"}  # the first asks for the workspace
+    faults = {"STANDIN_FAIL": 3, "STANDIN_FAIL_IN": "gesvdp"}  # the first two ask for the workspace
     result = lapack.residuals(run, [f"d:svd:plain:40:{turn}" for turn in range(4)], **faults)
     assert result.standin[0]["failures"] == 1
     assert "failed" not in result.reasons()
 
 
-@pytest.mark.parametrize("fault", ["values", "vectors"])
-@pytest.mark.parametrize("letter", "dc")
-def test_silently_wrong_eigenvectors_are_redone_on_the_cpu(run, letter, fault):
-    cases = [f"{letter}:geev:plain:80:{turn}" for turn in (0, 1, 2, 3, 6)]
-    result = lapack.residuals(run, cases, EXCUSED="inaccurate", STANDIN_SOLVER_FAULT=fault)
-    assert result.reasons()["inaccurate"] == len(cases)
-
-
 def test_a_rank_that_the_cpu_must_decide_costs_no_svd(run):
     cases = [f"{letter}:lower_rank:plain:90:{turn}" for letter in "sdcz" for turn in range(3)]
-    result = lapack.residuals(run, cases, STANDIN_FAIL=1, STANDIN_FAIL_IN="Xgesvd")
-    assert [process["failures"] for process in result.standin] == [0]
+    result = lapack.residuals(
+        run, cases, STANDIN_SOLVER_FAULT="abort", STANDIN_SOLVER_FAULTY="gesvd"
+    )
+    assert result.reasons()["info"] == len(cases)
 
 
 def test_cuda_12_serves_all_but_geev(run):

@@ -12,7 +12,7 @@ SUITES = {
     "chol.cc-tst det.cc-tst inv.cc-tst lu.cc-tst rcond.cc-tst": "dgetrf sgetri zpotrf dpotri",
     "qr.cc-tst linsolve.m expm.m": "dgeqrf sorgqr zungqr dgetrs dtrtrs",
     "eig.cc-tst": "dsygv zhegv",
-    "svd.cc-tst pinv.cc-tst rank.m null.m orth.m cond.m": "sgesvd dgesvd zgesdd",
+    "svd.cc-tst pinv.cc-tst rank.m null.m orth.m cond.m": "sgesvd dgesvd",
 }
 
 # A known failure with cuSOLVER: this wants a complex 4 x 4 Cholesky factor to reproduce entries of

@@ -69,8 +69,7 @@ def test_without_verify_the_wrong_result_stands(run):
 
 def wrong_lapack(run, letter, operand, names, wrong="element"):
     """Each named routine must be caught, and whatever the scripts get must be right."""
-    families = [family for family, members in FAMILIES.items() if set(members) & set(names)]
-    cases = [f"{letter}:{family}:plain:80:{turn}" for family in families for turn in range(6)]
+    cases = lapack.cases_for(letter, names, 120)
     faults = {"STANDIN_WRONG_IN": operand, "STANDIN_WRONG": wrong}
     options = {"verify": "on", "EXCUSED": "mismatch inaccurate range info", **faults}
     result = lapack.run_script(run, "lapack_residuals.py", 32, *cases, **options)
@@ -80,32 +79,16 @@ def wrong_lapack(run, letter, operand, names, wrong="element"):
         assert WARNING.format(routine) in result.stdout
 
 
-WRONG_OPERANDS = {
-    "a": "getrf gesv potrf posv geqrf orgqr gels gelsd syev syevd syevr sygv sygvd",
-    "b": "getrs getri gesv ormqr",
-    "blas": "potrs potri posv trtrs trtri",
-    "values": "geqrf syev syevd",
-    "u": "gelsd gesvd gesdd",
-    "v": "gesvd gesdd",
-}
-
-
 @pytest.mark.parametrize("letter", "sdcz")
-@pytest.mark.parametrize("operand", WRONG_OPERANDS)
-def test_wrong_lapack_results_are_replaced(run, operand, letter):
-    wrong_lapack(run, letter, operand, WRONG_OPERANDS[operand].split())
-
-
-@pytest.mark.parametrize("letter", "cz")
-def test_wrong_eigenvalues_without_vectors_are_replaced(run, letter):
-    """In the real forms the fault breaks a conjugate pair, which geev itself notices."""
-    wrong_lapack(run, letter, "values", ["geev", "geevx"])
+def test_wrong_lapack_results_of_cublas_are_replaced(run, letter):
+    """test_lapack_checks.py has those of cuSOLVER, which never get as far as `verify`."""
+    wrong_lapack(run, letter, "blas", ["potrs", "potri", "trtrs", "trtri", "orgqr", "ormqr"])
 
 
 @pytest.mark.parametrize("wrong", ["element", "nan", "block"])
 def test_results_spoilt_on_the_way_back_are_replaced(run, wrong):
     """No check on the device can see these."""
     # These bring back too little to be spoilt, and geev itself refuses vectors with a NaN.
-    spared = ["gels", "gelsd", *lapack.CONDITION] + ["geev", "geevx"] * (wrong == "nan")
+    spared = lapack.CONDITION + ["geev", "geevx"] * (wrong == "nan")
     names = [name for name in NAMES if name not in spared]
     wrong_lapack(run, "d", "download", names, wrong)

@@ -71,10 +71,21 @@ static inline struct scalar scalar_conj(struct scalar value)
     return (struct scalar){value.re, -value.im};
 }
 
+static inline struct scalar scalar_times(struct scalar a, struct scalar b)
+{
+    return (struct scalar){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
 /* The square of the modulus. */
 static inline double scalar_square(struct scalar value)
 {
     return value.re * value.re + value.im * value.im;
+}
+
+/* Between the modulus and 1.42 times it. */
+static inline double scalar_size(struct scalar value)
+{
+    return __builtin_fabs(value.re) + __builtin_fabs(value.im);
 }
 
 static inline bool scalar_is_zero(struct scalar value)

@@ -59,12 +59,13 @@ enum status cuda_blas_measure(struct cuda_blas *blas, enum measure measure, stru
     return status;
 }
 
-enum status cuda_blas_copy_vector(struct cuda_blas *blas, struct matrix from, struct matrix to)
+enum status cuda_blas_copy_vector(struct cuda_blas *blas, struct matrix from, struct matrix to,
+                                  bool reversed)
 {
     static struct entry entry = {NAMES("copy_v2_64")};
 
-    return CALL(&entry, cublasDcopy_v2_64, to.type, blas, to.rows, (void *)from.data, stride(from),
-                (void *)to.data, stride(to));
+    return CALL(&entry, cublasDcopy_v2_64, to.type, blas, to.rows, (void *)from.data,
+                reversed ? -stride(from) : stride(from), (void *)to.data, stride(to));
 }
 
 /* c = times a + b */
@@ -94,10 +95,14 @@ enum status cuda_blas_scale(struct cuda_blas *blas, struct scalar alpha, struct 
     return combine(blas, alpha, m, (struct matrix){0}, m);
 }
 
-enum status cuda_blas_scale_rows(struct cuda_blas *blas, struct matrix factors, struct matrix m)
+enum status cuda_blas_scale_rows(struct cuda_blas *blas, struct matrix factors, struct matrix from,
+                                 struct matrix to)
 {
     static struct entry entry = {NAMES("dgmm_64")};
+    struct matrix stored = matrix_storage(to);
 
-    return CALL(&entry, cublasDdgmm_64, m.type, blas, CUBLAS_SIDE_LEFT, m.rows, m.cols,
-                (void *)m.data, m.ld, (void *)factors.data, stride(factors), (void *)m.data, m.ld);
+    return CALL(&entry, cublasDdgmm_64, to.type, blas,
+                to.trans ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT, stored.rows, stored.cols,
+                (void *)from.data, from.ld, (void *)factors.data, stride(factors), (void *)to.data,
+                to.ld);
 }

@@ -29,6 +29,12 @@ static inline int cuda_capability(const struct cuda_card *card)
 
 const char *cuda_last_error(void);
 
+/* Any thread, any time; they load nothing. The first says that the driver is installed and that
+ * CUDA_VISIBLE_DEVICES does not hide every card, and the second that a card's file can be opened.
+ */
+bool cuda_may_have_cards(void);
+bool cuda_has_device_file(void);
+
 /* Loads and initialises the driver, and counts the visible cards. STATUS_NO_GPU means that the
  * machine has none to offer, any other failure that something needs mending. */
 enum status cuda_start(int *card_count);

@@ -1,7 +1,10 @@
 #include <cuda.h>
 #include <dlfcn.h>
+#include <glob.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/arith.h"
 #include "base/loaded.h"
@@ -32,6 +35,33 @@ static enum status translate(CUresult result, const char *function)
 }
 
 #define CALL(function, ...) translate(driver.function(__VA_ARGS__), #function)
+
+bool cuda_may_have_cards(void)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+
+    /* The list ends at an entry that is neither an index nor a GPU- or MIG- name. */
+    if (visible && !(*visible >= '0' && *visible <= '9') && *visible != 'G' && *visible != 'M' &&
+        *visible != ' ')
+        return false;
+
+    /* A file that is found, but not loaded yet, leaves no error. */
+    dlerror();
+    return dlopen(DRIVER_FILE, RTLD_LAZY | RTLD_NOLOAD) || !dlerror();
+}
+
+bool cuda_has_device_file(void)
+{
+    bool usable = false;
+    glob_t found;
+
+    if (glob("/dev/{nvidia[0-9]*,dxg}", GLOB_BRACE, NULL, &found) != 0)
+        return false;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        usable |= access(found.gl_pathv[i], R_OK | W_OK) == 0;
+    globfree(&found);
+    return usable;
+}
 
 enum status cuda_start(int *card_count)
 {

@@ -32,13 +32,6 @@ struct use {
     ((__typeof__(&name##_bufferSize))(use)->function)(                                             \
         (use)->handle, params, __VA_ARGS__, &(use)->work->device_bytes, &(use)->work->host_bytes)
 
-/* So does one of the 32-bit interface, whose four types differ only in the pointers' types. */
-#define TYPED(name, use, lwork, ...)                                                               \
-    ((use)->work->info                                                                             \
-         ? ((__typeof__(&(name)))(use)->function)((use)->handle, __VA_ARGS__, (use)->work->device, \
-                                                  *(lwork), (use)->work->info)                     \
-         : ((__typeof__(&name##_bufferSize))(use)->function)((use)->handle, __VA_ARGS__, lwork))
-
 static cublasOperation_t operation(const struct solver_call *call)
 {
     if (call->trans == 'N')
@@ -82,23 +75,25 @@ static cusolverStatus_t geqrf(const struct use *use, const struct solver_call *c
                    call->a.ld, use->type, call->values.data, use->type);
 }
 
-static cusolverStatus_t reflect(const struct use *use, const struct solver_call *call)
+/* Its four types differ only in the pointers' types, and count the workspace in 32 bits. */
+static cusolverStatus_t sytrd(const struct use *use, const struct solver_call *call)
 {
+    struct solver_work *work = use->work;
     size_t element_bytes = (size_t)type_bytes(call->a.type);
-    int lwork = (int)(use->work->device_bytes / element_bytes);
-    struct matrix a = call->a;
-    struct matrix b = call->b;
-    void *tau = call->values.data;
-    int k = (int)call->values.rows;
-    cusolverStatus_t result =
-        call->op == SOLVER_ORGQR ? TYPED(cusolverDnDorgqr, use, &lwork, (int)a.rows, (int)a.cols, k,
-                                         (void *)a.data, (int)a.ld, tau)
-                                 : TYPED(cusolverDnDormqr, use, &lwork,
-                                         call->side == 'L' ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
-                                         operation(call), (int)b.rows, (int)b.cols, k,
-                                         (void *)a.data, (int)a.ld, tau, (void *)b.data, (int)b.ld);
+    int n = (int)call->a.rows, ld = (int)call->a.ld,
+        lwork = (int)(work->device_bytes / element_bytes);
+    void *a = call->a.data, *d = call->u.data, *e = call->v.data, *tau = call->values.data;
 
-    use->work->device_bytes = (size_t)lwork * element_bytes;
+    if (call->a.rows > INT16_MAX)
+        return CUSOLVER_STATUS_NOT_SUPPORTED;
+    if (work->info)
+        return ((__typeof__(&cusolverDnDsytrd))use->function)(use->handle, CUBLAS_FILL_MODE_LOWER,
+                                                              n, a, ld, d, e, tau, work->device,
+                                                              lwork, work->info);
+
+    cusolverStatus_t result = ((__typeof__(&cusolverDnDsytrd_bufferSize))use->function)(
+        use->handle, CUBLAS_FILL_MODE_LOWER, n, a, ld, d, e, tau, &lwork);
+    work->device_bytes = (size_t)lwork * element_bytes;
     return lwork < 0 ? CUSOLVER_STATUS_INVALID_VALUE : result;
 }
 
@@ -162,18 +157,18 @@ static cusolverStatus_t geev(const struct use *use, const struct solver_call *ca
     }
 #define ONE_NAME(name) .names = {PAIR(name), PAIR(name), PAIR(name), PAIR(name)}
 #define FOUR_NAMES(rest)                                                                           \
-    .names = {PAIR("Sor" rest), PAIR("Dor" rest), PAIR("Cun" rest), PAIR("Zun" rest)}
+    .names = {PAIR("Ssy" rest), PAIR("Dsy" rest), PAIR("Che" rest), PAIR("Zhe" rest)}
 
 static struct entry {
     cusolverStatus_t (*call)(const struct use *use, const struct solver_call *call);
     const char *names[TYPE_COUNT][2];
     void *functions[TYPE_COUNT][2];
 } entries[SOLVER_OP_COUNT] = {
-    [SOLVER_GETRF] = {getrf, ONE_NAME("Xgetrf")},    [SOLVER_GETRS] = {getrs, ONE_NAME("Xgetrs")},
-    [SOLVER_POTRF] = {potrf, ONE_NAME("Xpotrf")},    [SOLVER_GEQRF] = {geqrf, ONE_NAME("Xgeqrf")},
-    [SOLVER_ORGQR] = {reflect, FOUR_NAMES("gqr")},   [SOLVER_ORMQR] = {reflect, FOUR_NAMES("mqr")},
-    [SOLVER_SYEVD] = {syevd, ONE_NAME("Xsyevd")},    [SOLVER_GESVD] = {gesvd, ONE_NAME("Xgesvd")},
-    [SOLVER_GESVDP] = {gesvdp, ONE_NAME("Xgesvdp")}, [SOLVER_GEEV] = {geev, ONE_NAME("Xgeev")},
+    [SOLVER_GETRF] = {getrf, ONE_NAME("Xgetrf")}, [SOLVER_GETRS] = {getrs, ONE_NAME("Xgetrs")},
+    [SOLVER_POTRF] = {potrf, ONE_NAME("Xpotrf")}, [SOLVER_GEQRF] = {geqrf, ONE_NAME("Xgeqrf")},
+    [SOLVER_SYTRD] = {sytrd, FOUR_NAMES("trd")},  [SOLVER_SYEVD] = {syevd, ONE_NAME("Xsyevd")},
+    [SOLVER_GESVD] = {gesvd, ONE_NAME("Xgesvd")}, [SOLVER_GESVDP] = {gesvdp, ONE_NAME("Xgesvdp")},
+    [SOLVER_GEEV] = {geev, ONE_NAME("Xgeev")},
 };
 
 static enum status translate(cusolverStatus_t result, const char *name)

@@ -8,12 +8,12 @@
 
 /* Each does what LAPACK's routine of that name does, and overwrites `a` unless it has a `b`. */
 enum solver_op {
+    SOLVER_NONE,
     SOLVER_GETRF,  /* pivots */
     SOLVER_GETRS,  /* trans, pivots, b */
     SOLVER_POTRF,  /* on the lower triangle; may spoil the other */
     SOLVER_GEQRF,  /* values = tau */
-    SOLVER_ORGQR,  /* values = tau */
-    SOLVER_ORMQR,  /* side, trans, values = tau, b */
+    SOLVER_SYTRD,  /* on the lower triangle; values = tau, u = d, v = e */
     SOLVER_SYEVD,  /* on the lower triangle; vectors, values */
     SOLVER_GESVD,  /* a is square; vectors, values, u, v = V' */
     SOLVER_GESVDP, /* a is square; values, u, v = V. Not always accurate: see `perturbation` */
@@ -24,7 +24,7 @@ enum solver_op {
 /* The operands are storage views in device memory. */
 struct solver_call {
     enum solver_op op;
-    char side, trans; /* as LAPACK's; 'C' means 'T' in a real type */
+    char trans; /* as LAPACK's; 'C' means 'T' in a real type */
     bool vectors;
     struct matrix a, b, values, u, v;
     int64_t *pivots;
@@ -49,10 +49,3 @@ enum status solver_open(struct cuda_stream *stream, void **handle);
 /* Sets the two sizes in `work`, and clears the rest. */
 enum status solver_measure(void *handle, const struct solver_call *call, struct solver_work *work);
 enum status solver_run(void *handle, const struct solver_call *call, struct solver_work work);
-
-/* orgqr and ormqr count their workspace in 32 bits, and the count can wrap unnoticed. It grows with
- * the largest operand, and with a panel of up to 256 columns. */
-static inline bool solver_reflectors_fit(int64_t rows, int64_t cols)
-{
-    return (double)rows * ((double)cols + 256) < 0x1.8p30;
-}

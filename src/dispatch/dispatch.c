@@ -5,31 +5,48 @@
 
 #include "base/clock.h"
 #include "dispatch/policy.h"
+#include "dispatch/presence.h"
 #include "dispatch/report.h"
 #include "dispatch/resident.h"
 #include "dispatch/team.h"
 #include "dispatch/trace.h"
 #include "dispatch/verify.h"
-#include "pipeline/job.h"
+#include "routines/lapack/dense.h"
+
+struct lapack_job {
+    const struct request *request;
+    const struct call *call;
+};
 
 static void run_family(struct job *job, const void *context)
 {
-    const struct request *request = context;
+    const struct lapack_job *lapack = context;
+    const struct request *request = lapack->request;
 
+    dense_require(job, lapack->call->device_bytes, &lapack->call->solver);
+    if (!job_ok(job))
+        return;
     if (settings_get()->verify)
         verify_run(job, request->family, &request->args);
     else
         request->family->run(job, &request->args);
 }
 
+/* On the fastest card that has room. One that could never hold the problem is not opened for it. */
 static void run_lapack(const struct request *request, const struct call *call,
                        const struct fleet *fleet, struct outcome *outcome)
 {
     struct member *ranked[GPUS_MAX];
+    int count = fleet_rank(fleet, request->args.type, ranked);
 
-    fleet_rank(fleet, request->args.type, ranked);
-    outcome->status = session_run_job(ranked[0], run_family, request);
-    session_note_solver_started();
+    outcome->status = STATUS_NO_MEMORY;
+    for (int i = 0; i < count && outcome->status == STATUS_NO_MEMORY; i++) {
+        if (call->device_bytes <= (double)ranked[i]->device.memory.cap_bytes)
+            outcome->status =
+                session_run_job(ranked[i], run_family, &(struct lapack_job){request, call});
+    }
+    if (solver_state() != SOLVER_UNTRIED)
+        session_note_solver_started();
     if (outcome->status != STATUS_OK)
         return;
     outcome->done = true;
@@ -81,12 +98,42 @@ __attribute__((noinline)) static void offload_verified(const struct request *req
     }
 }
 
+/* A call that the GPU would only hand back must neither start CUDA nor count towards that. */
+static void glance(const struct request *request, const struct call *call, struct outcome *outcome)
+{
+    enum status status = STATUS_OK;
+
+    _mm_setcsr(_MM_MASK_MASK);
+    if (call->solver.op != SOLVER_NONE && solver_state() == SOLVER_MISSING)
+        status = STATUS_NO_GPU;
+    else if (request->family->glance)
+        status = request->family->glance(&request->args);
+    if (status != STATUS_OK) {
+        outcome->status = status;
+        outcome->starts_cuda = false;
+    }
+}
+
+/* Signs and order must not change when the GPU takes over, or gives a call back. */
+static void normalize(const struct request *request, const struct outcome *outcome)
+{
+    unsigned float_control = _mm_getcsr();
+    int error = errno;
+
+    _mm_setcsr(_MM_MASK_MASK);
+    if (arg_int(&request->args, ARG_INFO) == 0 && presence_of_gpu(outcome->status != STATUS_SLOWER))
+        request->family->normalize(&request->args);
+    errno = error;
+    _mm_setcsr(float_control);
+}
+
 static void route(struct request *request, struct outcome *outcome)
 {
     const struct blas_sink cpu = {request->run_on_cpu, request};
     struct call call;
 
     call.cost = (struct cost){0};
+    call.solver.op = SOLVER_NONE;
     outcome->status = request->refusal ?: request->family->decode(&request->args, &call);
     outcome->flops = call.cost.flops;
     if (settings_get()->device_pointers && !request->family->run &&
@@ -98,6 +145,10 @@ static void route(struct request *request, struct outcome *outcome)
     if (outcome->status != STATUS_OK)
         return;
     policy_decide(request, &call, session_outlook(request->args.type), outcome);
+    outcome->either_side = outcome->status != STATUS_SMALL && outcome->status != STATUS_ROUTE &&
+                           outcome->status != STATUS_MIN_SIZE;
+    if (outcome->status == STATUS_OK || outcome->status == STATUS_STARTUP)
+        glance(request, &call, outcome);
     if (outcome->status != STATUS_OK)
         return;
     if (settings_get()->verify && !request->family->run)
@@ -132,6 +183,8 @@ void dispatch_call(struct request *request)
     uint64_t number = ++calls;
     if (!outcome.done)
         request->forward(request);
+    if (!outcome.done && outcome.either_side && request->family->normalize)
+        normalize(request, &outcome);
 
     /* Netlib's CBLAS passes a call on to the Fortran routine, where it has been counted. */
     bool counts = !request->args.cblas || calls == number;

@@ -1,14 +1,16 @@
 #include "pipeline/job.h"
 
-#include <stddef.h>
+#include <string.h>
 
 #include "pipeline/execute.h"
 
-enum { MAX_CHORES = 12 };
+enum { MAX_CHORES = 12, SHORT_DOWNLOAD_BYTES = 256 << 10 };
 
 struct job_private {
     struct device *device;
     bool committing;
+    int taken_count;
+    void *taken[2 * POOL_BLOCKS];
     int chore_count;
     struct chore {
         struct copy copy;
@@ -27,8 +29,41 @@ static void *take(struct job *job, struct pool *pool, int64_t bytes)
 {
     void *memory = NULL;
 
-    return job_ok(job) && job_check(job, pool_take(pool, bytes, pool->cap_bytes, &memory)) ? memory
-                                                                                           : NULL;
+    if (!job_ok(job) || !job_check(job, pool_take(pool, bytes, pool->cap_bytes, &memory)))
+        return NULL;
+    job->private->taken[job->private->taken_count++] = memory;
+    return memory;
+}
+
+int job_mark(const struct job *job)
+{
+    return job->private->taken_count;
+}
+
+static void put_back(struct pool *pool, const void *memory)
+{
+    for (int i = 0; i < pool->count; i++)
+        pool->blocks[i].in_use &= pool->blocks[i].memory != memory;
+}
+
+/* Work that is still queued may use the memory, but whatever uses it next comes after that. */
+void job_release(struct job *job, int mark)
+{
+    for (struct job_private *self = job->private; self->taken_count > mark; self->taken_count--) {
+        put_back(&self->device->memory, self->taken[self->taken_count - 1]);
+        put_back(&self->device->host_memory, self->taken[self->taken_count - 1]);
+    }
+}
+
+void job_require(struct job *job, double bytes)
+{
+    const struct pool *pool = &job->private->device->memory;
+    int64_t free_bytes = 0;
+
+    if (job_ok(job) && bytes > (double)pool->held_bytes &&
+        job_check(job, cuda_memory_free_bytes(&free_bytes)) &&
+        bytes > (double)min_int(pool->held_bytes + free_bytes, pool->cap_bytes))
+        job_check(job, STATUS_NO_MEMORY);
 }
 
 void *job_memory(struct job *job, int64_t bytes)
@@ -64,7 +99,18 @@ void job_upload(struct job *job, struct matrix host, struct matrix device)
 
 void job_download(struct job *job, struct matrix device, struct matrix host)
 {
-    transfer(job, QUEUE_DOWN, matrix_shaped(device, SHAPE_FULL), host);
+    if (host.shape != SHAPE_FULL || host.ld != host.rows || matrix_is_empty(host) ||
+        matrix_bytes(host) > SHORT_DOWNLOAD_BYTES) {
+        transfer(job, QUEUE_DOWN, matrix_shaped(device, SHAPE_FULL), host);
+        return;
+    }
+
+    /* Checks wait for many short vectors, for which a second stream and threads only add delay. */
+    struct matrix pinned = matrix_packed(host, job->private->device->down.slots[0].memory);
+    job_copy(job, device, pinned);
+    job_finish(job);
+    if (job_ok(job))
+        memcpy(host.data, pinned.data, (size_t)matrix_packed_bytes(host));
 }
 
 static struct chore *add_chore(struct job *job, struct matrix host)

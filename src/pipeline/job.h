@@ -36,6 +36,13 @@ struct matrix job_matrix(struct job *job, enum type type, int64_t rows, int64_t 
 /* Uninitialised host memory. NULL only if the job has failed. */
 void *job_host_memory(struct job *job, int64_t bytes);
 
+/* job_release gives back all memory that was taken since the mark, which must hold no undo copy. */
+int job_mark(const struct job *job);
+void job_release(struct job *job, int mark);
+
+/* Gives STATUS_NO_MEMORY unless the job could take this much device memory in all. */
+void job_require(struct job *job, double bytes);
+
 /* All transfers take storage views of one size, and move the elements of the host view's shape. */
 
 /* Elements of `device` outside the shape become zero. */

@@ -3,6 +3,7 @@
 
 #include "base/blas.h"
 #include "base/status.h"
+#include "cuda/solver.h"
 #include "routines/args.h"
 #include "routines/cost.h"
 
@@ -11,6 +12,11 @@ struct job;
 struct call {
     struct cost cost;
     struct blas blas; /* Level 3 only */
+
+    /* LAPACK: the least that the job holds on its card while `solver` runs, beside the workspace.
+     * The operands of that call have sizes and no data. */
+    double device_bytes;
+    struct solver_call solver;
 };
 
 struct family {
@@ -22,4 +28,11 @@ struct family {
      * results that need no transfer (info, work(1), pivots) are written last, if job_ok. NULL for
      * Level 3, which is planned from `blas`. */
     void (*run)(struct job *job, const struct args *in);
+
+    /* Optional: a glance at the matrices of a call that is about to go to a card. Any result but
+     * STATUS_OK keeps it on the CPU. */
+    enum status (*glance)(const struct args *in);
+
+    /* Optional: gives the CPU library's result the signs and order that `run` gives its own. */
+    void (*normalize)(const struct args *in);
 };

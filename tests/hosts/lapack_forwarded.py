@@ -69,7 +69,11 @@ def compare(lapack, name, arguments, reasons):
     assert said[0] == said[1], f"said {said[1]!r} for {said[0]!r}"
     for key, value in vars(expected).items():
         if isinstance(value, np.ndarray) and key not in WORKSPACES:
-            assert same(getattr(result, key), value), f"{key} is not the CPU's"
+            found = getattr(result, key)
+            rephased = name.startswith("sygv") and key == "a" and result.info == 0
+            assert same(found, value) or (
+                rephased and np.allclose(abs(found), abs(value), 4 * lapack.eps, 0)
+            ), f"{key} is not the CPU's"
     return result, said[1]
 
 

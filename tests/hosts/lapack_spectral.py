@@ -49,13 +49,18 @@ def check_syevr(t, a, w, problem):
         assert not result.z[(row < begin) | (row > end)].any(), "z is not zero outside isuppz"
 
 
+def too_graded(t, name):
+    """Only the CPU's QR iteration keeps the vectors of scales that span all digits of a double."""
+    return ["range"] * (name in ("syev", "sygv") and t.kind == "scaled" and t.lapack.real == float)
+
+
 def syev(t):
     n, uplo = t.size, t.pick("UL")
     a, values = matrices.hermitian(t.kind, n, t.dtype)
     problem = {"uplo": uplo, "n": n, "a": stored(a, uplo), "w": t.blank(t.lapack.real, n)}
     with_vectors, without = t.pick([("syevd", "syev"), ("syev", "syevd")], every=2)
 
-    result = t.call(with_vectors, jobz="V", **problem)
+    result = t.call(with_vectors, too_graded(t, with_vectors), jobz="V", **problem)
     assert (np.diff(result.w) >= 0).all(), "the eigenvalues do not ascend"
     t.agree("eigenvalues", result.w, values)
     check_eigenpairs(t, a, result.w, result.a)
@@ -89,7 +94,7 @@ def sygv(t):
     problem["w"] = t.blank(t.lapack.real, n)
     with_vectors, without = t.pick([("sygvd", "sygv"), ("sygv", "sygvd")], every=2)
 
-    result = t.call(with_vectors, jobz="V", **problem)
+    result = t.call(with_vectors, too_graded(t, with_vectors), jobz="V", **problem)
     assert (np.diff(result.w) >= 0).all(), "the eigenvalues do not ascend"
     check_cholesky_factor(t, b, result.b, uplo)
     z, p = result.a, t.probe(n)

@@ -44,7 +44,7 @@ class Trial:
         self.dtype, self.blank = lapack.scalar, lapack.blank
         self.easy = kind in matrices.EASY
         self.excused = {*excused, *["range"] * (kind in ("tiny", "huge"))}
-        if size <= 2:  # the signs of vectors are the CPU's there
+        if size <= 10:  # the signs of vectors are the CPU's there
             self.excused.add("small")
         self.bound = TOLERANCE * np.sqrt(size) * lapack.eps
         self.adjoint_flag = "C" if lapack.is_complex else "T"

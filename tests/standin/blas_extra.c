@@ -17,6 +17,7 @@ struct call {
     int64_t rows, cols;
     struct scalar alpha, beta;
     struct view a, b, c;
+    bool on_right;
 };
 
 static struct view place(const struct call *call, const void *data, int64_t ld,
@@ -27,6 +28,17 @@ static struct view place(const struct call *call, const void *data, int64_t ld,
 
     STANDIN_REQUIRE(rows > 0 && cols > 0 && ld >= rows);
     return (struct view){standin_matrix(data, rows, cols, ld, type_bytes(call->type)), ld, op};
+}
+
+/* With a negative increment, the last element comes first. */
+static struct view place_vector(const struct call *call, const void *data, int64_t increment)
+{
+    struct view vector = place(call, data, increment < 0 ? -increment : increment, CUBLAS_OP_N);
+
+    if (increment < 0)
+        vector.data += (call->cols - 1) * vector.ld * type_bytes(call->type);
+    vector.ld = increment;
+    return vector;
 }
 
 static char *at(enum type type, struct view m, int64_t row, int64_t col)
@@ -68,7 +80,8 @@ static void run_dgmm(void *closure)
 
     for (int64_t j = 0; j < call->cols; j++) {
         for (int64_t i = 0; i < call->rows; i++) {
-            struct scalar factor = scalar_load(call->type, at(call->type, call->b, 0, i));
+            struct scalar factor =
+                scalar_load(call->type, at(call->type, call->b, 0, call->on_right ? j : i));
 
             scalar_store(call->type, scaled(call->type, factor, call->a, i, j),
                          at(call->type, call->c, i, j));
@@ -137,7 +150,7 @@ static cublasStatus_t measure(const char *name, cublasHandle_t handle, enum type
     {                                                                                              \
         struct call call = {.type = TYPE_##X, .rows = 1, .cols = n};                               \
                                                                                                    \
-        call.a = place(&call, x, incx, CUBLAS_OP_N);                                               \
+        call.a = place_vector(&call, x, incx);                                                     \
         call.c = place(&call, y, incy, CUBLAS_OP_N);                                               \
         return queue(__func__, handle, run_copy, &call);                                           \
     }                                                                                              \
@@ -159,13 +172,14 @@ static cublasStatus_t measure(const char *name, cublasHandle_t handle, enum type
                                       int64_t n, const T *A, int64_t lda, const T *x,              \
                                       int64_t incx, T *C, int64_t ldc)                             \
     {                                                                                              \
-        struct call call = {.type = TYPE_##X, .rows = m, .cols = n};                               \
+        struct call call = {                                                                       \
+            .type = TYPE_##X, .rows = m, .cols = n, .on_right = mode == CUBLAS_SIDE_RIGHT};        \
                                                                                                    \
         call.a = place(&call, A, lda, CUBLAS_OP_N);                                                \
-        call.b =                                                                                   \
-            place(&(struct call){.type = TYPE_##X, .rows = 1, .cols = m}, x, incx, CUBLAS_OP_N);   \
+        call.b = place(&(struct call){.type = TYPE_##X, .rows = 1, .cols = call.on_right ? n : m}, \
+                       x, incx, CUBLAS_OP_N);                                                      \
         call.c = place(&call, C, ldc, CUBLAS_OP_N);                                                \
-        STANDIN_REQUIRE(mode == CUBLAS_SIDE_LEFT && is_apart_or_same(call.a, call.c));             \
+        STANDIN_REQUIRE(is_apart_or_same(call.a, call.c));                                         \
         return queue(__func__, handle, run_dgmm, &call);                                           \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */

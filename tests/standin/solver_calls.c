@@ -121,6 +121,12 @@ static void spoil(const char *name, enum type type, struct operand m)
     standin_spoil(name, type, m.data, m.rows, m.cols, m.ld);
 }
 
+/* sytrd has its real d and e in the places of u and v. */
+static enum type vector_type(const struct solver_task *task)
+{
+    return task->compute == compute_sytrd ? type_real(task->type) : task->type;
+}
+
 static void run(void *closure)
 {
     const struct solver_task *task = closure;
@@ -129,8 +135,8 @@ static void run(void *closure)
     spoil("a", task->type, task->a);
     spoil("b", task->type, task->b);
     spoil("values", task->values_type, task->values);
-    spoil("u", task->type, task->u);
-    spoil("v", task->type, task->v);
+    spoil("u", vector_type(task), task->u);
+    spoil("v", vector_type(task), task->v);
 }
 
 static cusolverStatus_t queue(const char *name, cusolverDnHandle_t handle, struct solver_task task,
@@ -142,14 +148,15 @@ static cusolverStatus_t queue(const char *name, cusolverDnHandle_t handle, struc
     STANDIN_REQUIRE(IS_REPEATABLE(handle));
     STANDIN_REQUIRE(device_size >= device_bytes(&task) && host_size >= host_bytes(&task));
     task.device_work = device_size ? standin_bytes(device, (int64_t)device_size) : NULL;
+    task.name = name;
     task.device_bytes = device_size;
     task.host_work = host;
     task.host_bytes = host_size;
     task.info = standin_bytes(info, sizeof *info);
     place(&task.a, task.type);
     place(&task.b, task.type);
-    place(&task.u, task.type);
-    place(&task.v, task.type);
+    place(&task.u, vector_type(&task));
+    place(&task.v, vector_type(&task));
     place(&task.values, task.values_type);
     place(&task.pivots, TYPE_D);
     standin_queue(handle->stream, run, &task, sizeof task);
@@ -320,24 +327,16 @@ PAIR(cusolverDnXgeev, GEEV,
                   no_left_vectors(jobvl, VL, ldvl), dataTypeVL, matrix(VR, n, n, ldvr), dataTypeVR))
 #endif
 
-static struct solver_task orgqr(enum type type, struct operand a, struct operand tau)
+static struct solver_task sytrd(enum type type, struct operand a, const void *d, const void *e,
+                                const void *tau)
 {
-    STANDIN_REQUIRE(a.rows >= a.cols && a.cols >= tau.rows);
-    return (struct solver_task){compute_orgqr, type, .a = a, .values = tau, .values_type = type};
-}
-
-static struct solver_task ormqr(enum type type, cublasSideMode_t side, cublasOperation_t trans,
-                                const void *a, int lda, struct operand tau, struct operand c)
-{
-    int64_t order = side == CUBLAS_SIDE_LEFT ? c.rows : c.cols;
-    struct solver_task task = orgqr(type, matrix(a, order, tau.rows, lda), tau);
-
-    STANDIN_REQUIRE(trans != (type_is_complex(type) ? CUBLAS_OP_T : CUBLAS_OP_C));
-    task.compute = compute_ormqr;
-    task.flag[0] = "LR"[side];
-    task.flag[1] = "NTC"[trans];
-    task.b = c;
-    return task;
+    return (struct solver_task){compute_sytrd,
+                                type,
+                                .a = a,
+                                .values = vector(tau, a.rows - 1),
+                                .u = vector(d, a.rows),
+                                .v = vector(e, a.rows - 1),
+                                .values_type = type};
 }
 
 static cusolverStatus_t measure_elements(const char *name, cusolverDnHandle_t handle,
@@ -353,35 +352,22 @@ static cusolverStatus_t measure_elements(const char *name, cusolverDnHandle_t ha
     return status;
 }
 
-#define ORGQR_TASK(X) orgqr(TYPE_##X, matrix(A, m, n, lda), vector(tau, k))
-#define ORMQR_TASK(X) ormqr(TYPE_##X, side, trans, A, lda, vector(tau, k), matrix(C, m, n, ldc))
-#define ORMQR(T, C_TYPE)                                                                           \
-    cusolverDnHandle_t handle, cublasSideMode_t side, cublasOperation_t trans, int m, int n,       \
-        int k, const T *A, int lda, const T *tau, C_TYPE *C, int ldc
-#define REFLECTORS(X, T, kind)                                                                     \
-    cusolverStatus_t cusolverDn##X##kind##gqr_bufferSize(cusolverDnHandle_t handle, int m, int n,  \
-                                                         int k, const T *A, int lda, const T *tau, \
+#define SYTRD_TASK(X) sytrd(TYPE_##X, lower(uplo, A, n, lda), d, e, tau)
+#define SYTRD_OPERANDS(T, R)                                                                       \
+    cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, T *A, int lda, R *d, R *e, T *tau
+#define SYTRD(X, T, R, kind)                                                                       \
+    cusolverStatus_t cusolverDn##X##kind##trd_bufferSize(SYTRD_OPERANDS(const T, const R),         \
                                                          int *lwork)                               \
     {                                                                                              \
-        return measure_elements(__func__, handle, ORGQR_TASK(X), lwork);                           \
+        return measure_elements(__func__, handle, SYTRD_TASK(X), lwork);                           \
     }                                                                                              \
-    cusolverStatus_t cusolverDn##X##kind##gqr(cusolverDnHandle_t handle, int m, int n, int k,      \
-                                              T *A, int lda, const T *tau, T *work, int lwork,     \
-                                              int *info)                                           \
+    cusolverStatus_t cusolverDn##X##kind##trd(SYTRD_OPERANDS(T, R), T *work, int lwork, int *info) \
     {                                                                                              \
-        return queue(__func__, handle, ORGQR_TASK(X), work, lwork * sizeof(T), NULL, 0, info);     \
-    }                                                                                              \
-    cusolverStatus_t cusolverDn##X##kind##mqr_bufferSize(ORMQR(T, const T), int *lwork)            \
-    {                                                                                              \
-        return measure_elements(__func__, handle, ORMQR_TASK(X), lwork);                           \
-    }                                                                                              \
-    cusolverStatus_t cusolverDn##X##kind##mqr(ORMQR(T, T), T *work, int lwork, int *devInfo)       \
-    {                                                                                              \
-        return queue(__func__, handle, ORMQR_TASK(X), work, lwork * sizeof(T), NULL, 0, devInfo);  \
+        return queue(__func__, handle, SYTRD_TASK(X), work, lwork * sizeof(T), NULL, 0, info);     \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-REFLECTORS(S, float, or)
-REFLECTORS(D, double, or)
-REFLECTORS(C, cuComplex, un)
-REFLECTORS(Z, cuDoubleComplex, un)
+SYTRD(S, float, float, sy)
+SYTRD(D, double, double, sy)
+SYTRD(C, cuComplex, float, he)
+SYTRD(Z, cuDoubleComplex, double, he)

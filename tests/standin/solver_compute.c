@@ -16,30 +16,6 @@ static _Thread_local struct {
     int *pivots;
 } scratch;
 
-static bool has_fault(const char *name)
-{
-    const char *fault = getenv("STANDIN_SOLVER_FAULT");
-
-    return fault && strcmp(fault, name) == 0;
-}
-
-static char *at(enum type type, struct operand m, int64_t row, int64_t col)
-{
-    return (char *)m.data + (row + col * m.ld) * type_bytes(type);
-}
-
-static struct scalar get(enum type type, struct operand m, int64_t row, int64_t col)
-{
-    return scalar_load(type, at(type, m, row, col));
-}
-
-static void scale(enum type type, struct operand m, int64_t row, int64_t col, double factor)
-{
-    struct scalar x = get(type, m, row, col);
-
-    scalar_store(type, (struct scalar){x.re * factor, x.im * factor}, at(type, m, row, col));
-}
-
 enum part { ALL, LOWER, STRICT_UPPER };
 
 static void scale_part(enum type type, struct operand m, enum part part, double factor)
@@ -70,15 +46,6 @@ static void require_real_diagonal(const struct solver_task *task)
         /* A complex product, even with one, spreads a NaN or Inf to both parts. */
         STANDIN_REQUIRE(x.im == 0 || !isfinite(x.re));
     }
-}
-
-static void exchange(enum type type, void *x, void *y, bool conjugate)
-{
-    struct scalar first = scalar_load(type, x);
-    struct scalar second = scalar_load(type, y);
-
-    scalar_store(type, conjugate ? scalar_conj(second) : second, x);
-    scalar_store(type, conjugate ? scalar_conj(first) : first, y);
 }
 
 int compute_getrf(const struct solver_task *task)
@@ -127,24 +94,16 @@ int compute_geqrf(const struct solver_task *task)
     return info;
 }
 
-int compute_orgqr(const struct solver_task *task)
+int compute_sytrd(const struct solver_task *task)
 {
     int info;
 
-    LAPACK(task, type_is_complex(task->type) ? "ungqr" : "orgqr", INT(task->a.rows),
-           INT(task->a.cols), INT(task->values.rows), MATRIX(task->a), task->values.data,
-           scratch.work, &scratch.length, &info);
-    return info;
-}
-
-int compute_ormqr(const struct solver_task *task)
-{
-    int info;
-
-    LAPACK(task, type_is_complex(task->type) ? "unmqr" : "ormqr", &task->flag[0], &task->flag[1],
-           INT(task->b.rows), INT(task->b.cols), INT(task->values.rows), MATRIX(task->a),
-           task->values.data, MATRIX(task->b), scratch.work, &scratch.length, &info, (size_t)1,
-           (size_t)1);
+    require_finite(task, LOWER);
+    require_real_diagonal(task);
+    LAPACK(task, type_is_complex(task->type) ? "hetrd" : "sytrd", "L", INT(task->a.rows),
+           MATRIX(task->a), task->u.data, task->v.data, task->values.data, scratch.work,
+           &scratch.length, &info);
+    scale_part(task->type, task->a, STRICT_UPPER, NAN);
     return info;
 }
 
@@ -168,6 +127,19 @@ static void shuffle_clusters(const struct solver_task *task)
     }
 }
 
+/* The errors of the real syevd and gesvdp are a share of the largest value. */
+static void lose_small_values(const struct solver_task *task)
+{
+    enum type real = task->values_type;
+    double largest = fmax(fabs(get(real, task->values, 0, 0).re),
+                          fabs(get(real, task->values, task->values.rows - 1, 0).re));
+    double step = largest * (real == TYPE_S ? 0x1p-24 : 0x1p-53);
+
+    for (int64_t i = 0; i < task->values.rows && isnormal(step); i++)
+        scalar_store(real, SCALAR(step * round(get(real, task->values, i, 0).re / step)),
+                     at(real, task->values, i, 0));
+}
+
 int compute_syevd(const struct solver_task *task)
 {
     int info;
@@ -183,6 +155,7 @@ int compute_syevd(const struct solver_task *task)
                task->values.data, scratch.work, &scratch.length, scratch.iwork, &scratch.length,
                &info);
     scale_part(task->type, task->a, ALL, task->flag[0] == 'V' ? -1 : NAN);
+    lose_small_values(task);
     shuffle_clusters(task);
     return info;
 }
@@ -193,25 +166,26 @@ int compute_gesvd(const struct solver_task *task)
     int info;
 
     require_finite(task, ALL);
+
+    /* OpenBLAS's zgemv reads a column past the end of a matrix whose rows it is given. */
+    size_t bytes = (size_t)(task->a.ld * task->a.cols * type_bytes(task->type));
+    struct operand a = task->a, v = task->v;
+    a.data = calloc(3, bytes);
+    v.data = (char *)a.data + bytes;
+    STANDIN_REQUIRE(a.data && a.ld == a.rows && v.ld == a.rows);
+    memcpy(a.data, task->a.data, bytes);
+
     /* The real form takes no rwork, and so sees its last argument as a string's length. */
-    LAPACK(task, "gesdd", task->flag, INT(task->a.rows), INT(task->a.cols), MATRIX(task->a),
-           task->values.data, MATRIX(task->u), MATRIX(task->v), scratch.work, &scratch.length,
-           complex ? scratch.rwork : scratch.iwork, complex ? scratch.iwork : &info, &info);
+    LAPACK(task, "gesvd", task->flag, task->flag, INT(a.rows), INT(a.cols), MATRIX(a),
+           task->values.data, MATRIX(task->u), MATRIX(v), scratch.work, &scratch.length,
+           complex ? scratch.rwork : &info, &info, (size_t)1, (size_t)1);
+    if (v.rows > 0)
+        memcpy(task->v.data, v.data, bytes);
+    free(a.data);
     scale_part(task->type, task->a, ALL, NAN);
     scale_part(task->type, task->u, ALL, -1);
     scale_part(task->type, task->v, ALL, -1);
     return info;
-}
-
-/* Moves a result by far more than rounding would, if a fault is asked for. */
-static void spoil(const struct solver_task *task)
-{
-    double factor = 1 + (type_real(task->type) == TYPE_S ? 1e-1 : 1e-7);
-
-    if (has_fault("values"))
-        scale(task->values_type, task->values, 0, 0, factor);
-    for (int64_t j = 0; has_fault("vectors") && j < task->v.cols; j++)
-        scale(task->type, task->v, 0, j, factor);
 }
 
 int compute_gesvdp(const struct solver_task *task)
@@ -227,6 +201,7 @@ int compute_gesvdp(const struct solver_task *task)
             exchange(task->type, at(task->type, task->v, i, j), at(task->type, task->v, j, i),
                      true);
     }
+    lose_small_values(task);
     /* On an H100 the values of ill-conditioned matrices were off by up to 1e-6 of the largest. */
     *task->perturbation = least > largest * (single ? 1e-6 : 1e-13) ? 0 : single ? 1e-3 : 1e-7;
     for (int64_t i = 0; *task->perturbation != 0 && i < n; i++) {
@@ -235,19 +210,21 @@ int compute_gesvdp(const struct solver_task *task)
         scalar_store(task->values_type, SCALAR(value + *task->perturbation * largest),
                      at(task->values_type, task->values, i, 0));
     }
-    spoil(task);
     return info;
 }
 
-static void reverse_rows(enum type type, struct operand m)
+static void exchange_eigenpairs(const struct solver_task *task, int64_t i, int64_t j)
 {
-    for (int64_t j = 0; j < m.cols; j++) {
-        for (int64_t i = 0; i < m.rows / 2; i++)
-            exchange(type, at(type, m, i, j), at(type, m, m.rows - 1 - i, j), false);
-    }
+    enum type type = task->type;
+
+    for (int64_t part = 0; part < task->values.rows; part += task->a.rows)
+        exchange(type, at(type, task->values, part + i, 0), at(type, task->values, part + j, 0),
+                 false);
+    for (int64_t row = 0; row < task->v.rows; row++)
+        exchange(type, at(type, task->v, row, i), at(type, task->v, row, j), false);
 }
 
-/* Works on the matrix with its rows and columns reversed, which changes order and rounding. */
+/* Gives LAPACK's eigenvalues in reverse order. */
 int compute_geev(const struct solver_task *task)
 {
     enum type type = task->type;
@@ -255,11 +232,10 @@ int compute_geev(const struct solver_task *task)
     int info;
 
     require_finite(task, ALL);
-    reverse_rows(type, a);
-    for (int64_t j = 0; j < a.cols / 2; j++) {
-        for (int64_t i = 0; i < a.rows; i++)
-            exchange(type, at(type, a, i, j), at(type, a, i, a.cols - 1 - j), false);
-    }
+    /* On an H100, such zeros that last until the QR sweeps end the process's use of the card. */
+    for (int64_t j = 1; j < a.rows && type == TYPE_Z; j++)
+        STANDIN_REQUIRE(!scalar_is_zero(get(type, a, j, j)) ||
+                        !scalar_is_zero(get(type, a, j - 1, j - 1)));
     if (type_is_complex(type))
         LAPACK(task, "geev", "N", task->flag, INT(a.rows), MATRIX(a), task->values.data, NULL,
                INT(1), MATRIX(task->v), scratch.work, &scratch.length, scratch.rwork, &info);
@@ -267,9 +243,16 @@ int compute_geev(const struct solver_task *task)
         LAPACK(task, "geev", "N", task->flag, INT(a.rows), MATRIX(a), task->values.data,
                at(type, task->values, a.rows, 0), NULL, INT(1), MATRIX(task->v), scratch.work,
                &scratch.length, &info);
-    reverse_rows(type, task->v);
+    for (int64_t j = 0; j < a.rows / 2; j++)
+        exchange_eigenpairs(task, j, a.rows - 1 - j);
+    for (int64_t j = 0; j < a.rows && !type_is_complex(type); j++) {
+        if (get(type, task->values, a.rows + j, 0).re < 0) {
+            exchange_eigenpairs(task, j, j + 1);
+            j++;
+        }
+    }
+    scale_part(type, task->v, ALL, -1);
     scale_part(type, a, ALL, NAN);
-    spoil(task);
     return info;
 }
 
@@ -291,8 +274,7 @@ void solver_task_run(void *closure)
         memset(task->host_work, 0xff, task->host_bytes);
     *task->info = task->compute(task);
     STANDIN_REQUIRE(*task->info >= 0);
-    if (has_fault("info"))
-        *task->info = 1;
+    solver_spoil(task);
     free(scratch.work);
     free(scratch.rwork);
     free(scratch.iwork);

@@ -46,9 +46,7 @@ double check_moderate(struct job *job, struct matrix m)
 
 static double size_at(struct matrix host, int64_t row, int64_t col)
 {
-    struct scalar entry = matrix_load(host, row, col);
-
-    return fabs(entry.re) + fabs(entry.im);
+    return scalar_size(matrix_load(host, row, col));
 }
 
 struct matrix check_diagonal(struct job *job, struct matrix m)
@@ -108,17 +106,4 @@ double check_pivot_noise(struct matrix m)
 double check_tolerance(struct matrix m)
 {
     return (16 + 8 * sqrt((double)m.rows)) * check_epsilon(m.type);
-}
-
-struct matrix check_probes(struct job *job, enum type type, int64_t rows)
-{
-    struct matrix x = dense_host(job, type, rows, CHECK_PROBES);
-    /* Uniform, with variance 1 / CHECK_PROBES. */
-    double width = sqrt(12.0 / CHECK_PROBES);
-    uint64_t state = 1;
-
-    for (int64_t i = 0; job_ok(job) && i < rows * CHECK_PROBES; i++)
-        scalar_store(type, SCALAR(((double)(random_next(&state) >> 11) * 0x1p-53 - 0.5) * width),
-                     x.data + i * type_bytes(type));
-    return x;
 }

@@ -4,8 +4,6 @@
 
 #include "pipeline/job.h"
 
-enum { CHECK_PROBES = 4 };
-
 /* The distance from 1 to the next number. */
 static inline double check_epsilon(enum type type)
 {
@@ -46,6 +44,3 @@ double check_pivot_noise(struct matrix m);
 
 /* The relative residual, in the Frobenius norm, that a stable decomposition stays below. */
 double check_tolerance(struct matrix m);
-
-/* A host matrix x of CHECK_PROBES fixed, random, real columns, for which |E x| estimates |E|. */
-struct matrix check_probes(struct job *job, enum type type, int64_t rows);

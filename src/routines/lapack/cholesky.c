@@ -1,39 +1,79 @@
 /* potrf and posv. */
 #include "routines/lapack/cholesky.h"
 
+#include <math.h>
+
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
 #include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
+#include "routines/lapack/residual.h"
+
+/* The order of the corner that cholesky_glance factors, and the least ratio of n to it. */
+enum { GLANCE_ORDER = 24, GLANCE_RATIO = 16 };
+
+/* Whether the leading rows and columns are positive definite. */
+static bool corner_is_definite(struct matrix t, int order)
+{
+    struct scalar l[GLANCE_ORDER][GLANCE_ORDER];
+
+    for (int i = 0; i < order; i++) {
+        for (int j = 0; j <= i; j++) {
+            struct scalar rest = matrix_load(t, i, j);
+
+            for (int k = 0; k < j; k++) {
+                struct scalar term = scalar_times(l[i][k], scalar_conj(l[j][k]));
+
+                rest = (struct scalar){rest.re - term.re, rest.im - term.im};
+            }
+            if (j == i && rest.re <= 0)
+                return false;
+            l[i][j] = j < i ? scalar_times(rest, l[j][j]) : SCALAR(1 / sqrt(rest.re));
+        }
+    }
+    return true;
+}
+
+enum status cholesky_glance(struct matrix host)
+{
+    bool is_definite =
+        corner_is_definite(dense_lower(host), (int)min_int(host.rows / GLANCE_RATIO, GLANCE_ORDER));
+
+    for (int64_t i = 0; i < host.rows; i++)
+        is_definite &= !(matrix_load(host, i, i).re <= 0);
+    return is_definite ? STATUS_OK : STATUS_INFO;
+}
 
 /* A NaN or Inf anywhere in the matrix or its factor reaches the factor's diagonal. */
-static void check_roots(struct job *job, struct matrix diagonal_before, struct matrix l)
+static void check_roots(struct job *job, struct matrix host, struct matrix l)
 {
-    struct matrix entries = dense_fetch(job, diagonal_before);
     struct matrix roots = dense_fetch(job, dense_diagonal(l));
     double noise = check_pivot_noise(l);
 
     for (int64_t i = 0; job_ok(job) && i < l.rows; i++) {
-        double entry = matrix_load(entries, i, 0).re;
         double root = matrix_load(roots, i, 0).re;
 
         check_size(job, l.type, root);
-        if (root * root <= noise * entry)
+        if (root * root <= noise * matrix_load(host, i, i).re)
             job_check(job, STATUS_INFO);
     }
 }
 
-struct matrix cholesky_factor(struct job *job, struct matrix a)
+struct matrix cholesky_factor(struct job *job, struct matrix a, struct matrix host)
 {
+    struct matrix probes = residual_probes(job, a.type, a.rows);
+
     dense_make_diagonal_real(job, a);
 
     /* cuSOLVER factors a lower triangle twice as fast as an upper one. */
     struct matrix l = dense_stored(job, dense_lower(a));
-    struct matrix diagonal = dense_copy(job, dense_diagonal(l));
+    struct factor before = residual_image(job, factor_of(FORM_HERMITIAN, l), probes);
 
     dense_solver(job, &(struct solver_call){SOLVER_POTRF, .a = l});
     dense_make_diagonal_real(job, l);
-    check_roots(job, diagonal, l);
+    check_roots(job, host, l);
+    residual_check(job, residual_of(job, identity_cholesky(before, l), probes, 0),
+                   check_tolerance(l));
     return l;
 }
 
@@ -62,7 +102,15 @@ static enum status decode(const struct args *in, struct call *call)
     cost_start(&call->cost, bytes, bytes);
     cost_add(&call->cost, PHASE_CHOLESKY, a.type, cost_cube(a.rows) / 6);
     cost_add(&call->cost, PHASE_SOLVE, a.type, 2 * matrix_elements(a) * (double)b.cols);
+    contract_needs(call,
+                   contract_whole_bytes(a) * (a.shape == SHAPE_UPPER ? 2 : 1) + matrix_bytes(b),
+                   SOLVER_POTRF, a);
     return STATUS_OK;
+}
+
+static enum status glance(const struct args *in)
+{
+    return cholesky_glance(contract_square(in, ARG_A));
 }
 
 static void run(struct job *job, const struct args *in)
@@ -75,7 +123,7 @@ static void run(struct job *job, const struct args *in)
     job_keep(job, host_a);
     job_keep(job, host_b);
 
-    struct matrix l = cholesky_factor(job, a);
+    struct matrix l = cholesky_factor(job, a, host_a);
     if (b.cols > 0)
         cholesky_solve(job, l, b);
     check_finite(job, b);
@@ -84,4 +132,4 @@ static void run(struct job *job, const struct args *in)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family cholesky_family = {decode, run};
+const struct family cholesky_family = {decode, run, .glance = glance};

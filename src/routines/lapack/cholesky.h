@@ -3,9 +3,14 @@
 
 #include "pipeline/job.h"
 
-/* The lower factor of the Hermitian matrix whose triangle `a` is; `a` may be overwritten. Gives
- * STATUS_INFO unless the matrix is positive definite by more than rounding noise. */
-struct matrix cholesky_factor(struct job *job, struct matrix a);
+/* Programs try potrf to find out whether a matrix is positive definite. Gives STATUS_INFO if the
+ * diagonal or the first few rows of this triangle say no, which the CPU finds out at once. */
+enum status cholesky_glance(struct matrix host);
+
+/* The lower factor of the Hermitian matrix whose triangle `a` is; `a` is a copy of `host`, and may
+ * be overwritten. Gives STATUS_INFO unless the matrix is positive definite by more than rounding
+ * noise. */
+struct matrix cholesky_factor(struct job *job, struct matrix a, struct matrix host);
 
 /* b = inverse(l l') b */
 void cholesky_solve(struct job *job, struct matrix l, struct matrix b);

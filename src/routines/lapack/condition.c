@@ -1,6 +1,7 @@
 /* gecon and pocon. Octave, R and SciPy call them after every factorization, and on the CPU their
  * serial solves take ten times as long as the GPU's factorization did. */
 #include <math.h>
+#include <string.h>
 
 #include "routines/lapack/check.h"
 #include "routines/lapack/cholesky.h"
@@ -13,6 +14,7 @@ enum { MAX_ROUNDS = 5, TYPICAL_SOLVES = 5 };
 struct inverse {
     struct job *job;
     struct matrix factors, host, device;
+    struct matrix witness; /* on the host: the product whose norm is the estimate */
     bool of_adjoint;
 };
 
@@ -46,6 +48,11 @@ static double apply(const struct inverse *inverse, bool adjoint)
         sum += magnitude(matrix_load(inverse->host, i, 0));
     check_size(job, inverse->host.type, sum); /* further out, LAPACK scales as it solves */
     return sum;
+}
+
+static void note_witness(const struct inverse *inverse)
+{
+    memcpy(inverse->witness.data, inverse->host.data, (size_t)matrix_packed_bytes(inverse->host));
 }
 
 /* Turns the host vector into the norm's gradient. Returns the place of its largest element, which
@@ -91,12 +98,17 @@ static double estimate_norm(const struct inverse *inverse)
         for (int64_t i = 0; i < x.rows; i++)
             matrix_store(x, i, 0, SCALAR(i == column));
         estimate = apply(inverse, false);
+        note_witness(inverse);
         if (estimate <= before)
             break;
     }
     for (int64_t i = 0; i < x.rows; i++)
         matrix_store(x, i, 0, SCALAR((i % 2 ? -1 : 1) * (1 + (double)i / max_real(n - 1, 1))));
-    return max_real(estimate, apply(inverse, false) * 2 / (3 * n));
+
+    double alternating = apply(inverse, false) * 2 / (3 * n);
+    if (alternating > estimate)
+        note_witness(inverse);
+    return max_real(estimate, alternating);
 }
 
 static double given_norm(const struct args *in)
@@ -118,6 +130,7 @@ static enum status decode(const struct args *in, struct call *call)
     cost_start(&call->cost, matrix_bytes(a), 0);
     cost_add(&call->cost, PHASE_CONDITION, a.type,
              TYPICAL_SOLVES * (double)a.rows * (double)a.rows);
+    contract_needs(call, contract_whole_bytes(a), SOLVER_NONE, a);
     return STATUS_OK;
 }
 
@@ -129,16 +142,22 @@ static void run(struct job *job, const struct args *in)
 
     inverse.factors = dense_upload_finite(job, contract_square(in, ARG_A));
     inverse.host = dense_host(job, in->type, n, 1);
+    inverse.witness = dense_host(job, in->type, n, 1);
     inverse.device = job_matrix(job, in->type, n, 1);
     check_regular(job, inverse.factors);
     if (!job_ok(job))
         return;
 
     double estimate = estimate_norm(&inverse);
-    if (job_ok(job))
-        scalar_store(type_real(in->type), SCALAR(1 / estimate / given_norm(in)),
-                     arg_pointer(in, ARG_RCOND));
+    if (!job_ok(job))
+        return;
+    scalar_store(type_real(in->type), SCALAR(1 / estimate / given_norm(in)),
+                 arg_pointer(in, ARG_RCOND));
+
+    /* LAPACK leaves this in work(n + 1 : 2 n), and its own latdf reads it from there. */
+    int64_t bytes = matrix_packed_bytes(inverse.witness);
+    memcpy((char *)arg_pointer(in, ARG_WORK) + bytes, inverse.witness.data, (size_t)bytes);
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family condition_family = {decode, run};
+const struct family condition_family = {decode, .run = run};

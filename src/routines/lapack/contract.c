@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cuda/solver.h"
 #include "pipeline/job.h"
 
 static bool any_is(const struct args *in, const enum arg_name *names, int count, int64_t value)
@@ -33,7 +32,14 @@ enum status contract_screen(const struct args *in, bool valid, struct workspace 
     if (falls_short(in, ARG_LWORK, least.work) || falls_short(in, ARG_LRWORK, least.rwork) ||
         falls_short(in, ARG_LIWORK, least.iwork))
         return STATUS_INVALID;
-    return solver_state() == SOLVER_MISSING ? STATUS_NO_GPU : STATUS_OK;
+    return STATUS_OK;
+}
+
+void contract_needs(struct call *call, double bytes, enum solver_op op, struct matrix a)
+{
+    a = matrix_make(a.type, NULL, a.rows, a.cols, a.rows);
+    call->device_bytes = bytes;
+    call->solver = (struct solver_call){op, .a = a, .u = a, .v = a};
 }
 
 /* A size must not shrink on its way through a float. */

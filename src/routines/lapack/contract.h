@@ -4,9 +4,9 @@
 #include "base/arith.h"
 #include "routines/routine.h"
 
-/* Up to this order LAPACK's eigenvectors and singular vectors come from closed formulas, whose
- * signs programs rely on, Octave's tests among them. cuSOLVER has no rule for signs. */
-enum { CONTRACT_FIXED_SIGNS_ORDER = 2 };
+/* Up to this order programs rely on the signs and the order that LAPACK happens to give, as the
+ * tests of Octave, NumPy and SciPy do. So such eigenproblems and SVDs stay on the CPU. */
+enum { CONTRACT_FIXED_SIGNS_ORDER = 10 };
 
 /* The least that the reference routine accepts. Doubles, since the sizes are not yet checked. An
  * rwork or iwork of zero means that the routine does not report that size. */
@@ -16,6 +16,15 @@ struct workspace {
 
 /* The verdict on a call whose flags and matrices are `valid` or not. */
 enum status contract_screen(const struct args *in, bool valid, struct workspace least);
+
+/* Notes the bytes that a job holds on its card, and its largest cuSOLVER call, which is on `a`. */
+void contract_needs(struct call *call, double bytes, enum solver_op op, struct matrix a);
+
+/* Of the rectangle around a view. A double, since a call may be too large for any memory. */
+static inline double contract_whole_bytes(struct matrix m)
+{
+    return matrix_bytes(matrix_shaped(m, SHAPE_FULL));
+}
 
 /* If the job is good, sets info and the first element of each workspace. */
 void contract_succeed(const struct job *job, const struct args *in, struct workspace least);

@@ -1,5 +1,7 @@
 #include "routines/lapack/cost.h"
 
+#include "routines/lapack/contract.h"
+
 double cost_elimination(struct matrix a)
 {
     double shorter = (double)min_int(a.rows, a.cols);
@@ -26,4 +28,12 @@ void cost_add_svd(struct cost *cost, struct matrix a, int64_t reflected, bool ve
     cost_add(cost, PHASE_BIDIAGONAL, a.type, cost_cube(n) * 4 / 3);
     if (vectors)
         cost_add(cost, PHASE_SINGULAR_VECTORS, a.type, cost_cube(n) * 3.5);
+}
+
+void cost_svd_needs(struct call *call, struct matrix a)
+{
+    int64_t n = min_int(a.rows, a.cols);
+    struct matrix square = matrix_make(a.type, NULL, n, n, n);
+
+    contract_needs(call, matrix_bytes(a) + 3 * matrix_bytes(square), SOLVER_GESVDP, square);
 }

@@ -45,10 +45,20 @@ void dense_commit(struct job *job, struct matrix m, struct matrix host)
         job_commit(job, matrix_shaped(dense_stored(job, m), SHAPE_FULL), host);
 }
 
-static void copy_vector(struct job *job, struct matrix from, struct matrix to)
+void dense_copy_vector(struct job *job, struct matrix from, struct matrix to)
 {
     if (job_ok(job))
-        job_check(job, cuda_blas_copy_vector(job->blas, from, to));
+        job_check(job, cuda_blas_copy_vector(job->blas, from, to, false));
+}
+
+void dense_reverse(struct job *job, struct matrix from, struct matrix to)
+{
+    int64_t count = to.rows * to.cols;
+
+    if (job_ok(job))
+        job_check(job,
+                  cuda_blas_copy_vector(job->blas, matrix_make(to.type, from.data, count, 1, count),
+                                        matrix_make(to.type, to.data, count, 1, count), true));
 }
 
 static struct matrix sum(struct job *job, struct matrix a, struct matrix b)
@@ -66,7 +76,7 @@ struct matrix dense_copy(struct job *job, struct matrix m)
         return matrix_shaped(sum(job, m, (struct matrix){0}), m.shape);
 
     struct matrix vector = job_matrix(job, m.type, m.rows, 1);
-    copy_vector(job, m, vector);
+    dense_copy_vector(job, m, vector);
     return matrix_shaped(vector, m.shape);
 }
 
@@ -83,15 +93,33 @@ struct matrix dense_zero(struct job *job, enum type type, int64_t rows, int64_t 
     return m;
 }
 
+static struct matrix constant(struct job *job, enum type type, int64_t rows, struct scalar value)
+{
+    struct matrix host = dense_host(job, type, rows, 1);
+
+    for (int64_t i = 0; job_ok(job) && i < rows; i++)
+        matrix_store(host, i, 0, value);
+    return dense_upload(job, host);
+}
+
 struct matrix dense_identity(struct job *job, enum type type, int64_t rows, int64_t cols)
 {
     struct matrix m = dense_zero(job, type, rows, cols);
-    struct matrix ones = dense_host(job, type, min_int(rows, cols), 1);
 
-    for (int64_t i = 0; job_ok(job) && i < ones.rows; i++)
-        matrix_store(ones, i, 0, SCALAR(1));
-    copy_vector(job, dense_upload(job, ones), dense_diagonal(m));
+    dense_copy_vector(job, constant(job, type, min_int(rows, cols), SCALAR(1)), dense_diagonal(m));
     return m;
+}
+
+void dense_shift(struct job *job, struct scalar shift, struct matrix m)
+{
+    if (scalar_is_zero(shift))
+        return;
+
+    struct matrix diagonal = matrix_storage(dense_diagonal(m));
+    struct matrix row =
+        matrix_make(m.type, constant(job, m.type, diagonal.cols, shift).data, 1, diagonal.cols, 1);
+    if (job_ok(job))
+        job_check(job, cuda_blas_add(job->blas, diagonal, row, diagonal));
 }
 
 void dense_make_diagonal_real(struct job *job, struct matrix m)
@@ -104,7 +132,16 @@ struct matrix dense_hermitian(struct job *job, struct matrix t)
 {
     struct matrix whole = sum(job, t, matrix_adjoint(t));
 
-    copy_vector(job, dense_diagonal(t), dense_diagonal(whole));
+    dense_copy_vector(job, dense_diagonal(t), dense_diagonal(whole));
+    return whole;
+}
+
+struct matrix dense_hermitian_part(struct job *job, struct matrix m)
+{
+    struct matrix whole = sum(job, m, matrix_adjoint(m));
+
+    if (job_ok(job))
+        job_check(job, cuda_blas_scale(job->blas, SCALAR(0.5), whole));
     return whole;
 }
 
@@ -117,7 +154,7 @@ void dense_scale_rows(struct job *job, struct matrix factors, struct matrix m)
 
     struct matrix device = dense_upload(job, host);
     if (job_ok(job))
-        job_check(job, cuda_blas_scale_rows(job->blas, device, m));
+        job_check(job, cuda_blas_scale_rows(job->blas, device, m, m));
 }
 
 struct matrix dense_product(struct job *job, struct matrix a, struct matrix b)
@@ -145,14 +182,26 @@ void dense_solve(struct job *job, struct matrix t, struct matrix c)
     job_blas(job, &(struct blas){.op = BLAS_TRSM, .alpha = SCALAR(1), .a = t, .c = c});
 }
 
+static struct solver_work measure(struct job *job, const struct solver_call *call)
+{
+    struct solver_work work = {0};
+
+    if (call->op != SOLVER_NONE && job_ok(job) &&
+        job_check(job, solver_open(job->stream, job->solver)))
+        job_check(job, solver_measure(*job->solver, call, &work));
+    return work;
+}
+
+void dense_require(struct job *job, double bytes, const struct solver_call *call)
+{
+    job_require(job, bytes);
+    job_require(job, bytes + (double)measure(job, call).device_bytes);
+}
+
 int dense_try_solver(struct job *job, const struct solver_call *call)
 {
-    struct solver_work work;
-    int info = 0;
-
-    if (!job_ok(job) || !job_check(job, solver_open(job->stream, job->solver)) ||
-        !job_check(job, solver_measure(*job->solver, call, &work)))
-        return 0;
+    struct solver_work work = measure(job, call);
+    int mark = job_mark(job), info = 0;
 
     /* An int moves as a float does. Not every function sets info when it succeeds. */
     struct matrix device_info = dense_zero(job, TYPE_S, 1, 1);
@@ -162,6 +211,7 @@ int dense_try_solver(struct job *job, const struct solver_call *call)
     if (job_ok(job))
         job_check(job, solver_run(*job->solver, call, work));
     job_download(job, device_info, matrix_make(TYPE_S, &info, 1, 1, 1));
+    job_release(job, mark);
     return job_ok(job) ? info : 0;
 }
 

@@ -46,8 +46,17 @@ void dense_commit(struct job *job, struct matrix m, struct matrix host);
 struct matrix dense_copy(struct job *job, struct matrix m);
 struct matrix dense_stored(struct job *job, struct matrix m);
 
+/* As many elements as `to` has. Either may be a diagonal. */
+void dense_copy_vector(struct job *job, struct matrix from, struct matrix to);
+
+/* Turns both the rows and the columns round, between storage views without padding. */
+void dense_reverse(struct job *job, struct matrix from, struct matrix to);
+
 struct matrix dense_zero(struct job *job, enum type type, int64_t rows, int64_t cols);
 struct matrix dense_identity(struct job *job, enum type type, int64_t rows, int64_t cols);
+
+/* m = m + shift I */
+void dense_shift(struct job *job, struct scalar shift, struct matrix m);
 
 /* Hermitian routines must not read the imaginary parts of the diagonal. */
 void dense_make_diagonal_real(struct job *job, struct matrix m);
@@ -55,7 +64,10 @@ void dense_make_diagonal_real(struct job *job, struct matrix m);
 /* Both triangles of the Hermitian matrix whose triangle `t` is; `t` is zero elsewhere. */
 struct matrix dense_hermitian(struct job *job, struct matrix t);
 
-/* m = diag(factors) m. `factors` is a real vector on the host. */
+/* (m + m') / 2 */
+struct matrix dense_hermitian_part(struct job *job, struct matrix m);
+
+/* m = diag(factors) m, for a storage view or its transpose. `factors` is on the host. */
 void dense_scale_rows(struct job *job, struct matrix factors, struct matrix m);
 
 /* a b, and c = c - a b */
@@ -65,6 +77,10 @@ void dense_subtract_product(struct job *job, struct matrix a, struct matrix b, s
 /* c = t c, and c = inverse(t) c, with t's triangle */
 void dense_multiply(struct job *job, struct matrix t, struct matrix c);
 void dense_solve(struct job *job, struct matrix t, struct matrix c);
+
+/* Gives STATUS_NO_MEMORY unless the card has room for `bytes` and the call's workspace. Only the
+ * sizes of the call's operands matter. */
+void dense_require(struct job *job, double bytes, const struct solver_call *call);
 
 /* Runs a cuSOLVER call to its end. The first returns info; the second gives STATUS_INFO for it. */
 int dense_try_solver(struct job *job, const struct solver_call *call);

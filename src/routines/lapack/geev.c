@@ -1,6 +1,7 @@
 /* geev and geevx. The host balances the matrix, and cuSOLVER finds the eigenvalues and the right
  * vectors. It cannot find left ones: they are the rows of the inverse of the right ones. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "routines/lapack/balance.h"
 #include "routines/lapack/check.h"
@@ -8,18 +9,13 @@
 #include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
 #include "routines/lapack/lu.h"
+#include "routines/lapack/residual.h"
+#include "routines/lapack/scales.h"
+#include "routines/lapack/spectrum.h"
 
 /* Up to this size (hseqr's NMIN) LAPACK gives the same bits whatever else is asked for, and its
  * own tests rely on that. So whether the GPU's answer stands must not depend on the options. */
 enum { SAME_BITS_SIZE = 75 };
-
-enum side { LEFT, RIGHT };
-
-struct spectrum {
-    struct balance balance;
-    struct matrix values;     /* on the host; for a real matrix, wr and then wi */
-    struct matrix vectors[2]; /* on the host, by side; of the balanced matrix, of any length */
-};
 
 static bool wants(const struct args *in, enum side side)
 {
@@ -48,6 +44,8 @@ static enum status decode(const struct args *in, struct call *call)
 
     if (status != STATUS_OK)
         return status;
+    if (a.rows <= CONTRACT_FIXED_SIGNS_ORDER)
+        return STATUS_SMALL;
     /* cuSOLVER cannot be told not to scale, and gives no Schur form from which to find condition
      * numbers. */
     if (expert && (arg_flag(in, ARG_BALANC) != 'B' || arg_flag(in, ARG_SENSE) != 'N' ||
@@ -58,60 +56,9 @@ static enum status decode(const struct args *in, struct call *call)
     cost_add(&call->cost, PHASE_SCHUR, a.type, cost_cube(a.rows) * 5);
     if (vectors)
         cost_add(&call->cost, PHASE_SCHUR_VECTORS, a.type, cost_cube(a.rows) * 7.5);
+    contract_needs(call, (2 + vectors) * matrix_bytes(a), SOLVER_GEEV, a);
+    call->solver.vectors = vectors;
     return STATUS_OK;
-}
-
-static struct scalar eigenvalue(const struct spectrum *spectrum, int64_t j)
-{
-    struct matrix values = spectrum->values;
-    struct scalar value = matrix_load(values, j, 0);
-
-    if (!type_is_complex(values.type))
-        value.im = matrix_load(values, j, 1).re;
-    return value;
-}
-
-/* The columns that the vector at column j takes: two, if it stands for a conjugate pair. */
-static int64_t width(const struct spectrum *spectrum, int64_t j)
-{
-    return !type_is_complex(spectrum->values.type) && eigenvalue(spectrum, j).im != 0 ? 2 : 1;
-}
-
-static inline struct scalar component(struct matrix v, int64_t row, int64_t j, int64_t columns)
-{
-    struct scalar value = matrix_load(v, row, j);
-
-    if (columns == 2)
-        value.im = matrix_load(v, row, j + 1).re;
-    return value;
-}
-
-static inline void set_component(struct matrix v, int64_t row, int64_t j, int64_t columns,
-                                 struct scalar value)
-{
-    matrix_store(v, row, j, value);
-    if (columns == 2)
-        matrix_store(v, row, j + 1, SCALAR(value.im));
-}
-
-static struct scalar times(struct scalar a, struct scalar b)
-{
-    return (struct scalar){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-}
-
-/* Conjugates must be neighbours, with the positive imaginary part first. */
-static void check_pairs(struct job *job, const struct spectrum *spectrum)
-{
-    int64_t n = spectrum->values.rows;
-
-    for (int64_t j = 0; job_ok(job) && j < n; j += width(spectrum, j)) {
-        struct scalar value = eigenvalue(spectrum, j);
-
-        if (width(spectrum, j) == 2 &&
-            (j + 1 == n || value.im < 0 || eigenvalue(spectrum, j + 1).re != value.re ||
-             eigenvalue(spectrum, j + 1).im != -value.im))
-            job_check(job, STATUS_INACCURATE);
-    }
 }
 
 /* Divides the rows of the probes `x` that meet the vector at column j by its length, and sets those
@@ -119,12 +66,12 @@ static void check_pairs(struct job *job, const struct spectrum *spectrum)
 static void weigh_probes(const struct spectrum *spectrum, enum side side, int64_t j,
                          struct matrix x, struct matrix wx)
 {
-    int64_t columns = width(spectrum, j);
-    struct scalar w = eigenvalue(spectrum, j);
+    int64_t columns = spectrum_width(spectrum, j);
+    struct scalar w = spectrum_value(spectrum, j);
     double square = 0;
 
     for (int64_t row = 0; row < x.rows; row++)
-        square += scalar_square(component(spectrum->vectors[side], row, j, columns));
+        square += scalar_square(spectrum_load(spectrum->vectors[side], row, j, columns));
     if ((side == LEFT) != (columns == 2))
         w = scalar_conj(w);
 
@@ -134,8 +81,8 @@ static void weigh_probes(const struct spectrum *spectrum, enum side side, int64_
 
         if (columns == 2)
             value.im = matrix_load(x, j + 1, probe).re * weight;
-        set_component(matrix_transpose(x), probe, j, columns, value);
-        set_component(matrix_transpose(wx), probe, j, columns, times(w, value));
+        spectrum_store(matrix_transpose(x), probe, j, columns, value);
+        spectrum_store(matrix_transpose(wx), probe, j, columns, scalar_times(w, value));
     }
 }
 
@@ -145,10 +92,10 @@ static double residual(struct job *job, const struct spectrum *spectrum, enum si
                        struct matrix b, struct matrix v)
 {
     int64_t n = b.rows;
-    struct matrix x = check_probes(job, b.type, n);
-    struct matrix wx = dense_host(job, b.type, n, CHECK_PROBES);
+    struct matrix x = residual_host_probes(job, b.type, n, RESIDUAL_PROBES);
+    struct matrix wx = dense_host(job, b.type, n, RESIDUAL_PROBES);
 
-    for (int64_t j = 0; job_ok(job) && j < n; j += width(spectrum, j))
+    for (int64_t j = 0; job_ok(job) && j < n; j += spectrum_width(spectrum, j))
         weigh_probes(spectrum, side, j, x, wx);
 
     struct matrix error = dense_product(job, side == LEFT ? matrix_adjoint(b) : b,
@@ -157,77 +104,128 @@ static double residual(struct job *job, const struct spectrum *spectrum, enum si
     return check_norm(job, error) / sqrt((double)n);
 }
 
-static void take_vectors(struct job *job, struct spectrum *spectrum, enum side side,
+static bool take_vectors(struct job *job, struct spectrum *spectrum, enum side side,
                          struct matrix b, struct matrix v, double tolerance)
 {
     spectrum->vectors[side] = dense_fetch(job, v);
-    if (!(residual(job, spectrum, side, b, v) <= tolerance))
-        job_check(job, STATUS_INACCURATE);
+    return residual(job, spectrum, side, b, v) <= tolerance;
 }
 
-static void decompose(struct job *job, struct spectrum *spectrum, struct matrix b, bool left,
-                      bool right)
+/* Without vectors, all that can be tested is that the values and their squares add up to the traces
+ * of b and b^2. The latter's real part is 2 |(b + b') / 2|^2 - |b|^2. */
+static bool has_traces(struct job *job, const struct spectrum *spectrum, struct matrix b,
+                       double norm)
+{
+    int mark = job_mark(job);
+    struct matrix diagonal = dense_fetch(job, dense_diagonal(b));
+    double half = check_norm(job, dense_hermitian_part(job, b));
+    double second = 2 * half * half - norm * norm, sizes = norm;
+    struct scalar first = {0};
+
+    for (int64_t j = 0; job_ok(job) && j < b.rows; j++) {
+        struct scalar value = spectrum_value(spectrum, j), entry = matrix_load(diagonal, j, 0);
+
+        first = (struct scalar){first.re + entry.re - value.re, first.im + entry.im - value.im};
+        second -= scalar_times(value, value).re;
+        sizes += scalar_size(value);
+    }
+    job_release(job, mark);
+    return scalar_size(first) <= check_tolerance(b) * sizes &&
+           fabs(second) <= 2 * check_tolerance(b) * norm * norm;
+}
+
+/* cuSOLVER 12.0's QR sweep in complex double runs an illegal instruction where it meets two zeros
+ * in a row on the diagonal, as it does for a permutation. That ends every context of the process on
+ * the card. So the diagonal is shifted by just enough to outlast rounding, which costs no digit
+ * unless the rows' scales are far apart. */
+static double safe_shift(struct job *job, struct matrix b)
+{
+    if (b.type != TYPE_Z)
+        return 0;
+
+    struct scales rows = scales_of_rows(job, b);
+    if (rows.largest > 0x1p23 * rows.smallest)
+        job_check(job, STATUS_RANGE);
+    return 0x1p-36 * rows.largest;
+}
+
+static enum status attempt(struct job *job, struct spectrum *spectrum,
+                           const struct solver_call *call, struct matrix b, double norm,
+                           double shift)
+{
+    job_copy(job, b, call->a);
+    dense_shift(job, SCALAR(shift), call->a);
+    if (dense_try_solver(job, call) != 0)
+        return STATUS_INFO;
+
+    struct matrix values = dense_fetch(job, call->values);
+    if (!job_ok(job))
+        return STATUS_OK;
+    spectrum->values = matrix_cols(values, dense_first(1));
+    spectrum->imaginary = matrix_cols(values, (struct range){1, values.cols});
+    for (int64_t j = 0; j < b.rows; j++) {
+        struct scalar value = matrix_load(values, j, 0);
+
+        matrix_store(values, j, 0, (struct scalar){value.re - shift, value.im});
+    }
+
+    bool holds = spectrum_is_well_formed(spectrum) && has_traces(job, spectrum, b, norm) &&
+                 (!call->vectors ||
+                  take_vectors(job, spectrum, RIGHT, b, call->v, check_tolerance(b) * norm));
+    return holds ? STATUS_OK : STATUS_INACCURATE;
+}
+
+/* The vectors are those of the balanced matrix `b`, and of any length. */
+static struct spectrum decompose(struct job *job, struct matrix b, bool left, bool right)
 {
     int64_t n = b.rows;
-    double norm = check_moderate(job, b);
-    struct solver_call call = {SOLVER_GEEV, .vectors = left || right, .a = b};
+    double norm = check_moderate(job, b), root = sqrt((double)n);
+    struct solver_call call = {SOLVER_GEEV, .vectors = left || right,
+                               .a = job_matrix(job, b.type, n, n)};
+    struct spectrum spectrum = {0};
 
     call.values = job_matrix(job, b.type, n, type_is_complex(b.type) ? 1 : 2);
-    if (call.vectors) {
-        call.a = dense_copy(job, b);
-        call.v = job_matrix(job, b.type, n, n);
-    }
-    dense_solver(job, &call);
-    check_finite(job, call.values);
-    spectrum->values = dense_fetch(job, call.values);
-    check_pairs(job, spectrum);
-    if (call.vectors)
-        take_vectors(job, spectrum, RIGHT, b, call.v, check_tolerance(b) * norm);
+    call.v = job_matrix(job, b.type, n, call.vectors ? n : 0);
+
+    /* A large shift keeps rounding errors from shrinking until they underflow. It would swamp the
+     * small values of a graded matrix. */
+    enum status verdict = attempt(job, &spectrum, &call, b, norm, safe_shift(job, b));
+    if (verdict != STATUS_OK && scales_of_rows(job, b).small_rows == 0)
+        verdict = attempt(job, &spectrum, &call, b, norm, norm / root / 7);
+    job_check(job, verdict);
+
     /* The left residual grows with the condition of the right vectors. */
-    if (left)
-        take_vectors(job, spectrum, LEFT, b, lu_inverse_adjoint(job, lu_factor(job, call.v)),
-                     max_real(4, sqrt((double)n)) * check_epsilon(b.type) * norm);
+    if (left &&
+        !take_vectors(job, &spectrum, LEFT, b, lu_inverse_adjoint(job, lu_factor(job, call.v)),
+                      max_real(4, root) * check_epsilon(b.type) * norm))
+        job_check(job, STATUS_INACCURATE);
+    return spectrum;
 }
 
-/* Undoes the balancing, and gives each vector length 1 and a real largest component. */
-static void write_vectors(const struct spectrum *spectrum, enum side side, struct matrix to)
+static void write_unbalanced(const struct balance *balance, enum side side, struct matrix from,
+                             struct matrix to)
 {
-    const struct balance *balance = &spectrum->balance;
-    struct matrix from = spectrum->vectors[side];
-
-    for (int64_t j = 0; j < to.cols; j += width(spectrum, j)) {
-        int64_t columns = width(spectrum, j);
-        int64_t peak = 0;
-        double peak_square = 0;
-        double sum = 0;
-
+    for (int64_t j = 0; j < to.cols; j++) {
         for (int64_t row = 0; row < to.rows; row++) {
             double scale = side == LEFT ? 1 / balance->scale[row] : balance->scale[row];
-            double square = scalar_square(component(from, row, j, columns)) * scale * scale;
+            struct scalar value = matrix_load(from, row, j);
 
-            sum += square;
-            peak = square > peak_square ? row : peak;
-            peak_square = max_real(peak_square, square);
-        }
-
-        struct scalar phase = component(from, peak, j, columns);
-        double length = sqrt(scalar_square(phase)) * sqrt(sum);
-        struct scalar factor = {phase.re / length, -phase.im / length};
-        for (int64_t row = 0; row < to.rows; row++) {
-            double scale = side == LEFT ? 1 / balance->scale[row] : balance->scale[row];
-            struct scalar value = times(component(from, row, j, columns), factor);
-
-            set_component(to, balance->order[row], j, columns,
-                          (struct scalar){value.re * scale, row == peak ? 0 : value.im * scale});
+            matrix_store(to, balance->order[row], j,
+                         (struct scalar){value.re * scale, value.im * scale});
         }
     }
 }
 
-static void write_values(const struct args *in, struct matrix values)
+static struct spectrum callers_spectrum(const struct args *in)
 {
-    contract_write_vector(in, type_is_complex(in->type) ? ARG_W : ARG_WR, values);
+    int64_t n = arg_int(in, ARG_N);
+    struct spectrum spectrum = {
+        contract_vector(in, type_is_complex(in->type) ? ARG_W : ARG_WR, in->type, n),
+        .vectors = {destination(in, LEFT), destination(in, RIGHT)}};
+
     if (!type_is_complex(in->type))
-        contract_write_vector(in, ARG_WI, matrix_cols(values, (struct range){1, 2}));
+        spectrum.imaginary = contract_vector(in, ARG_WI, in->type, n);
+    return spectrum;
 }
 
 /* geevx's account of the balancing, of which `b` is the result. */
@@ -257,22 +255,38 @@ static void write_balance(const struct args *in, const struct balance *balance, 
 
 static void run(struct job *job, const struct args *in)
 {
-    struct spectrum spectrum = {.balance = balance_find(job, contract_square(in, ARG_A))};
-    struct matrix host_b = balance_apply(job, &spectrum.balance);
-    struct matrix b = dense_upload(job, host_b);
+    struct balance balance = balance_find(job, contract_square(in, ARG_A));
+    struct matrix host_b = balance_apply(job, &balance), b = dense_upload(job, host_b);
+    struct spectrum result = callers_spectrum(in);
+    int64_t *places = job_host_memory(job, 2 * b.rows * (int64_t)sizeof *places);
 
-    job_expect(job, destination(in, LEFT));
-    job_expect(job, destination(in, RIGHT));
-    decompose(job, &spectrum, b, wants(in, LEFT) || b.rows <= SAME_BITS_SIZE, wants(in, RIGHT));
+    job_expect(job, result.vectors[LEFT]);
+    job_expect(job, result.vectors[RIGHT]);
+
+    struct spectrum found =
+        decompose(job, b, wants(in, LEFT) || b.rows <= SAME_BITS_SIZE, wants(in, RIGHT));
     job_finish(job);
     if (!job_ok(job))
         return;
-    write_values(in, spectrum.values);
-    write_vectors(&spectrum, LEFT, destination(in, LEFT));
-    write_vectors(&spectrum, RIGHT, destination(in, RIGHT));
+    contract_write_vector(in, type_is_complex(in->type) ? ARG_W : ARG_WR, found.values);
+    if (!type_is_complex(in->type))
+        contract_write_vector(in, ARG_WI, found.imaginary);
+    for (enum side side = LEFT; side <= RIGHT; side++)
+        write_unbalanced(&balance, side, found.vectors[side], result.vectors[side]);
+    spectrum_normalize(&result, places);
     if (arg_has(in, ARG_BALANC))
-        write_balance(in, &spectrum.balance, host_b);
+        write_balance(in, &balance, host_b);
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family geev_family = {decode, run};
+static void normalize(const struct args *in)
+{
+    struct spectrum spectrum = callers_spectrum(in);
+    int64_t *places = malloc(2 * (size_t)spectrum.values.rows * sizeof *places);
+
+    if (places && spectrum_is_well_formed(&spectrum))
+        spectrum_normalize(&spectrum, places);
+    free(places);
+}
+
+const struct family geev_family = {decode, run, .normalize = normalize};

@@ -5,6 +5,8 @@
 #include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
 #include "routines/lapack/qr.h"
+#include "routines/lapack/scales.h"
+#include "routines/lapack/signs.h"
 #include "routines/lapack/svd.h"
 
 /* The call in gesvd's terms. u and vt are where the vectors go, and empty if they are not wanted.
@@ -86,24 +88,24 @@ static enum status decode(const struct args *in, struct call *call)
         return status;
     if (sides > 0 && tall.rows <= CONTRACT_FIXED_SIGNS_ORDER)
         return STATUS_SMALL;
-    if (long_vectors > 0 && !solver_reflectors_fit(tall.rows, long_vectors))
-        return STATUS_OPTION;
     cost_start(&call->cost, matrix_bytes(r.a), matrix_bytes(r.u) + matrix_bytes(r.vt));
     cost_add_svd(&call->cost, r.a, long_vectors, sides > 0);
     if (!is_gesdd(in))
         cost_add(&call->cost, PHASE_ROTATIONS, r.a.type, cost_cube(tall.cols) * 2 * sides);
+    cost_svd_needs(call, r.a);
     return STATUS_OK;
 }
 
 /* The first `count` columns of Q diag(u, I). */
-static struct matrix long_vectors(struct job *job, struct qr qr, struct matrix u, int64_t count)
+static struct matrix long_vectors(struct job *job, struct reflectors qr, struct matrix u,
+                                  int64_t count)
 {
     if (matrix_is_empty(qr.tau) || count == 0)
         return u;
 
-    struct matrix c = dense_identity(job, u.type, qr.factors.rows, count);
+    struct matrix c = dense_identity(job, u.type, qr.v.rows, count);
     job_copy(job, u, matrix_block(c, dense_first(u.rows), dense_first(u.cols)));
-    qr_apply(job, qr, 'N', c);
+    reflect(job, qr, false, c);
     return c;
 }
 
@@ -125,15 +127,28 @@ static void run(struct job *job, const struct args *in)
     announce(job, r.jobvt, r.vt);
     check_moderate(job, a);
 
-    struct qr qr = qr_reduce(job, dense_stored(job, qr_tall(a)));
-    struct svd svd = svd_square(job, qr_square(job, qr), r.jobu != 'N' || r.jobvt != 'N');
+    struct matrix tall = dense_stored(job, qr_tall(a)), sample = scales_sample(job, tall);
+    struct reflectors qr = qr_reduce(job, tall);
+    struct svd svd = svd_square(job, qr_square(job, qr), sample, r.jobu != 'N' || r.jobvt != 'N');
     struct matrix longer = long_vectors(job, qr, svd.u, wide ? r.vt.rows : r.u.cols);
+    struct matrix u = matrix_cols(wide ? svd.v : longer, dense_first(r.u.cols));
+    struct matrix v = matrix_cols(wide ? longer : svd.v, dense_first(r.vt.rows));
 
-    dense_commit(job, wide ? svd.v : longer, r.u);
-    dense_commit(job, matrix_adjoint(wide ? longer : svd.v), r.vt);
+    signs_fix(job, v.cols > 0 ? v : u, v.cols > 0 ? u : v, tall.cols);
+    dense_commit(job, u, r.u);
+    dense_commit(job, matrix_adjoint(v), r.vt);
     if (job_ok(job))
         contract_write_vector(in, ARG_S, svd.values);
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family gesvd_family = {decode, run};
+/* The right vectors decide, if they are wanted. */
+static void normalize(const struct args *in)
+{
+    struct request r = request(in);
+    struct matrix v = matrix_adjoint(r.vt);
+
+    signs_fix_on_host(v.cols > 0 ? v : r.u, v.cols > 0 ? r.u : v, min_int(r.a.rows, r.a.cols));
+}
+
+const struct family gesvd_family = {decode, run, .normalize = normalize};

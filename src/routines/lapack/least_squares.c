@@ -7,6 +7,8 @@
 #include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
 #include "routines/lapack/qr.h"
+#include "routines/lapack/residual.h"
+#include "routines/lapack/scales.h"
 #include "routines/lapack/svd.h"
 
 /* The largest subproblem at the bottom of gelsd's tree, from ilaenv. */
@@ -34,11 +36,8 @@ static struct problem problem(const struct args *in)
 static enum status screen(const struct args *in, const struct problem *p, struct workspace least)
 {
     bool valid = contract_plain_or_adjoint(in) && matrix_valid(p->a) && matrix_valid(p->b);
-    enum status status = contract_screen(in, valid, least);
 
-    if (status == STATUS_OK && !solver_reflectors_fit(p->b.rows, max_int(p->tall.cols, p->b.cols)))
-        return STATUS_OPTION;
-    return status;
+    return contract_screen(in, valid, least);
 }
 
 /* Uploads the tall matrix, and b with zeros below the given rows. */
@@ -67,6 +66,7 @@ static enum status gels_decode(const struct args *in, struct call *call)
                matrix_bytes(p.a) + matrix_bytes(p.b));
     cost_add(&call->cost, PHASE_QR, p.a.type, 2 * cost_elimination(p.a));
     cost_add_reflections(&call->cost, PHASE_APPLY_Q, p.a, p.b.cols);
+    contract_needs(call, matrix_bytes(p.a) + matrix_bytes(p.b), SOLVER_GEQRF, p.tall);
     return STATUS_OK;
 }
 
@@ -79,14 +79,14 @@ static void gels_run(struct job *job, const struct args *in)
 
     job_keep(job, p.a);
 
-    struct qr qr = qr_factor(job, tall);
+    struct reflectors qr = qr_factor(job, tall);
     check_pivots(job, tall, p.tall);
     if (p.overdetermined) {
-        qr_apply(job, qr, 'C', b);
-        dense_solve(job, qr_triangle(qr), top);
+        reflect(job, qr, true, b);
+        dense_solve(job, factors_upper(tall), top);
     } else {
-        dense_solve(job, matrix_adjoint(qr_triangle(qr)), top);
-        qr_apply(job, qr, 'N', b);
+        dense_solve(job, matrix_adjoint(factors_upper(tall)), top);
+        reflect(job, qr, false, b);
     }
     check_finite(job, b);
     /* gelqf's factors are the adjoint of geqrf's for the adjoint. */
@@ -137,6 +137,7 @@ static enum status gelsd_decode(const struct args *in, struct call *call)
     cost_start(&call->cost, matrix_bytes(p.a) + matrix_bytes(p.given), matrix_bytes(p.b));
     cost_add_svd(&call->cost, p.a, p.b.cols, false);
     cost_add(&call->cost, PHASE_SOLVE, p.b.type, 2 * n * n * (double)p.b.cols);
+    cost_svd_needs(call, p.a);
     return STATUS_OK;
 }
 
@@ -179,7 +180,7 @@ static int64_t divide_rows(struct job *job, const struct args *in, struct matrix
 static double gain(struct job *job, struct matrix r,
                    void (*apply)(struct job *, struct matrix, struct matrix))
 {
-    struct matrix x = dense_upload(job, check_probes(job, r.type, r.rows));
+    struct matrix x = residual_probes(job, r.type, r.rows);
 
     apply(job, matrix_adjoint(r), x);
 
@@ -191,15 +192,15 @@ static double gain(struct job *job, struct matrix r,
 /* With a threshold at rounding level, as Octave's and SciPy's is, a matrix of lower rank will go to
  * the CPU. A step of the power method on R and on its inverse bounds the least singular value's
  * share from above, and so tells before an SVD is paid for. */
-static struct qr reduce(struct job *job, const struct args *in, struct matrix tall)
+static struct reflectors reduce(struct job *job, const struct args *in, struct matrix tall)
 {
     if (!is_borderline(in, 0))
         return qr_reduce(job, tall);
 
-    struct qr qr = qr_factor(job, tall);
-    double largest = gain(job, qr_triangle(qr), dense_multiply);
+    struct reflectors qr = qr_factor(job, tall);
+    double largest = gain(job, factors_upper(tall), dense_multiply);
 
-    if (is_borderline(in, 1 / gain(job, qr_triangle(qr), dense_solve) / largest))
+    if (is_borderline(in, 1 / gain(job, factors_upper(tall), dense_solve) / largest))
         job_check(job, STATUS_INFO);
     return qr;
 }
@@ -208,18 +209,19 @@ static void gelsd_run(struct job *job, const struct args *in)
 {
     struct problem p = problem(in);
     struct matrix b;
-    struct qr qr = reduce(job, in, upload(job, &p, &b));
+    struct matrix tall = upload(job, &p, &b), sample = scales_sample(job, tall);
+    struct reflectors qr = reduce(job, in, tall);
     struct matrix top = matrix_rows(b, dense_first(p.tall.cols));
-    struct svd svd = svd_square(job, qr_square(job, qr), true);
+    struct svd svd = svd_square(job, qr_square(job, qr), sample, true);
 
     if (p.overdetermined)
-        qr_apply(job, qr, 'C', b);
+        reflect(job, qr, true, b);
 
     struct matrix c = dense_product(job, matrix_adjoint(p.overdetermined ? svd.u : svd.v), top);
     int64_t rank = divide_rows(job, in, svd.values, c);
     job_copy(job, dense_product(job, p.overdetermined ? svd.v : svd.u, c), top);
     if (!p.overdetermined)
-        qr_apply(job, qr, 'N', b);
+        reflect(job, qr, false, b);
     check_finite(job, b);
     dense_commit(job, b, p.b);
     if (!job_ok(job))
@@ -229,5 +231,5 @@ static void gelsd_run(struct job *job, const struct args *in)
     contract_succeed(job, in, gelsd_workspace(&p));
 }
 
-const struct family gels_family = {gels_decode, gels_run};
-const struct family gelsd_family = {gelsd_decode, gelsd_run};
+const struct family gels_family = {gels_decode, .run = gels_run};
+const struct family gelsd_family = {gelsd_decode, .run = gelsd_run};

@@ -1,26 +1,63 @@
 /* getrf, gesv, getrs and getri. */
 #include "routines/lapack/lu.h"
 
+#include <math.h>
+
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
 #include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
+#include "routines/lapack/residual.h"
+
+/* The elements of U, and the errors with them, grow with the order. */
+static double tolerance(struct matrix a)
+{
+    return check_tolerance(a) + (double)min_int(a.rows, a.cols) / 4 * check_epsilon(a.type);
+}
+
+static struct pivots host_pivots(struct lu lu)
+{
+    return (struct pivots){lu.host_pivots, sizeof *lu.host_pivots};
+}
 
 struct lu lu_factor(struct job *job, struct matrix a)
 {
-    struct lu lu = {a, job_matrix(job, TYPE_D, min_int(a.rows, a.cols), 1)};
+    struct lu lu = {a, .pivots = job_matrix(job, TYPE_D, min_int(a.rows, a.cols), 1)};
+    struct matrix probes = residual_probes(job, a.type, a.cols);
+    struct factor before = residual_image(job, factor_plain(a), probes);
 
+    /* NaN and Inf reach the product with the probes, and cuSOLVER must not meet them. */
+    check_finite(job, before.extra);
     dense_solver(job,
                  &(struct solver_call){SOLVER_GETRF, .a = a, .pivots = (void *)lu.pivots.data});
-    check_finite(job, a);
+    lu.host_pivots = (void *)dense_fetch(job, lu.pivots).data;
+
+    struct identity is = identity_lu(before, a, host_pivots(lu));
+    if (job_ok(job) && !factor_pivots_valid(is.right[0].factors))
+        job_check(job, STATUS_INACCURATE);
+    residual_check(job, residual_of(job, is, probes, 0), tolerance(a));
     return lu;
 }
 
 static void solve(struct job *job, struct lu lu, char trans, struct matrix b)
 {
+    struct matrix probes = residual_probes(job, b.type, max_int(b.rows, b.cols));
+    struct matrix b_probes = matrix_rows(probes, dense_first(b.cols));
+    struct factor before = residual_image(job, factor_plain(b), b_probes);
+    struct term a = term_lu(lu.factors, host_pivots(lu));
+
     dense_solver(job, &(struct solver_call){SOLVER_GETRS, .trans = trans, .a = lu.factors, .b = b,
                                             .pivots = (void *)lu.pivots.data});
-    check_finite(job, b);
+
+    /* The residual is a share of |A| |X|. That is about |B| unless A is ill-conditioned. */
+    struct identity is = identity_solution(before, trans, a, b);
+    double residual = residual_of(job, is, b_probes, 0);
+    if (isfinite(residual) && residual > tolerance(lu.factors))
+        residual = residual_of(job, is, b_probes,
+                               residual_size(job, a, matrix_rows(probes, dense_first(b.rows))) *
+                                   residual_size(job, TERM(factor_plain(b)), b_probes) /
+                                   sqrt((double)b.rows));
+    residual_check(job, residual, tolerance(lu.factors));
 }
 
 struct matrix lu_inverse_adjoint(struct job *job, struct lu lu)
@@ -52,6 +89,7 @@ static enum status factor_decode(const struct args *in, struct call *call)
     cost_start(&call->cost, bytes, bytes);
     cost_add(&call->cost, PHASE_LU, a.type, cost_elimination(a));
     cost_add(&call->cost, PHASE_SOLVE, a.type, matrix_elements(a) * (double)b.cols);
+    contract_needs(call, bytes, SOLVER_GETRF, a);
     return STATUS_OK;
 }
 
@@ -59,7 +97,7 @@ static void factor_run(struct job *job, const struct args *in)
 {
     struct matrix host_a = general(in);
     struct matrix host_b = contract_right_sides(in);
-    struct matrix a = dense_upload_finite(job, host_a);
+    struct matrix a = dense_upload(job, host_a);
     struct matrix b = dense_upload(job, host_b);
 
     job_keep(job, host_a);
@@ -69,20 +107,18 @@ static void factor_run(struct job *job, const struct args *in)
     check_pivots(job, a, host_a);
     if (b.cols > 0)
         solve(job, lu, 'N', b);
-
-    const int64_t *pivots = (void *)dense_fetch(job, lu.pivots).data;
     dense_commit(job, a, host_a);
     dense_commit(job, b, host_b);
     for (int64_t i = 0; job_ok(job) && i < lu.pivots.rows; i++)
-        arg_set_int_at(in, ARG_IPIV, i, pivots[i]);
+        arg_set_int_at(in, ARG_IPIV, i, lu.host_pivots[i]);
     contract_succeed(job, in, (struct workspace){0});
 }
 
 static struct lu upload_factors(struct job *job, const struct args *in)
 {
     int64_t n = arg_int(in, ARG_N);
-    struct matrix host_pivots = dense_host(job, TYPE_D, n, 1);
-    int64_t *pivots = (void *)host_pivots.data;
+    struct matrix host = dense_host(job, TYPE_D, n, 1);
+    int64_t *pivots = (void *)host.data;
 
     for (int64_t i = 0; job_ok(job) && i < n; i++) {
         pivots[i] = arg_int_at(in, ARG_IPIV, i);
@@ -91,7 +127,7 @@ static struct lu upload_factors(struct job *job, const struct args *in)
             job_check(job, STATUS_OPTION);
     }
 
-    struct lu lu = {.pivots = dense_upload(job, host_pivots)};
+    struct lu lu = {.pivots = dense_upload(job, host), .host_pivots = pivots};
     lu.factors = dense_upload_finite(job, general(in));
     check_regular(job, lu.factors);
     return lu;
@@ -108,6 +144,7 @@ static enum status solve_decode(const struct args *in, struct call *call)
         return status;
     cost_start(&call->cost, matrix_bytes(a) + matrix_bytes(b), matrix_bytes(b));
     cost_add(&call->cost, PHASE_SOLVE, a.type, matrix_elements(a) * (double)b.cols);
+    contract_needs(call, call->cost.bytes_up, SOLVER_GETRS, a);
     return STATUS_OK;
 }
 
@@ -133,6 +170,7 @@ static enum status inverse_decode(const struct args *in, struct call *call)
         return status;
     cost_start(&call->cost, matrix_bytes(a), matrix_bytes(a));
     cost_add(&call->cost, PHASE_INVERT, a.type, cost_cube(a.rows) * 2 / 3);
+    contract_needs(call, 3 * matrix_bytes(a), SOLVER_GETRS, a);
     return STATUS_OK;
 }
 
@@ -145,6 +183,6 @@ static void inverse_run(struct job *job, const struct args *in)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family lu_factor_family = {factor_decode, factor_run};
-const struct family lu_solve_family = {solve_decode, solve_run};
-const struct family lu_inverse_family = {inverse_decode, inverse_run};
+const struct family lu_factor_family = {factor_decode, .run = factor_run};
+const struct family lu_solve_family = {solve_decode, .run = solve_run};
+const struct family lu_inverse_family = {inverse_decode, .run = inverse_run};

@@ -7,9 +7,10 @@ struct lu {
     struct matrix factors;
     /* LAPACK's row numbers as 64-bit integers, in a vector of doubles: transfers only move bits. */
     struct matrix pivots;
+    const int64_t *host_pivots;
 };
 
-/* Overwrites `a`, which must be finite. Gives STATUS_INFO for a zero pivot. */
+/* Overwrites `a`. Gives STATUS_RANGE unless it is finite, and STATUS_INFO for a zero pivot. */
 struct lu lu_factor(struct job *job, struct matrix a);
 
 /* The adjoint of the inverse X. It is found this way round so that X A - I is small, as getri's. */

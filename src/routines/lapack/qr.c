@@ -5,50 +5,39 @@
 #include "routines/lapack/contract.h"
 #include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
+#include "routines/lapack/residual.h"
 
-struct qr qr_factor(struct job *job, struct matrix a)
+struct reflectors qr_factor(struct job *job, struct matrix a)
 {
-    struct qr qr = {.factors = a, .tau = job_matrix(job, a.type, min_int(a.rows, a.cols), 1)};
+    struct reflectors qr = {a, job_matrix(job, a.type, min_int(a.rows, a.cols), 1)};
+    int mark = job_mark(job);
+    struct matrix probes = residual_probes(job, a.type, a.cols);
+    struct factor before = residual_image(job, factor_plain(a), probes);
 
+    check_finite(job, before.extra);
     dense_solver(job, &(struct solver_call){SOLVER_GEQRF, .a = a, .values = qr.tau});
-    check_finite(job, a);
-    check_finite(job, qr.tau);
     /* R's diagonal holds the norms that made the reflectors. LAPACK rescales an unsafe one. */
     check_diagonal(job, a);
+    residual_check(job, residual_of(job, identity_qr(before, a, qr.tau), probes, 0),
+                   check_tolerance(a));
+    job_release(job, mark);
     return qr;
 }
 
-struct qr qr_reduce(struct job *job, struct matrix a)
+struct reflectors qr_reduce(struct job *job, struct matrix a)
 {
-    return a.rows == a.cols ? (struct qr){.factors = a} : qr_factor(job, a);
+    return a.rows == a.cols ? (struct reflectors){.v = a} : qr_factor(job, a);
 }
 
-struct matrix qr_triangle(struct qr qr)
-{
-    return matrix_shaped(matrix_rows(qr.factors, dense_first(qr.factors.cols)), SHAPE_UPPER);
-}
-
-struct matrix qr_square(struct job *job, struct qr qr)
+struct matrix qr_square(struct job *job, struct reflectors qr)
 {
     if (matrix_is_empty(qr.tau))
-        return qr.factors;
+        return qr.v;
 
     /* cuBLAS cannot copy a triangle, but a product with the identity is exact. */
-    struct matrix r = dense_identity(job, qr.factors.type, qr.factors.cols, qr.factors.cols);
-    dense_multiply(job, qr_triangle(qr), r);
+    struct matrix r = dense_identity(job, qr.v.type, qr.v.cols, qr.v.cols);
+    dense_multiply(job, factors_upper(qr.v), r);
     return r;
-}
-
-static void reflect(struct job *job, struct qr qr, char side, char trans, struct matrix c)
-{
-    dense_solver(job, &(struct solver_call){SOLVER_ORMQR, side, trans, .a = qr.factors, .b = c,
-                                            .values = qr.tau});
-}
-
-void qr_apply(struct job *job, struct qr qr, char trans, struct matrix c)
-{
-    if (!matrix_is_empty(qr.tau))
-        reflect(job, qr, 'L', trans, c);
 }
 
 static struct matrix whole(const struct args *in, enum arg_name name)
@@ -66,17 +55,18 @@ static enum status factor_decode(const struct args *in, struct call *call)
         return status;
     cost_start(&call->cost, matrix_bytes(a), matrix_bytes(a));
     cost_add(&call->cost, PHASE_QR, a.type, 2 * cost_elimination(a));
+    contract_needs(call, matrix_bytes(a), SOLVER_GEQRF, a);
     return STATUS_OK;
 }
 
 static void factor_run(struct job *job, const struct args *in)
 {
     struct matrix host = whole(in, ARG_A);
-    struct matrix a = dense_upload_finite(job, host);
+    struct matrix a = dense_upload(job, host);
 
     job_keep(job, host);
 
-    struct qr qr = qr_factor(job, a);
+    struct reflectors qr = qr_factor(job, a);
     dense_commit(job, a, host);
     dense_commit(job, qr.tau, contract_vector(in, ARG_TAU, in->type, qr.tau.rows));
     contract_succeed(job, in, (struct workspace){0});
@@ -110,11 +100,10 @@ static enum status form_decode(const struct args *in, struct call *call)
 
     if (status != STATUS_OK)
         return status;
-    if (!solver_reflectors_fit(q.rows, q.cols))
-        return STATUS_OPTION;
     cost_start(&call->cost, matrix_bytes(v), matrix_bytes(q));
     /* Each reflector skips the columns before its own. */
     cost_add_reflections(&call->cost, PHASE_FORM_Q, v, q.cols - v.cols / 2);
+    contract_needs(call, matrix_bytes(q), SOLVER_NONE, q);
     return STATUS_OK;
 }
 
@@ -127,7 +116,7 @@ static void form_run(struct job *job, const struct args *in)
 
     job_upload(job, host_v, matrix_cols(q, dense_first(host_v.cols)));
     job_keep(job, host_v);
-    dense_solver(job, &(struct solver_call){SOLVER_ORGQR, .a = q, .values = tau});
+    reflect_form(job, (struct reflectors){q, tau});
     check_finite(job, q);
     dense_commit(job, q, host_q);
     contract_succeed(job, in, (struct workspace){0});
@@ -144,27 +133,30 @@ static enum status apply_decode(const struct args *in, struct call *call)
 
     if (status != STATUS_OK)
         return status;
-    if (!solver_reflectors_fit(max_int(v.rows, vectors), max_int(v.cols, min_int(c.rows, c.cols))))
-        return STATUS_OPTION;
     cost_start(&call->cost, matrix_bytes(v) + matrix_bytes(c), matrix_bytes(c));
     cost_add_reflections(&call->cost, PHASE_APPLY_Q, v, vectors);
+    contract_needs(call, contract_whole_bytes(v) + matrix_bytes(c) * (from_right(in) ? 2 : 1),
+                   SOLVER_NONE, c);
     return STATUS_OK;
 }
 
 static void apply_run(struct job *job, const struct args *in)
 {
     struct matrix host_c = whole(in, ARG_C);
-    struct qr qr = {.factors = dense_upload_finite(job, reflectors(in))};
+    struct reflectors q = {.v = dense_upload_finite(job, reflectors(in))};
     struct matrix c = dense_upload(job, host_c);
 
-    qr.tau = upload_tau(job, in);
+    q.tau = upload_tau(job, in);
     job_keep(job, host_c);
-    reflect(job, qr, arg_flag(in, ARG_SIDE), arg_flag(in, ARG_TRANSA), c);
-    check_finite(job, c);
-    dense_commit(job, c, host_c);
+
+    /* c Q is the adjoint of Q' c'. */
+    struct matrix columns = from_right(in) ? dense_copy(job, matrix_adjoint(c)) : c;
+    reflect(job, q, (arg_flag(in, ARG_TRANSA) != 'N') != from_right(in), columns);
+    check_finite(job, columns);
+    dense_commit(job, from_right(in) ? matrix_adjoint(columns) : c, host_c);
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family qr_factor_family = {factor_decode, factor_run};
-const struct family qr_form_family = {form_decode, form_run};
-const struct family qr_apply_family = {apply_decode, apply_run};
+const struct family qr_factor_family = {factor_decode, .run = factor_run};
+const struct family qr_form_family = {form_decode, .run = form_run};
+const struct family qr_apply_family = {apply_decode, .run = apply_run};

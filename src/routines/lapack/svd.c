@@ -4,6 +4,8 @@
 
 #include "routines/lapack/check.h"
 #include "routines/lapack/dense.h"
+#include "routines/lapack/residual.h"
+#include "routines/lapack/scales.h"
 
 /* Below this size gesvd is as fast as gesvdp. */
 enum { POLAR_LEAST_SIZE = 8 };
@@ -22,61 +24,70 @@ static bool is_descending(struct job *job, struct matrix values)
     return true;
 }
 
-static bool is_unitary(struct job *job, struct matrix q, struct matrix probes)
+/* Without vectors, all that can be tested is that the values keep the Frobenius norm. */
+static bool is_accurate(struct job *job, struct matrix a, struct svd svd, bool vectors)
 {
-    struct matrix error = dense_copy(job, probes);
+    if (!is_descending(job, svd.values))
+        return false;
+    if (vectors)
+        return residual_is_spectral(job, factor_plain(a), svd.u, svd.values, svd.v);
 
-    dense_subtract_product(job, matrix_adjoint(q), dense_product(job, q, probes), error);
-    return check_norm(job, error) <= check_tolerance(q) * sqrt((double)q.rows);
+    double squares = 0, norm = check_norm(job, a);
+    for (int64_t i = 0; job_ok(job) && i < a.rows; i++)
+        squares += scalar_square(matrix_load(svd.values, i, 0));
+    return fabs(sqrt(squares) - norm) <= check_tolerance(a) * norm;
 }
 
-/* With unitary u and v, no singular value is further off than the residual is large. */
-static bool is_accurate(struct job *job, struct matrix a, struct svd svd)
+/* R's columns are as long as the tall matrix's. That one's small rows matter only if too few are
+ * large, which makes some of R's small too. */
+static bool is_graded(struct job *job, struct matrix r, struct matrix sample)
 {
-    struct matrix probes = dense_upload(job, check_probes(job, a.type, a.rows));
-    struct matrix residual = dense_product(job, a, probes);
-    struct matrix inner = dense_product(job, matrix_adjoint(svd.v), probes);
+    struct scales scales = scales_of_rows(job, matrix_transpose(r));
 
-    dense_scale_rows(job, svd.values, inner);
-    dense_subtract_product(job, svd.u, inner, residual);
-    return is_descending(job, svd.values) &&
-           check_norm(job, residual) <= check_tolerance(a) * check_norm(job, a) &&
-           is_unitary(job, svd.u, probes) && is_unitary(job, svd.v, probes);
+    if (scales.small_rows == 0) {
+        if (sample.rows > r.rows && scales_of_rows(job, r).small_rows == 0)
+            return false;
+        scales = scales_of_sample(job, sample);
+        if (scales.small_rows == 0 || sample.rows - scales.zero_rows - scales.small_rows >= r.rows)
+            return false;
+    }
+    check_size(job, r.type, scales.smallest);
+    return true;
 }
 
-struct svd svd_square(struct job *job, struct matrix a, bool vectors)
+struct svd svd_square(struct job *job, struct matrix a, struct matrix sample, bool vectors)
 {
     int64_t n = a.rows;
     double perturbation = 0;
     struct solver_call call = {.vectors = vectors, .perturbation = &perturbation};
 
     call.values = job_matrix(job, type_real(a.type), n, 1);
+    call.a = job_matrix(job, a.type, n, n);
     call.u = job_matrix(job, a.type, n, n);
     call.v = job_matrix(job, a.type, n, n);
 
     /* gesvdp with vectors is faster than gesvd even without them, and they let it be checked. It
-     * perturbs an ill-conditioned matrix and still reports success. */
-    if (n >= POLAR_LEAST_SIZE) {
+     * perturbs an ill-conditioned matrix and still reports success, and its errors are a share of
+     * the largest value. gesvd is LAPACK's method. */
+    if (n >= POLAR_LEAST_SIZE && !is_graded(job, a, sample)) {
         call.op = SOLVER_GESVDP;
-        call.a = dense_copy(job, a);
+        job_copy(job, a, call.a);
         if (dense_try_solver(job, &call) == 0 && perturbation == 0) {
             struct svd svd = {dense_fetch(job, call.values), call.u, call.v};
 
-            if (is_accurate(job, a, svd))
+            if (is_accurate(job, a, svd, true))
                 return svd;
         }
     }
 
     call.op = SOLVER_GESVD;
-    call.a = a;
+    job_copy(job, a, call.a);
     dense_solver(job, &call);
 
-    struct svd svd = {dense_fetch(job, call.values), call.u, matrix_adjoint(call.v)};
-    if (!is_descending(job, svd.values))
+    struct svd svd = {dense_fetch(job, call.values), call.u, call.v};
+    if (vectors)
+        svd.v = dense_copy(job, matrix_adjoint(call.v));
+    if (!is_accurate(job, a, svd, vectors))
         job_check(job, STATUS_INACCURATE);
-    if (vectors) {
-        check_finite(job, call.u);
-        check_finite(job, call.v);
-    }
     return svd;
 }

@@ -6,9 +6,9 @@
 /* a = u diag(values) v' */
 struct svd {
     struct matrix values; /* real and descending, on the host */
-    struct matrix u;      /* a storage view */
-    struct matrix v;
+    struct matrix u, v;   /* storage views */
 };
 
-/* May overwrite `a`. Without `vectors`, u and v are not to be read. */
-struct svd svd_square(struct job *job, struct matrix a, bool vectors);
+/* `a` is a tall matrix's R, or the matrix itself, and `sample` that matrix's scales_sample. Without
+ * `vectors`, u and v are not to be read. */
+struct svd svd_square(struct job *job, struct matrix a, struct matrix sample, bool vectors);

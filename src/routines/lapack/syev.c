@@ -1,16 +1,13 @@
 /* The Hermitian eigenproblem: syev, syevd, syevr, sygv, sygvd and their complex forms. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "routines/lapack/check.h"
 #include "routines/lapack/cholesky.h"
 #include "routines/lapack/contract.h"
 #include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
-
-struct eigen {
-    struct matrix values, vectors;
-};
+#include "routines/lapack/eigen.h"
+#include "routines/lapack/signs.h"
 
 static bool wants_vectors(const struct args *in)
 {
@@ -22,7 +19,17 @@ static bool is_generalized(const struct args *in)
     return arg_has(in, ARG_ITYPE);
 }
 
-static struct matrix upload_hermitian(struct job *job, const struct args *in)
+static struct eigen_request request(const struct args *in)
+{
+    enum tridiagonal_method method = arg_has(in, ARG_LIWORK) ? TRIDIAGONAL_DIVIDE : TRIDIAGONAL_QR;
+
+    if (arg_has(in, ARG_RANGE))
+        method = TRIDIAGONAL_MRRR;
+    return (struct eigen_request){in, arg_shape(in),
+                                  wants_vectors(in) ? method : TRIDIAGONAL_VALUES};
+}
+
+static struct matrix upload_triangle(struct job *job, const struct args *in)
 {
     struct matrix a = dense_upload(job, contract_square(in, ARG_A));
 
@@ -30,69 +37,22 @@ static struct matrix upload_hermitian(struct job *job, const struct args *in)
     return a;
 }
 
+static struct eigen decompose(struct job *job, const struct args *in, struct matrix triangle)
+{
+    return eigen_decompose(job, request(in), dense_hermitian(job, triangle),
+                           matrix_shaped(triangle, SHAPE_FULL));
+}
+
 static double value_at(struct matrix values, int64_t index)
 {
     return matrix_load(values, index, 0).re;
 }
 
-static int compare_places(const void *left, const void *right, void *values)
-{
-    int64_t i = *(const int64_t *)left, j = *(const int64_t *)right;
-    double x = value_at(*(struct matrix *)values, i), y = value_at(*(struct matrix *)values, j);
-
-    return x == y ? (i > j) - (i < j) : (x > y) - (x < y);
-}
-
-/* cuSOLVER leaves the eigenvalues of a cluster slightly out of order. */
-static struct eigen sorted(struct job *job, struct eigen eigen, bool vectors)
-{
-    struct matrix found = dense_fetch(job, eigen.values);
-    int64_t n = found.rows, in_order = 1;
-
-    while (job_ok(job) && in_order < n &&
-           value_at(found, in_order - 1) <= value_at(found, in_order))
-        in_order++;
-    if (in_order == n)
-        return eigen;
-
-    int64_t *places = job_host_memory(job, n * (int64_t)sizeof *places);
-    struct matrix values = dense_host(job, found.type, n, 1);
-    struct matrix moved = job_matrix(job, eigen.vectors.type, n, vectors ? n : 0);
-    if (!job_ok(job))
-        return eigen;
-    for (int64_t i = 0; i < n; i++)
-        places[i] = i;
-    qsort_r(places, (size_t)n, sizeof *places, compare_places, &found);
-    for (int64_t i = 0, begin = 0; i < n; i++) {
-        matrix_store(values, i, 0, SCALAR(value_at(found, places[i])));
-        if (vectors && (i + 1 == n || places[i + 1] != places[i] + 1)) {
-            job_copy(job, matrix_cols(eigen.vectors, (struct range){places[begin], places[i] + 1}),
-                     matrix_cols(moved, (struct range){begin, i + 1}));
-            begin = i + 1;
-        }
-    }
-    return (struct eigen){dense_upload(job, values), moved};
-}
-
-/* May overwrite `a`, of which the triangle counts. */
-static struct eigen decompose(struct job *job, struct matrix a, bool vectors)
-{
-    struct eigen eigen = {job_matrix(job, type_real(a.type), a.rows, 1),
-                          matrix_shaped(dense_stored(job, dense_lower(a)), SHAPE_FULL)};
-
-    check_moderate(job, eigen.vectors);
-    dense_solver(job, &(struct solver_call){SOLVER_SYEVD, .vectors = vectors, .a = eigen.vectors,
-                                            .values = eigen.values});
-    check_finite(job, eigen.values);
-    if (vectors)
-        check_finite(job, eigen.vectors);
-    return sorted(job, eigen, vectors);
-}
-
 /* With B = l l', type 1 is inverse(l) A inverse(l') y = w y, and the others are l' A l y = w y. */
-static struct eigen decompose_pair(struct job *job, int64_t type, struct matrix a, struct matrix l,
-                                   bool vectors)
+static struct eigen decompose_pair(struct job *job, const struct args *in, struct matrix a,
+                                   struct matrix l)
 {
+    int64_t type = arg_int(in, ARG_ITYPE);
     void (*apply)(struct job *, struct matrix, struct matrix) =
         type == 1 ? dense_solve : dense_multiply;
     struct matrix left = type == 1 ? l : matrix_adjoint(l);
@@ -100,10 +60,9 @@ static struct eigen decompose_pair(struct job *job, int64_t type, struct matrix 
 
     apply(job, left, c);
     apply(job, matrix_transpose(matrix_adjoint(left)), matrix_transpose(c));
-    dense_make_diagonal_real(job, c);
 
-    struct eigen eigen = decompose(job, matrix_shaped(c, SHAPE_LOWER), vectors);
-    if (!vectors)
+    struct eigen eigen = eigen_decompose(job, request(in), dense_hermitian_part(job, c), c);
+    if (!wants_vectors(in))
         return eigen;
     if (type == 3)
         dense_multiply(job, l, eigen.vectors);
@@ -133,8 +92,9 @@ static struct workspace workspace(const struct args *in)
 
 /* What all these routines share. `count` is the number of eigenvalues that is asked for. */
 static enum status decode_common(const struct args *in, bool valid, int64_t count,
-                                 struct cost *cost)
+                                 struct call *call)
 {
+    struct cost *cost = &call->cost;
     struct matrix a = contract_square(in, ARG_A);
     enum status status = contract_screen(in,
                                          valid && arg_flag_in(in, ARG_JOBZ, "NV") &&
@@ -157,6 +117,8 @@ static enum status decode_common(const struct args *in, bool valid, int64_t coun
         cost_add(cost, PHASE_CHOLESKY, a.type, cost_cube(a.rows) / 6);
         cost_add(cost, PHASE_REDUCE_PAIR, a.type, matrix_elements(a) * (double)(a.rows + z.cols));
     }
+    contract_needs(call, contract_whole_bytes(a) * (is_generalized(in) ? 4 : 2), SOLVER_SYEVD, a);
+    call->solver.vectors = wants_vectors(in);
     return STATUS_OK;
 }
 
@@ -166,13 +128,19 @@ static enum status decode(const struct args *in, struct call *call)
         !is_generalized(in) || (arg_int(in, ARG_ITYPE) >= 1 && arg_int(in, ARG_ITYPE) <= 3 &&
                                 matrix_valid(contract_square(in, ARG_B)));
 
-    return decode_common(in, valid, arg_int(in, ARG_N), &call->cost);
+    return decode_common(in, valid, arg_int(in, ARG_N), call);
+}
+
+static void commit_vectors(struct job *job, struct matrix vectors, struct matrix host)
+{
+    signs_fix(job, vectors, (struct matrix){0}, 0);
+    dense_commit(job, vectors, host);
 }
 
 static void run(struct job *job, const struct args *in)
 {
     struct matrix host_a = contract_square(in, ARG_A);
-    struct matrix a = upload_hermitian(job, in);
+    struct matrix a = upload_triangle(job, in);
     struct eigen eigen;
 
     if (wants_vectors(in))
@@ -183,16 +151,36 @@ static void run(struct job *job, const struct args *in)
 
         job_keep(job, host_b);
 
-        struct matrix l = cholesky_factor(job, b);
-        eigen = decompose_pair(job, arg_int(in, ARG_ITYPE), a, l, wants_vectors(in));
+        struct matrix l = cholesky_factor(job, b, host_b);
+        eigen = decompose_pair(job, in, a, l);
         cholesky_commit(job, l, host_b);
     } else {
-        eigen = decompose(job, a, wants_vectors(in));
+        eigen = decompose(job, in, a);
     }
     if (wants_vectors(in))
-        dense_commit(job, eigen.vectors, matrix_shaped(host_a, SHAPE_FULL));
-    dense_commit(job, eigen.values, contract_vector(in, ARG_W, eigen.values.type, a.rows));
+        commit_vectors(job, eigen.vectors, matrix_shaped(host_a, SHAPE_FULL));
+    if (job_ok(job))
+        contract_write_vector(in, ARG_W, eigen.values);
     contract_succeed(job, in, workspace(in));
+}
+
+static enum status glance(const struct args *in)
+{
+    return is_generalized(in) ? cholesky_glance(contract_square(in, ARG_B)) : STATUS_OK;
+}
+
+/* A matrix with NaN has no vectors to speak of, though LAPACK may report success. */
+static void normalize(const struct args *in)
+{
+    int64_t n = arg_int(in, ARG_N), found = arg_int_or(in, ARG_FOUND, n);
+    struct matrix values = contract_vector(in, ARG_W, type_real(in->type), found);
+    bool has_vectors = wants_vectors(in);
+
+    for (int64_t i = 0; i < found; i++)
+        has_vectors &= isfinite(value_at(values, i));
+    if (has_vectors)
+        signs_fix_on_host(arg_matrix(in, arg_has(in, ARG_Z) ? ARG_Z : ARG_A, n, found),
+                          (struct matrix){0}, 0);
 }
 
 static double bound(const struct args *in, enum arg_name name)
@@ -217,7 +205,7 @@ static enum status range_decode(const struct args *in, struct call *call)
         valid = valid && low >= 1 && low <= high && high <= n;
         count = valid ? high - low + 1 : 0;
     }
-    return decode_common(in, valid, count, &call->cost);
+    return decode_common(in, valid, count, call);
 }
 
 /* Which of the ascending eigenvalues are asked for. */
@@ -228,15 +216,14 @@ static struct range chosen(struct job *job, const struct args *in, struct matrix
     if (arg_flag(in, ARG_RANGE) == 'I')
         return (struct range){arg_int(in, ARG_IL) - 1, arg_int(in, ARG_IU)};
 
-    struct matrix host = dense_fetch(job, values);
     struct range range = {0, 0};
     if (!job_ok(job))
         return range;
 
     double noise = 16 * check_epsilon(in->type) *
-                   max_real(fabs(value_at(host, 0)), fabs(value_at(host, host.rows - 1)));
-    for (int64_t i = 0; i < host.rows; i++) {
-        double value = value_at(host, i);
+                   max_real(fabs(value_at(values, 0)), fabs(value_at(values, values.rows - 1)));
+    for (int64_t i = 0; i < values.rows; i++) {
+        double value = value_at(values, i);
 
         /* Rounding would decide the count, and z may have room only for the CPU's. */
         if (fabs(value - bound(in, ARG_VL)) <= noise || fabs(value - bound(in, ARG_VU)) <= noise)
@@ -250,21 +237,20 @@ static struct range chosen(struct job *job, const struct args *in, struct matrix
 static void range_run(struct job *job, const struct args *in)
 {
     int64_t n = arg_int(in, ARG_N);
-    struct matrix a = upload_hermitian(job, in);
+    struct matrix a = upload_triangle(job, in);
 
     if (wants_vectors(in) && arg_flag(in, ARG_RANGE) == 'A')
         job_expect(job, arg_matrix(in, ARG_Z, n, n));
 
-    struct eigen eigen = decompose(job, a, wants_vectors(in));
+    struct eigen eigen = decompose(job, in, a);
     struct range range = chosen(job, in, eigen.values);
     int64_t found = range_size(range);
 
     if (wants_vectors(in))
-        dense_commit(job, matrix_cols(eigen.vectors, range), arg_matrix(in, ARG_Z, n, found));
-    dense_commit(job, matrix_rows(eigen.values, range),
-                 contract_vector(in, ARG_W, eigen.values.type, found));
+        commit_vectors(job, matrix_cols(eigen.vectors, range), arg_matrix(in, ARG_Z, n, found));
     if (!job_ok(job))
         return;
+    contract_write_vector(in, ARG_W, matrix_rows(eigen.values, range));
     arg_set_int_at(in, ARG_FOUND, 0, found);
     /* LAPACK gives supports only when all vectors are asked for. Any row of these may be nonzero.
      */
@@ -275,5 +261,5 @@ static void range_run(struct job *job, const struct args *in)
     contract_succeed(job, in, workspace(in));
 }
 
-const struct family syev_family = {decode, run};
-const struct family syevr_family = {range_decode, range_run};
+const struct family syev_family = {decode, run, glance, normalize};
+const struct family syevr_family = {range_decode, range_run, .normalize = normalize};

@@ -54,6 +54,8 @@ static enum status decode(const struct args *in, struct call *call)
         cost_add(&call->cost, PHASE_SOLVE, a.type, uses * matrix_elements(a) * (double)b.cols);
     else
         cost_add(&call->cost, PHASE_INVERT, a.type, uses * cost_cube(a.rows) / 6);
+    contract_needs(call, contract_whole_bytes(a) * (b.cols > 0 ? 1 : 1 + uses) + matrix_bytes(b),
+                   SOLVER_NONE, a);
     return STATUS_OK;
 }
 
@@ -127,5 +129,5 @@ static void inverse_run(struct job *job, const struct args *in)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family triangular_solve_family = {decode, solve_run};
-const struct family triangular_inverse_family = {decode, inverse_run};
+const struct family triangular_solve_family = {decode, .run = solve_run};
+const struct family triangular_inverse_family = {decode, .run = inverse_run};

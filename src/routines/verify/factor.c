@@ -4,22 +4,6 @@
 
 #include "routines/lapack/dense.h"
 
-struct factor factor_adjoint(struct factor f)
-{
-    if (f.form >= FORM_DIAGONAL) {
-        f.adjoint = !f.adjoint;
-    } else if (f.form == FORM_PRODUCT) {
-        struct matrix left = matrix_adjoint(f.extra);
-
-        f.extra = matrix_adjoint(f.m);
-        f.m = left;
-        f.part = f.part == SHAPE_LOWER ? SHAPE_UPPER : SHAPE_LOWER;
-    } else {
-        f.m = matrix_adjoint(f.m);
-    }
-    return f;
-}
-
 struct matrix factor_view(struct factor f)
 {
     if (f.form == FORM_REFLECTORS)
@@ -106,7 +90,7 @@ static void add_diagonal(const struct factor *f, const struct entry *x, struct e
 
 static void exchange(const struct factor *f, int64_t j, struct entry *y)
 {
-    int64_t other = arg_int_at(f->in, ARG_IPIV, j) - 1;
+    int64_t other = factor_pivot(f, j);
     struct entry held = y[j];
 
     y[j] = y[other];

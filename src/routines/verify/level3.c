@@ -48,7 +48,7 @@ static bool overflows_early(const struct blas *call, struct matrix operand)
     double peak = factor_peak(operand);
     double limit = type_real(operand.type) == TYPE_S ? FLT_MAX : DBL_MAX;
 
-    return isfinite(peak) && peak * entry_magnitude(call->alpha) > limit;
+    return isfinite(peak) && peak * scalar_size(call->alpha) > limit;
 }
 
 bool result_level3_holds(const struct result *result, const struct blas *call,

@@ -5,22 +5,14 @@
 #include "routines/lapack/qr.h"
 #include "routines/verify/result.h"
 
-static struct matrix upper_part(struct matrix a)
+static struct pivots pivots_of(const struct args *in)
 {
-    return matrix_shaped(matrix_rows(a, dense_first(min_int(a.rows, a.cols))), SHAPE_UPPER);
+    return (struct pivots){arg_pointer(in, ARG_IPIV), in->int_bytes};
 }
 
-static struct term lu_product(const struct args *in, struct matrix a)
+static bool holds_elementwise(const struct probe *probe, struct identity identity)
 {
-    struct matrix l = matrix_cols(a, dense_first(min_int(a.rows, a.cols)));
-
-    return TERM({FORM_PIVOTS, a, .in = in}, factor_of(FORM_UNIT, matrix_shaped(l, SHAPE_LOWER)),
-                factor_plain(upper_part(a)));
-}
-
-static struct term cholesky_product(struct matrix t)
-{
-    return TERM(factor_plain(dense_lower(t)), factor_plain(matrix_adjoint(dense_lower(t))));
+    return probe_elementwise(probe, &identity);
 }
 
 static struct term triangle(const struct args *in, struct matrix t)
@@ -31,45 +23,23 @@ static struct term triangle(const struct args *in, struct matrix t)
 
 static bool is_lu(const struct result *result)
 {
-    struct matrix a = result->a.now;
-    int64_t count = min_int(a.rows, a.cols);
+    struct identity is =
+        identity_lu(factor_plain(result->a.before), result->a.now, pivots_of(result->in));
 
-    for (int64_t i = 0; i < count; i++) {
-        int64_t pivot = arg_int_at(result->in, ARG_IPIV, i);
-
-        if (pivot <= i || pivot > a.rows)
-            return false;
-    }
-    return probe_elementwise(&result->probe,
-                             &(struct identity){a.rows,
-                                                a.cols,
-                                                count,
-                                                TERM(factor_plain(result->a.before)),
-                                                {lu_product(result->in, a)}});
+    return factor_pivots_valid(is.right[0].factors) && probe_elementwise(&result->probe, &is);
 }
 
 bool result_is_cholesky(const struct probe *probe, struct operand a)
 {
-    int64_t n = a.now.rows;
-
-    return probe_elementwise(
-        probe, &(struct identity){
-                   n, n, n, TERM(factor_of(FORM_HERMITIAN, a.before)), {cholesky_product(a.now)}});
+    return holds_elementwise(probe, identity_cholesky(factor_of(FORM_HERMITIAN, a.before), a.now));
 }
 
-/* b = op(a) x, where a is a product of up to three factors. */
 static bool is_solution(const struct result *result, struct term a)
 {
-    struct matrix x = result->b.now;
     char op = (char)(arg_has(result->in, ARG_TRANSA) ? arg_flag(result->in, ARG_TRANSA) : 'N');
-    struct identity is = {x.rows, x.cols, 2 * x.rows, TERM(factor_plain(result->b.before)), {a}};
 
-    for (int i = 0; op != 'N' && i < 3; i++) {
-        is.right[0].factors[i] = factor_adjoint(a.factors[2 - i]);
-        is.right[0].factors[i].m.conj &= op == 'C';
-    }
-    is.right[0].factors[3] = factor_plain(x);
-    return probe_elementwise(&result->probe, &is);
+    return holds_elementwise(
+        &result->probe, identity_solution(factor_plain(result->b.before), op, a, result->b.now));
 }
 
 static bool is_one(const struct result *result, struct term product)
@@ -82,7 +52,7 @@ static bool is_one(const struct result *result, struct term product)
 /* An inverse has a small residual on one side only, and these are the sides that the GPU gives. */
 static bool is_lu_inverse(const struct result *result)
 {
-    struct term a = lu_product(result->in, result->a.before);
+    struct term a = term_lu(result->a.before, pivots_of(result->in));
 
     return is_one(result,
                   TERM(factor_plain(result->a.now), a.factors[0], a.factors[1], a.factors[2]));
@@ -139,11 +109,11 @@ static bool is_reflected(const struct result *result, double scale, struct matri
 /* As a' = r' q', where a wrong element of r stays within one row. */
 static bool is_qr(const struct result *result)
 {
-    struct matrix a = matrix_adjoint(result->a.before), r = upper_part(result->a.now);
-    struct factor q = reflectors(result->in, result->a.now, r.rows);
+    struct factor a = factor_plain(result->a.before);
+    struct matrix tau = contract_vector(result->in, ARG_TAU, a.m.type, min_int(a.m.rows, a.m.cols));
+    struct identity is = identity_adjoint(identity_qr(a, result->a.now, tau));
 
-    return is_reflected(result, probe_norm(&result->probe, factor_plain(a)), a,
-                        TERM(factor_plain(matrix_adjoint(r)), factor_adjoint(q)), a.cols);
+    return probe_normwise(&result->probe, probe_norm(&result->probe, is.left.factors[0]), &is);
 }
 
 static bool is_q(const struct result *result)
@@ -200,7 +170,7 @@ static bool gels_holds(const struct result *result)
 {
     struct matrix a = result->a.before;
     struct factor tall = factor_plain(qr_tall(a));
-    struct factor r = factor_plain(upper_part(qr_tall(result->a.now)));
+    struct factor r = factor_plain(factors_upper(qr_tall(result->a.now)));
     double norm = probe_norm(&result->probe, tall);
 
     return probe_normwise(&result->probe, norm * norm,
@@ -254,18 +224,18 @@ bool result_lapack_holds(const struct result *result, struct job *job)
     case ROUTINE_GETRF:
         return is_lu(result);
     case ROUTINE_GESV:
-        return is_lu(result) && is_solution(result, lu_product(in, a));
+        return is_lu(result) && is_solution(result, term_lu(a, pivots_of(in)));
     case ROUTINE_GETRS:
-        return is_solution(result, lu_product(in, a));
+        return is_solution(result, term_lu(a, pivots_of(in)));
     case ROUTINE_GETRI:
         return is_lu_inverse(result);
     case ROUTINE_POTRF:
         return result_is_cholesky(&result->probe, result->a);
     case ROUTINE_POSV:
         return result_is_cholesky(&result->probe, result->a) &&
-               is_solution(result, cholesky_product(a));
+               is_solution(result, term_cholesky(a));
     case ROUTINE_POTRS:
-        return is_solution(result, cholesky_product(a));
+        return is_solution(result, term_cholesky(a));
     case ROUTINE_POTRI:
         return is_cholesky_inverse(result);
     case ROUTINE_TRTRS:

@@ -80,7 +80,7 @@ static void add_term(const struct probe *probe, const struct term *term, bool ad
         if (adjoint)
             f = factor_adjoint(f);
         factor_apply(&f, x, y, probe->length);
-        allow_for_range(probe, entry_magnitude(term->times), x, y);
+        allow_for_range(probe, scalar_size(term->times), x, y);
         x = y;
     }
     for (int64_t i = 0; i < probe->length; i++)
@@ -105,7 +105,7 @@ static const struct entry *residual_of(const struct probe *probe, const struct i
 /* An error as a share of its size. Zero if anything is allowed, and infinite for a NaN. */
 static double share(const struct probe *probe, struct scalar error, double size)
 {
-    double ratio = entry_magnitude(error) / (size + underflow_size(probe));
+    double ratio = scalar_size(error) / (size + underflow_size(probe));
 
     if (!(size <= DBL_MAX))
         return 0;
@@ -137,7 +137,7 @@ static const struct entry *worst_row(const struct probe *probe, const struct ide
 
         row = error > worst ? i : row;
         worst = max_real(worst, error);
-        total += entry_magnitude(residual[i].value);
+        total += scalar_size(residual[i].value);
     }
     for (int i = -1; probe->all_finite && !isfinite(total) && i < IDENTITY_TERMS; i++) {
         if (!term_is_finite(i < 0 ? &identity->left : &identity->right[i]))
@@ -163,7 +163,7 @@ static double length_of(const struct entry *x, int64_t count)
     double peak = DBL_MIN, squares = 0;
 
     for (int64_t i = 0; i < count; i++)
-        peak = max_real(peak, entry_magnitude(x[i].value));
+        peak = max_real(peak, scalar_size(x[i].value));
     for (int64_t i = 0; i < count; i++)
         squares += scalar_square((struct scalar){x[i].value.re / peak, x[i].value.im / peak});
     return peak * sqrt(squares);

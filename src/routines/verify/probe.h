@@ -7,22 +7,7 @@
 
 #include "routines/verify/factor.h"
 
-enum { PROBE_VECTORS = 4, TERM_FACTORS = 4, IDENTITY_TERMS = 3 };
-
-/* A scalar times a product. With a scalar of zero, the factors are not read. */
-struct term {
-    struct scalar times;
-    struct factor factors[TERM_FACTORS];
-};
-
-#define TERM(...) ((struct term){SCALAR(1), {__VA_ARGS__}})
-#define TERM_ONE TERM({.form = FORM_NONE})
-
-/* left = the sum of `right`, on rows x cols, after sums of up to `depth` rounded terms. */
-struct identity {
-    int64_t rows, cols, depth;
-    struct term left, right[IDENTITY_TERMS];
-};
+enum { PROBE_VECTORS = 4 };
 
 struct probe {
     enum type type;

@@ -35,8 +35,7 @@ static bool has_trace(const struct result *result, struct matrix values, double 
         error.im += type_is_complex(values.type) ? value.im - diagonal.im : 0;
     }
     /* Rounding may move all values one way, and their magnitudes add up to at most root * norm. */
-    return entry_magnitude(error) <=
-           probe_tolerance(&result->probe, (int64_t)(4 * root)) * root * norm;
+    return scalar_size(error) <= probe_tolerance(&result->probe, (int64_t)(4 * root)) * root * norm;
 }
 
 /* Unitary transformations keep the Frobenius norm. */
@@ -56,8 +55,9 @@ static bool is_equal(const struct result *result, double scale, int64_t n, struc
 
 static bool is_orthonormal(const struct result *result, struct matrix q)
 {
-    return is_equal(result, 1, q.cols, TERM_ONE,
-                    TERM(factor_plain(matrix_adjoint(q)), factor_plain(q)));
+    struct identity is = identity_orthonormal(q);
+
+    return q.cols == 0 || probe_normwise(&result->probe, 1, &is);
 }
 
 /* a v = v w, as its adjoint, in which each row belongs to one eigenvalue. */
@@ -115,15 +115,12 @@ bool result_svd_holds(const struct result *result)
         return false;
 
     double norm = real_at(s.m, 0, 0);
-    if (u.cols > 0 && v.cols > 0)
-        return probe_normwise(
-            &result->probe, norm,
-            &(struct identity){a.m.rows,
-                               a.m.cols,
-                               result->probe.length,
-                               TERM(a),
-                               {TERM(factor_plain(matrix_cols(u, shared)), s,
-                                     factor_plain(matrix_adjoint(matrix_cols(v, shared))))}});
+    if (u.cols > 0 && v.cols > 0) {
+        struct identity is =
+            identity_spectral(a, matrix_cols(u, shared), s.m, matrix_cols(v, shared));
+
+        return probe_normwise(&result->probe, norm, &is);
+    }
     if (u.cols == 0 && v.cols == 0)
         return true;
 

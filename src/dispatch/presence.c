@@ -1,0 +1,28 @@
+#include "dispatch/presence.h"
+
+#include "dispatch/session.h"
+
+enum presence { UNKNOWN, NO_DEVICE_FILE, ABSENT, PRESENT };
+
+static enum presence ask_driver(void)
+{
+    struct session session;
+    enum status status = session_enter(&session, SESSION_FOR_WARMING);
+
+    if (status == STATUS_OK)
+        session_leave(&session);
+    return session_outlook(TYPE_D).rates || status != STATUS_NO_GPU ? PRESENT : ABSENT;
+}
+
+bool presence_of_gpu(bool would_gain)
+{
+    static _Atomic enum presence known;
+
+    if (known == UNKNOWN && !cuda_may_have_cards())
+        known = ABSENT;
+    if (known == UNKNOWN)
+        known = cuda_has_device_file() ? PRESENT : NO_DEVICE_FILE;
+    if (known == NO_DEVICE_FILE && (would_gain || session_outlook(TYPE_D).rates))
+        known = ask_driver();
+    return known == PRESENT;
+}

@@ -1,0 +1,183 @@
+#include "routines/lapack/residual.h"
+
+#include <math.h>
+
+#include "routines/lapack/check.h"
+#include "routines/lapack/dense.h"
+#include "routines/lapack/reflect.h"
+
+struct matrix residual_host_probes(struct job *job, enum type type, int64_t rows, int64_t count)
+{
+    struct matrix x = dense_host(job, type, rows, count);
+    double width = sqrt(12.0 / (double)count); /* uniform, with variance 1 / count */
+    int64_t elements = job_ok(job) ? rows * count : 0;
+    uint64_t state = 1;
+
+    for (int64_t i = 0; i < elements; i++)
+        scalar_store(type,
+                     SCALAR(((double)(int64_t)(random_next(&state) >> 11) * 0x1p-53 - 0.5) * width),
+                     x.data + i * type_bytes(type));
+    return x;
+}
+
+struct matrix residual_probes(struct job *job, enum type type, int64_t rows)
+{
+    return dense_upload(job, residual_host_probes(job, type, rows, RESIDUAL_PROBES));
+}
+
+/* A trapezoid is a triangle with a rectangle below it or beside it. */
+static struct matrix times_trapezoid(struct job *job, struct matrix t, bool unit, struct matrix x)
+{
+    struct range first = dense_first(min_int(t.rows, t.cols));
+    struct range below = {first.end, t.rows}, beside = {first.end, t.cols};
+    struct matrix y = job_matrix(job, t.type, t.rows, x.cols), top = matrix_rows(y, first);
+    struct matrix x_top = matrix_rows(x, first);
+
+    job_blas(job, &(struct blas){BLAS_TRMM, unit, SCALAR(1), .a = matrix_block(t, first, first),
+                                 .b = x_top, .c = top});
+    job_blas(job, &(struct blas){BLAS_GEMM, .alpha = SCALAR(1), .a = matrix_rows(t, below),
+                                 .b = x_top, .c = matrix_rows(y, below)});
+    if (range_size(beside) > 0)
+        job_blas(job, &(struct blas){BLAS_GEMM, .alpha = SCALAR(1), .beta = SCALAR(1),
+                                     .a = matrix_cols(t, beside), .b = matrix_rows(x, beside),
+                                     .c = top});
+    return y;
+}
+
+static struct matrix times_hermitian(struct job *job, struct matrix t, struct matrix x)
+{
+    struct matrix y = job_matrix(job, t.type, t.rows, x.cols);
+
+    job_blas(job, &(struct blas){type_is_complex(t.type) ? BLAS_HEMM : BLAS_SYMM,
+                                 .alpha = SCALAR(1), .a = t, .b = x, .c = y});
+    return y;
+}
+
+/* The product of the identity matrix and x, with as many rows of zeros below it as it takes. */
+static struct matrix padded(struct job *job, struct matrix x, int64_t rows)
+{
+    struct matrix y = (rows > x.rows ? dense_zero : job_matrix)(job, x.type, rows, x.cols);
+
+    job_copy(job, x, matrix_rows(y, dense_first(x.rows)));
+    return y;
+}
+
+static struct matrix exchanged(struct job *job, const struct factor *f, struct matrix x)
+{
+    struct matrix y = dense_fetch(job, x);
+    int64_t count = job_ok(job) ? min_int(f->m.rows, f->m.cols) : 0;
+
+    for (int64_t step = 0; step < count; step++) {
+        int64_t row = f->adjoint ? step : count - 1 - step, other = factor_pivot(f, row);
+
+        for (int64_t col = 0; col < y.cols; col++) {
+            struct scalar held = matrix_load(y, row, col);
+
+            matrix_store(y, row, col, matrix_load(y, other, col));
+            matrix_store(y, other, col, held);
+        }
+    }
+    return dense_upload(job, y);
+}
+
+static struct matrix times(struct job *job, const struct factor *f, struct matrix x)
+{
+    switch (f->form) {
+    case FORM_NONE:
+        return x;
+    case FORM_IMAGE:
+        return f->extra;
+    case FORM_HERMITIAN:
+        return times_hermitian(job, f->m, x);
+    case FORM_PIVOTS:
+        return exchanged(job, f, x);
+    case FORM_DIAGONAL:
+        x = padded(job, x, x.rows);
+        dense_scale_rows(job, f->m, x);
+        return x;
+    case FORM_REFLECTORS:
+        x = padded(job, x, f->m.rows);
+        reflect_checked(job, (struct reflectors){f->m, f->extra}, x);
+        return x;
+    default:
+        return f->m.shape == SHAPE_FULL ? dense_product(job, f->m, x)
+                                        : times_trapezoid(job, f->m, f->form == FORM_UNIT, x);
+    }
+}
+
+static struct matrix fetch_product(struct job *job, const struct term *term, struct matrix x)
+{
+    for (int i = TERM_FACTORS - 1; i >= 0; i--)
+        x = times(job, &term->factors[i], x);
+    return dense_fetch(job, x);
+}
+
+struct factor residual_image(struct job *job, struct factor a, struct matrix probes)
+{
+    return (struct factor){FORM_IMAGE, a.m, .extra = times(job, &a, probes)};
+}
+
+/* Long doubles hold the square of any double. */
+struct squares {
+    long double left, difference;
+};
+
+static struct squares sum_squares(struct job *job, struct matrix left, struct matrix right)
+{
+    enum type real = type_real(left.type);
+    int64_t bytes = job_ok(job) ? matrix_packed_bytes(left) : 0;
+    struct squares sums = {0};
+
+    for (int64_t at = 0; at < bytes; at += type_bytes(real)) {
+        long double value = scalar_load(real, left.data + at).re;
+        long double difference = value - scalar_load(real, right.data + at).re;
+
+        sums.left += value * value;
+        sums.difference += difference * difference;
+    }
+    return sums;
+}
+
+double residual_size(struct job *job, struct term term, struct matrix probes)
+{
+    int mark = job_mark(job);
+    struct matrix product = fetch_product(job, &term, probes);
+    long double squares = sum_squares(job, product, product).left;
+
+    job_release(job, mark);
+    return (double)sqrtl(squares);
+}
+
+double residual_of(struct job *job, struct identity identity, struct matrix probes, double scale)
+{
+    int mark = job_mark(job);
+    struct matrix right = fetch_product(job, &identity.right[0], probes);
+    struct squares sums = sum_squares(job, fetch_product(job, &identity.left, probes), right);
+    long double least = (long double)scale * scale;
+
+    job_release(job, mark);
+    if (sums.difference == 0)
+        return 0;
+    return (double)sqrtl(sums.difference / (sums.left > least ? sums.left : least));
+}
+
+void residual_check(struct job *job, double residual, double tolerance)
+{
+    if (!(residual <= tolerance))
+        job_check(job, isfinite(residual) ? STATUS_INACCURATE : STATUS_RANGE);
+}
+
+bool residual_is_spectral(struct job *job, struct factor a, struct matrix u, struct matrix values,
+                          struct matrix v)
+{
+    int mark = job_mark(job);
+    struct matrix probes = residual_probes(job, u.type, u.rows);
+    double tolerance = check_tolerance(u);
+    bool holds =
+        residual_of(job, identity_spectral(a, u, values, v), probes, 0) <= tolerance &&
+        residual_of(job, identity_orthonormal(u), probes, 0) <= tolerance &&
+        (v.data == u.data || residual_of(job, identity_orthonormal(v), probes, 0) <= tolerance);
+
+    job_release(job, mark);
+    return holds;
+}
