@@ -1,57 +1,43 @@
 #include "base/host.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/arith.h"
-
-static void read_text(const char *path, char *text, size_t size)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
-
-    text[max_int(length, 0)] = '\0';
-    if (file >= 0)
-        close(file);
-}
+#include "base/sysfile.h"
 
 double host_read_number(const char *path, double otherwise)
 {
     char text[32], *end;
 
-    read_text(path, text, sizeof text);
+    sysfile_read("", path, text, sizeof text);
     long long value = strtoll(text, &end, 10);
     return end == text ? otherwise : (double)value;
+}
+
+static void apply_quota(const char *folder, void *context)
+{
+    int64_t *cores = context;
+    char text[64], *end;
+
+    sysfile_read(folder, "cpu.max", text, sizeof text);
+
+    int64_t allowed_us = strtoll(text, &end, 10), period_us = strtoll(end, NULL, 10);
+    if (allowed_us > 0 && period_us > 0)
+        *cores = min_int(*cores, div_up(allowed_us, period_us));
 }
 
 /* The tightest quota from this process's cgroup up to the root, in cores. */
 static int64_t quota_cores(void)
 {
-    char groups[1024], path[1100], text[64], *end;
     double quota = host_read_number("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", -1);
     double period = host_read_number("/sys/fs/cgroup/cpu/cpu.cfs_period_us", -1);
     int64_t cores = quota > 0 && period > 0 ? div_up((int64_t)quota, (int64_t)period) : INT_MAX;
 
-    read_text("/proc/self/cgroup", groups, sizeof groups);
-    char *group = strstr(groups, "0::/");
-    if (!group)
-        return cores;
-    group += 3;
-    for (char *cut = group + strcspn(group, "\n"); cut; cut = strrchr(group, '/')) {
-        *cut = '\0';
-        snprintf(path, sizeof path, "/sys/fs/cgroup%s/cpu.max", group);
-        read_text(path, text, sizeof text);
-
-        int64_t allowed_us = strtoll(text, &end, 10), period_us = strtoll(end, NULL, 10);
-        if (allowed_us > 0 && period_us > 0)
-            cores = min_int(cores, div_up(allowed_us, period_us));
-    }
+    sysfile_walk_cgroups("", "", apply_quota, &cores);
     return cores;
 }
 
@@ -84,12 +70,13 @@ int host_cores(void)
     return cores;
 }
 
+/* -1 unless it could count the ranks on one machine, among which memory and cores are divided. */
 static int variable_number(const char *name)
 {
     const char *text = secure_getenv(name);
+    long number = text && *text >= '0' && *text <= '9' ? strtol(text, NULL, 10) : -1;
 
-    return text && *text >= '0' && *text <= '9' ? (int)min_int(strtol(text, NULL, 10), INT_MAX)
-                                                : -1;
+    return number <= 4096 ? (int)number : -1;
 }
 
 struct host_rank host_rank(void)

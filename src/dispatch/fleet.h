@@ -8,6 +8,7 @@
 struct member {
     struct device device;
     struct gpu_rates rates;
+    bool has_served; /* in a plan. Unlike `device.open`, this does not depend on `warm`'s thread. */
 };
 
 struct fleet {

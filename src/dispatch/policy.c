@@ -1,6 +1,7 @@
 #include "dispatch/policy.h"
 
 #include "base/host.h"
+#include "base/room.h"
 #include "dispatch/profile.h"
 #include "dispatch/report.h"
 
@@ -115,10 +116,44 @@ static enum status judge(const struct request *request, const struct call *call,
     return outlook.closed ?: judge_startup(request, outlook, outcome);
 }
 
+/* Whether CUDA's start fits into the host's memory beside the call's output. Of a LAPACK call only
+ * the output's size is known, but a job needs as much for its undo copy. */
+static bool has_room_to_start(const struct request *request, const struct call *call,
+                              const struct outcome *outcome)
+{
+    /* A look takes as long as a small call, so a refusal stands for this much of the CPU's work. */
+    static const int64_t REFUSAL_NS = 20000000;
+    static _Atomic int64_t refused_ns;
+
+    int64_t bytes = session_start_bytes();
+    struct room room = {0};
+
+    if (bytes == 0)
+        return true;
+    refused_ns -= (int64_t)(1e9 * outcome->cpu_estimate_s);
+    if (refused_ns > 0)
+        return false;
+
+    bool fits = (request->family->run ? room_claim(&room, (int64_t)call->cost.bytes_down)
+                                      : room_claim_output(&room, call->blas.c)) &&
+                room_claim(&room, bytes);
+    refused_ns = fits ? 0 : REFUSAL_NS;
+    return fits;
+}
+
 void policy_decide(const struct request *request, const struct call *call, struct outlook outlook,
                    struct outcome *outcome)
 {
     outcome->status = judge(request, call, outlook, outcome);
+
+    /* To learn that the card is too slow, a call need not wait until `warm` has opened it. */
+    if (outcome->status == STATUS_OK && !outlook.rates && settings_get()->warm)
+        outcome->status = judge(request, call, session_await_outlook(request->args.type), outcome);
+    if ((outcome->status == STATUS_OK || outcome->starts_cuda) &&
+        !has_room_to_start(request, call, outcome)) {
+        outcome->status = STATUS_NO_MEMORY;
+        outcome->starts_cuda = false;
+    }
 }
 
 void policy_note_missed(const struct request *request, const struct outcome *outcome)

@@ -13,7 +13,7 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 int __cxa_thread_atexit_impl(void (*handler)(void *), void *argument, void *library);
 
-static const int IDLE_RELEASE_S = 3, WARMING_PATIENCE_S = 20;
+static const int IDLE_RELEASE_S = 3, WARMING_PATIENCE_S = 20, LOOK_EVERY_US = 500;
 static const unsigned DEFAULT_FLOAT_CONTROL = 0x1f80; /* round to nearest, no traps */
 
 static struct {
@@ -21,14 +21,14 @@ static struct {
     pthread_cond_t used;
     struct fleet fleet;
     struct timespec release_at;
-    bool discovered, holds_memory, warned_of_failure;
+    bool holds_memory, warned_of_failure;
 
     /* The process that first came here. A child inherits neither CUDA nor threads nor a usable
      * lock, so it looks at this before anything else. */
     _Atomic pid_t owner;
     _Atomic enum status closed, closed_to[TYPE_COUNT];
     const struct gpu_rates *_Atomic best[TYPE_COUNT];
-    atomic_bool started, solver_started;
+    atomic_bool discovered, started, solver_started;
     _Atomic time_t warming_since;      /* 0 unless a thread of ours is starting CUDA */
     atomic_bool warms_behind, entered; /* the latter by a caller that came to compute */
 } gpu = {.lock = PTHREAD_MUTEX_INITIALIZER, .used = PTHREAD_COND_INITIALIZER};
@@ -42,24 +42,51 @@ bool session_is_inside(void)
 
 struct outlook session_outlook(enum type type)
 {
-    if (gpu.warms_behind && !gpu.entered && !inside)
-        return (struct outlook){0};
-    return (struct outlook){gpu.closed ?: gpu.closed_to[type], gpu.best[type], gpu.started,
-                            gpu.solver_started};
+    /* Read first, since the thread may begin at any moment. */
+    struct outlook outlook = {gpu.closed ?: gpu.closed_to[type], gpu.best[type], gpu.started,
+                              gpu.solver_started};
+
+    return gpu.warms_behind && !gpu.entered && !inside ? (struct outlook){0} : outlook;
 }
 
 /* A thread that starts CUDA needs the dynamic linker's lock, which a caller in a library's
  * constructor holds. So nobody waits for that thread for ever. */
+static bool warming_is_stuck(void)
+{
+    time_t since = gpu.warming_since;
+
+    return since && time(NULL) > since + WARMING_PATIENCE_S;
+}
+
 static bool lock_unless_stuck(void)
 {
     for (int busy = pthread_mutex_trylock(&gpu.lock); busy;) {
-        time_t since = gpu.warming_since, now = time(NULL);
-
-        if (since && now > since + WARMING_PATIENCE_S)
+        if (warming_is_stuck())
             return false;
-        busy = pthread_mutex_timedlock(&gpu.lock, &(struct timespec){.tv_sec = now + 2});
+        busy = pthread_mutex_timedlock(&gpu.lock, &(struct timespec){.tv_sec = time(NULL) + 2});
     }
     return true;
+}
+
+struct outlook session_await_outlook(enum type type)
+{
+    int cancel;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+    while (gpu.warming_since && !gpu.discovered && gpu.owner == getpid() && !warming_is_stuck())
+        usleep(LOOK_EVERY_US);
+    pthread_setcancelstate(cancel, NULL);
+    if (gpu.discovered)
+        gpu.entered = true;
+    return session_outlook(type);
+}
+
+int64_t session_start_bytes(void)
+{
+    /* A start that is under way has had its room. */
+    if (gpu.started || gpu.warming_since)
+        return 0;
+    return (gpu.discovered ? 0 : DRIVER_HOST_BYTES) + CARD_HOST_BYTES;
 }
 
 /* CUDA is torn down at exit, so wait for the call in flight and send later ones to the CPU. */
@@ -157,11 +184,11 @@ static void claim_for_process(void)
         gpu.closed = STATUS_FORKED;
 }
 
-static void restore_thread(const struct session *session)
+static void restore_thread(struct session *session)
 {
     _mm_setcsr(session->float_control);
     pthread_setcancelstate(session->cancel_state, NULL);
-    pthread_sigmask(SIG_SETMASK, &session->signals, NULL);
+    signals_resume(&session->signals);
 }
 
 enum status session_enter(struct session *session, enum session_purpose purpose)
@@ -175,7 +202,7 @@ enum status session_enter(struct session *session, enum session_purpose purpose)
         return status;
 
     *session = (struct session){.fleet = &gpu.fleet, .float_control = _mm_getcsr()};
-    thread_block_signals(&session->signals);
+    signals_defer(&session->signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &session->cancel_state);
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);
     if (purpose != SESSION_FOR_COMPUTING) {
@@ -272,8 +299,11 @@ void session_recover(struct member *const *members, int count, enum status statu
 enum status session_run_job(struct member *member,
                             void (*body)(struct job *job, const void *context), const void *context)
 {
-    enum status status = session_use(member) ?: job_run(&member->device, body, context);
+    enum status status = device_admit(&member->device, (struct matrix){0});
 
+    if (status != STATUS_OK)
+        return status;
+    status = session_use(member) ?: job_run(&member->device, body, context);
     if (status != STATUS_OK)
         session_recover(&member, 1, status);
     return status;
@@ -297,6 +327,9 @@ void session_warm(void)
     struct session session;
     struct member *ranked[GPUS_MAX];
 
+    if (!room_claim(&(struct room){0}, session_start_bytes()))
+        return;
+    gpu.warms_behind = true;
     gpu.warming_since = time(NULL);
     if (session_enter(&session, SESSION_FOR_WARMING) == STATUS_OK) {
         /* A program that exits meanwhile waits for this thread, which therefore stops when it can.

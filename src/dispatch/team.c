@@ -95,7 +95,7 @@ static int choose_size(struct team *team, const struct fleet *fleet, const struc
                              ? plan_simulate_s(&team->plan, model_host_bytes_s(fleet->copy_threads))
                              : __builtin_inf();
 
-        closed += size > 1 && !team->members[size - 1]->device.open;
+        closed += size > 1 && !team->members[size - 1]->has_served;
         if (seconds < WORTH_A_CARD * best_s) {
             best_s = seconds;
             best = size;
@@ -119,12 +119,18 @@ static enum status open_members(struct team *team, const struct blas *call, int 
 {
     for (int i = 0; i < cards; i++) {
         struct lane_traits *traits = &team->plan.lanes[i].traits;
-        enum status status = session_use(team->members[i]);
+        enum status status = device_admit(&team->members[i]->device, call->c);
 
+        if (status != STATUS_OK) {
+            traits->memory_bytes = 0; /* so that this is the member to be dismissed */
+            return status;
+        }
+        status = session_use(team->members[i]);
         if (status != STATUS_OK) {
             session_recover(&team->members[i], 1, status);
             return status;
         }
+        team->members[i]->has_served = true;
         if (traits->tensor_flops > 0 && !device_kernels(&team->members[i]->device)->split)
             traits->tensor_flops = 0;
         traits->has_kernels =

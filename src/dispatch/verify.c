@@ -1,11 +1,13 @@
 #include "dispatch/verify.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xmmintrin.h>
 
 #include "base/log.h"
 #include "base/names.h"
+#include "base/room.h"
 #include "pipeline/job.h"
 
 /* Between two views that differ in their address and leading dimension alone. */
@@ -26,41 +28,35 @@ static bool is_kept(const struct operand *operand)
     return operand->before.data != operand->now.data;
 }
 
-static bool keep(struct operand *operand)
+static void put_back(const struct operand *operand)
 {
-    if (matrix_is_empty(operand->now))
-        return true;
-
-    void *copy = malloc((size_t)matrix_packed_bytes(operand->now));
-    if (!copy)
-        return false;
-    operand->before = matrix_packed(operand->now, copy);
-    copy_shape(operand->now, operand->before);
-    return true;
-}
-
-static void let_go(const struct operand *operand, bool put_back)
-{
-    if (!is_kept(operand))
-        return;
-    if (put_back)
+    if (is_kept(operand))
         copy_shape(operand->before, operand->now);
-    free(operand->before.data);
 }
 
 static bool conclude(const struct result *result, bool holds)
 {
-    let_go(&result->a, !holds);
-    let_go(&result->b, !holds);
-    free(result->probe.vectors);
-    if (!holds)
-        log_warn("verify: the GPU's result of %c%s is wrong, so the CPU computes it again",
-                 type_letter(result->in->type), routine_name(result->in->routine));
-    return holds;
+    if (holds)
+        return true;
+    put_back(&result->a);
+    put_back(&result->b);
+    log_warn("verify: the GPU's result of %c%s is wrong, so the CPU computes it again",
+             type_letter(result->in->type), routine_name(result->in->routine));
+    return false;
 }
 
-/* Without the memory to check it, a call does not go to the GPU. */
-static enum status prepare(struct result *result, bool keeps_a, bool keeps_b)
+static int64_t vector_bytes(const struct probe *probe)
+{
+    return probe->length * PROBE_VECTORS * (int64_t)sizeof(struct entry);
+}
+
+static int64_t kept_bytes(const struct operand *operand, bool keeps)
+{
+    return keeps && !matrix_is_empty(operand->now) ? matrix_packed_bytes(operand->now) : 0;
+}
+
+/* Returns the size of the one block that `prepare` needs. */
+static int64_t measure(struct result *result, bool keeps_a, bool keeps_b)
 {
     static const enum arg_name dimensions[] = {ARG_M, ARG_N, ARG_K, ARG_NRHS};
     struct probe *probe = &result->probe;
@@ -69,19 +65,43 @@ static enum status prepare(struct result *result, bool keeps_a, bool keeps_b)
     probe->length = 1;
     for (int i = 0; i < COUNT_OF(dimensions); i++)
         probe->length = max_int(probe->length, arg_int_or(result->in, dimensions[i], 0));
-    probe->vectors = calloc((size_t)probe->length, PROBE_VECTORS * sizeof(struct entry));
-    result->a.before = result->a.now;
-    result->b.before = result->b.now;
-    if (probe->vectors && (!keeps_a || keep(&result->a)) && (!keeps_b || keep(&result->b)))
-        return STATUS_OK;
-    conclude(result, true);
-    return STATUS_NO_MEMORY;
+    return vector_bytes(probe) + kept_bytes(&result->a, keeps_a) + kept_bytes(&result->b, keeps_b);
 }
 
+/* Returns the memory after the copy. */
+static char *keep(struct operand *operand, bool keeps, char *memory)
+{
+    int64_t bytes = kept_bytes(operand, keeps);
+
+    operand->before = bytes > 0 ? matrix_packed(operand->now, memory) : operand->now;
+    if (bytes > 0)
+        copy_shape(operand->now, operand->before);
+    return memory + bytes;
+}
+
+static void prepare(struct result *result, bool keeps_a, bool keeps_b, char *memory)
+{
+    result->probe.vectors = memset(memory, 0, (size_t)vector_bytes(&result->probe));
+    keep(&result->b, keeps_b, keep(&result->a, keeps_a, memory + vector_bytes(&result->probe)));
+}
+
+/* Without the memory to check it, a call does not go to the GPU. */
 enum status verify_begin(struct result *result, const struct args *in, const struct blas *call)
 {
+    /* Of all threads that are here. The machine does not show a copy until it has been made. */
+    static _Atomic int64_t unwritten_bytes;
+
     *result = (struct result){.in = in, .b.now = call->c};
-    return prepare(result, false, blas_reads_c(call));
+
+    struct room room = {0};
+    int64_t bytes = measure(result, false, blas_reads_c(call));
+    int64_t all = atomic_fetch_add(&unwritten_bytes, bytes) + bytes;
+    char *memory =
+        room_claim_output(&room, call->c) && room_claim(&room, all) ? malloc((size_t)bytes) : NULL;
+    if (memory)
+        prepare(result, false, blas_reads_c(call), memory);
+    unwritten_bytes -= bytes;
+    return memory ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
 bool verify_end(struct result *result, const struct blas *call, bool is_done,
@@ -94,16 +114,20 @@ bool verify_end(struct result *result, const struct blas *call, bool is_done,
 
     bool holds = !is_done || result_level3_holds(result, call, cpu);
     _mm_setcsr(float_control);
-    return conclude(result, holds);
+    conclude(result, holds);
+    free(result->probe.vectors);
+    return holds;
 }
 
 void verify_run(struct job *job, const struct family *family, const struct args *in)
 {
     struct result result = {.in = in, .probe.all_finite = true};
     bool writes_a = result_lapack_operands(&result);
+    char *memory = job_host_memory(job, measure(&result, writes_a, true));
 
-    if (!job_check(job, prepare(&result, writes_a, true)))
+    if (!memory)
         return;
+    prepare(&result, writes_a, true, memory);
     family->run(job, in);
 
     bool holds = !job_ok(job) || result_lapack_holds(&result, job);

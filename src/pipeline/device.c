@@ -81,6 +81,15 @@ static void forget_if_reset(struct device *device)
                               .host_memory = device->host_memory};
 }
 
+enum status device_admit(const struct device *device, struct matrix output)
+{
+    struct room room = {0};
+
+    return device->open || (room_claim_output(&room, output) && room_claim(&room, CARD_HOST_BYTES))
+               ? STATUS_OK
+               : STATUS_NO_MEMORY;
+}
+
 enum status device_use(struct device *device)
 {
     forget_if_reset(device);

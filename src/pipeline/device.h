@@ -8,6 +8,10 @@
 
 enum { RING_SLOTS = 8, STEP_EVENTS = 256 };
 
+/* What stays in the host's memory of starting the driver, and of opening a card with cuBLAS and its
+ * pinned slots. Every claim leaves room for cuSOLVER. */
+enum { DRIVER_HOST_BYTES = 100 * MIB, CARD_HOST_BYTES = 350 * MIB };
+
 /* A piece on its way through pinned memory. */
 struct slot {
     char *memory;
@@ -46,6 +50,10 @@ struct device {
     struct pool memory, host_memory;
     int64_t budget_bytes; /* for a plan, and the blocks that are kept beside it */
 };
+
+/* STATUS_NO_MEMORY if the card is not open, and the host has no room for that beside `output`,
+ * which may be empty. The card is left untouched, so a later call may try again. */
+enum status device_admit(const struct device *device, struct matrix output);
 
 /* Makes the card's context current, and sets up whatever is not there yet. */
 enum status device_use(struct device *device);

@@ -9,16 +9,20 @@
 /* A block serves requests down to this fraction of its size. */
 enum { SLACK = 4, SMALL_BYTES = 64 * 1024 };
 
+static void drop(struct pool *pool, struct pool_block *block)
+{
+    pool->give(block->memory, block->bytes);
+    pool->held_bytes -= block->bytes;
+    *block = pool->blocks[--pool->count];
+}
+
 static void drop_unused(struct pool *pool, int64_t from_bytes, int64_t below_bytes)
 {
     for (int i = pool->count - 1; i >= 0; i--) {
-        struct pool_block block = pool->blocks[i];
+        struct pool_block *block = &pool->blocks[i];
 
-        if (block.in_use || block.bytes < from_bytes || block.bytes >= below_bytes)
-            continue;
-        pool->give(block.memory, block.bytes);
-        pool->held_bytes -= block.bytes;
-        pool->blocks[i] = pool->blocks[--pool->count];
+        if (!block->in_use && block->bytes >= from_bytes && block->bytes < below_bytes)
+            drop(pool, block);
     }
 }
 
@@ -27,20 +31,47 @@ void pool_trim(struct pool *pool)
     drop_unused(pool, 0, INT64_MAX);
 }
 
+/* Lending a block and claiming it again take system calls, which only large blocks are worth. */
+static void lend_excess(struct pool *pool)
+{
+    for (;;) {
+        struct pool_block *largest = NULL;
+        int64_t resident_bytes = 0;
+
+        for (struct pool_block *block = pool->blocks; block < pool->blocks + pool->count; block++) {
+            if (block->is_lent)
+                continue;
+            resident_bytes += block->bytes;
+            if (!largest || block->bytes > largest->bytes)
+                largest = block;
+        }
+        if (resident_bytes <= POOL_RESIDENT_BYTES)
+            return;
+        largest->is_lent = madvise(largest->memory, (size_t)largest->bytes, MADV_FREE) == 0;
+        if (!largest->is_lent) /* as in a program that locks its memory */
+            drop(pool, largest);
+    }
+}
+
 void pool_recycle(struct pool *pool)
 {
     for (int i = 0; i < pool->count; i++)
         pool->blocks[i].in_use = false;
+    pool->room = (struct room){0};
+    if (pool->is_on_host)
+        lend_excess(pool);
 }
 
 static enum status grow(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory)
 {
-    if (pool->count == POOL_BLOCKS || bytes > limit_bytes - pool->held_bytes)
+    if (pool->count == POOL_BLOCKS || bytes > limit_bytes - pool->held_bytes ||
+        (pool->is_on_host && !room_claim(&pool->room, bytes)))
         return STATUS_NO_MEMORY;
 
     enum status status = pool->take(bytes, memory);
     if (status == STATUS_OK) {
-        pool->blocks[pool->count++] = (struct pool_block){*memory, bytes, true};
+        pool->blocks[pool->count++] =
+            (struct pool_block){.memory = *memory, .bytes = bytes, .in_use = true};
         pool->held_bytes += bytes;
     }
     return status;
@@ -58,7 +89,10 @@ enum status pool_take(struct pool *pool, int64_t bytes, int64_t limit_bytes, voi
             best = block;
     }
     if (best) {
+        if (best->is_lent && !room_claim(&pool->room, bytes))
+            return STATUS_NO_MEMORY;
         best->in_use = true;
+        best->is_lent = false;
         *memory = best->memory;
         return STATUS_OK;
     }
@@ -103,7 +137,8 @@ static void give_device(void *memory, int64_t bytes)
 
 struct pool pool_of_host_memory(void)
 {
-    return (struct pool){.take = take_host, .give = give_host, .cap_bytes = INT64_MAX};
+    return (struct pool){
+        .take = take_host, .give = give_host, .cap_bytes = INT64_MAX, .is_on_host = true};
 }
 
 struct pool pool_of_device_memory(int64_t cap_bytes)

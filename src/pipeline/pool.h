@@ -5,27 +5,32 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/room.h"
 #include "base/status.h"
 
-enum { POOL_BLOCKS = 128 };
+enum { POOL_BLOCKS = 128, POOL_RESIDENT_BYTES = 32 * MIB };
 
 struct pool {
     enum status (*take)(int64_t bytes, void **memory);
     void (*give)(void *memory, int64_t bytes);
     int64_t cap_bytes, held_bytes;
+    bool is_on_host;
+    struct room room; /* on the host: the claims since pool_recycle */
     int count;
     struct pool_block {
         void *memory;
         int64_t bytes;
         bool in_use;
+        bool is_lent; /* the kernel may take its pages, and counts them as free */
     } blocks[POOL_BLOCKS];
 };
 
 /* The memory is the caller's until pool_recycle. The pool does not grow beyond `limit_bytes`, which
- * is at most its cap. */
+ * is at most its cap, nor beyond the room in the host's memory. */
 enum status pool_take(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory);
 
-/* Makes every block available again. */
+/* Makes every block available again. Of a host pool's, all but POOL_RESIDENT_BYTES are lent to the
+ * kernel, so that they are never in the way of the program's next allocation. */
 void pool_recycle(struct pool *pool);
 
 /* Gives back every block that is not in use. */

@@ -1,4 +1,5 @@
 /* What every call passes through: the lock, the life of the process, and failure on demand. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -70,11 +71,23 @@ static bool due_to_fail(const char *name)
            (machine->counted_calls > machine->fail_at && machine->fail_mode == FAIL_ONWARD);
 }
 
+static void hold(const char *name)
+{
+    const char *text = getenv("STANDIN_HOLD");
+
+    if (!text || !strstr(name, text))
+        return;
+    close(open("held", O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    while (access("go", F_OK) != 0)
+        usleep(1000);
+}
+
 /* A sticky failure of a call that names no device loses them all. */
 static CUresult outcome(const char *name, CUcontext device, CUresult error)
 {
     struct machine *machine = &standin_machine;
 
+    hold(name);
     if (due_to_fail(name)) {
         machine->failures++;
         if (machine->fail_mode != FAIL_STICKY)

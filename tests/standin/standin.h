@@ -12,6 +12,8 @@
  *   STANDIN_SEED       the order of queued work
  *   STANDIN_DRIVER     the driver's version, 13000 by default
  *   STANDIN_START_MS   how long cuInit takes; an exit meanwhile is misuse
+ *   STANDIN_HOLD       a call whose name contains this text creates the file `held` in the working
+ *                      directory, and waits until there is a file `go`
  *   STANDIN_FAIL       fail the Nth call that can fail, counted from 1
  *   STANDIN_FAIL_IN    count only the calls whose name contains this text
  *   STANDIN_FAIL_MODE  `once` (the default); `onward`, every counted call from the Nth; or

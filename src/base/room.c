@@ -1,0 +1,164 @@
+#include "base/room.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/host.h"
+#include "base/sysfile.h"
+
+enum { PAGE_BYTES = 4096, PAGES_A_READ = 512 };
+
+/* For cuSOLVER and other kernels, which CUDA loads at their first use in the middle of any call,
+ * and for the CPU library's buffers. */
+static const int64_t SPARED_BYTES = 200 * MIB;
+
+/* To send back more than this takes far longer than a look at the machine. */
+static const int64_t SMALL_OUTPUT_BYTES = 32 * MIB;
+
+/* Version 1 gives a number near 2^63 for a limit that is not set. */
+static const int64_t NO_LIMIT = (int64_t)1 << 60;
+
+static const struct hierarchy {
+    const char *controller;
+    struct {
+        const char *limit, *usage;
+    } files[2];
+    const char *cached[2], *unwritten[2]; /* keys of memory.stat */
+} hierarchies[] = {
+    /* Beyond memory.high a process lives, but is throttled almost to a halt. */
+    {"",
+     {{"memory.max", "memory.current"}, {"memory.high", "memory.current"}},
+     {"active_file ", "inactive_file "},
+     {"file_dirty ", "file_writeback "}},
+    {"memory",
+     {{"memory.limit_in_bytes", "memory.usage_in_bytes"},
+      {"memory.memsw.limit_in_bytes", "memory.memsw.usage_in_bytes"}},
+     {"total_active_file ", "total_inactive_file "},
+     {"total_dirty ", "total_writeback "}},
+};
+
+struct search {
+    const struct hierarchy *hierarchy;
+    int64_t least_bytes;
+};
+
+static int64_t read_bytes(const char *folder, const char *name, int64_t otherwise)
+{
+    char text[32];
+
+    sysfile_read(folder, name, text, sizeof text);
+    return sysfile_field(text, "", 10, otherwise);
+}
+
+static int64_t clean_cache_bytes(const char *folder, const struct hierarchy *hierarchy)
+{
+    char text[4096];
+    int64_t bytes = 0;
+
+    sysfile_read(folder, "memory.stat", text, sizeof text);
+    for (int i = 0; i < COUNT_OF(hierarchy->cached); i++)
+        bytes += sysfile_field(text, hierarchy->cached[i], 10, 0) -
+                 sysfile_field(text, hierarchy->unwritten[i], 10, 0);
+    return max_int(bytes, 0);
+}
+
+static void look_at_cgroup(const char *folder, void *context)
+{
+    struct search *search = context;
+    const struct hierarchy *hierarchy = search->hierarchy;
+    int64_t left = NO_LIMIT;
+
+    for (int i = 0; i < COUNT_OF(hierarchy->files); i++) {
+        int64_t limit = read_bytes(folder, hierarchy->files[i].limit, NO_LIMIT);
+
+        if (limit < NO_LIMIT)
+            left = min_int(left, limit - read_bytes(folder, hierarchy->files[i].usage, 0));
+    }
+    if (left < search->least_bytes)
+        search->least_bytes =
+            min_int(search->least_bytes, left + clean_cache_bytes(folder, hierarchy));
+}
+
+int64_t room_free_bytes(const char *root)
+{
+    char text[256];
+
+    sysfile_read(root, "/proc/meminfo", text, sizeof text);
+
+    struct search search = {.least_bytes =
+                                sysfile_field(text, "MemAvailable:", 10, NO_LIMIT / KIB) * KIB};
+    for (int i = 0; i < COUNT_OF(hierarchies); i++) {
+        search.hierarchy = &hierarchies[i];
+        sysfile_walk_cgroups(root, hierarchies[i].controller, look_at_cgroup, &search);
+    }
+    return max_int(search.least_bytes, 0);
+}
+
+/* The other ranks see the same free memory at the same moment. A sixteenth is left because the
+ * kernel's figures are estimates. */
+static int64_t left_bytes(struct room *room)
+{
+    int cancel;
+
+    if (!room->is_measured) {
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+        room->usable_bytes = room_free_bytes("") / host_rank().count / 16 * 15 - SPARED_BYTES;
+        room->is_measured = true;
+        pthread_setcancelstate(cancel, NULL);
+    }
+    return room->usable_bytes - room->claimed_bytes;
+}
+
+bool room_claim(struct room *room, int64_t bytes)
+{
+    bool fits = bytes <= left_bytes(room);
+
+    if (fits)
+        room->claimed_bytes += bytes;
+    return fits;
+}
+
+/* The bytes from `begin` on that can be written without a new page. mincore would not do: it also
+ * counts the zero page that a read has mapped, and pages that are shared with a forked child. */
+static int64_t own_bytes(const char *begin, int64_t bytes)
+{
+    const uint64_t present = 1ULL << 63, of_file = 1ULL << 61, exclusive = 1ULL << 56;
+    uint64_t entries[PAGES_A_READ];
+    struct range pages = {div_up((intptr_t)begin, PAGE_BYTES),
+                          (intptr_t)(begin + bytes) / PAGE_BYTES};
+    int64_t own = 0;
+    int cancel;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+
+    int file = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    for (int64_t page = pages.begin; page < pages.end && file >= 0; page += PAGES_A_READ) {
+        size_t count = (size_t)range_size(range_from(pages, page, PAGES_A_READ));
+        ssize_t got = pread(file, entries, count * sizeof *entries, page * (off_t)sizeof *entries);
+
+        for (ssize_t i = 0; i < got / (ssize_t)sizeof *entries; i++)
+            own += (entries[i] & (present | of_file | exclusive)) == (present | exclusive);
+    }
+    if (file >= 0)
+        close(file);
+    pthread_setcancelstate(cancel, NULL);
+    return own * PAGE_BYTES;
+}
+
+bool room_claim_output(struct room *room, struct matrix output)
+{
+    struct matrix m = matrix_storage(output);
+
+    if (matrix_is_empty(m))
+        return true;
+
+    /* With huge pages, the padding between the columns comes too. */
+    int64_t span = ((m.cols - 1) * m.ld + m.rows) * type_bytes(m.type);
+    if (matrix_packed_bytes(m) <= SMALL_OUTPUT_BYTES) {
+        room->claimed_bytes += min_int(span, SMALL_OUTPUT_BYTES);
+        return true;
+    }
+    /* Counting pages takes milliseconds for each GiB, which only a tight fit is worth. */
+    return room_claim(room, span <= left_bytes(room) / 4 ? span : span - own_bytes(m.data, span));
+}
