@@ -80,6 +80,12 @@ def test_an_undo_copy_that_does_not_fit_sends_the_call_to_the_cpu(limited, verif
     assert limited(STARTED + code, verify=verify) == ["route", "no_memory", "route"]
 
 
+@pytest.mark.parametrize(("fill", "reason"), [("ones", "route"), ("zeros", "no_memory")])
+def test_an_undo_copy_leaves_room_for_the_untouched_output(limited, fill, reason):
+    code = f"b = np.{fill}((16, 1 << 21), order='F'); ballast = leave(720); solve(b)"
+    assert limited(STARTED + code) == ["route", reason]
+
+
 def test_a_copy_for_verify_that_does_not_fit_sends_the_call_to_the_cpu(limited):
     code = "c = np.ones((6000, 6000), order='F'); ballast = leave(200); multiply(c)"
     assert limited(STARTED + code, verify="on", gpu_memory="32M") == ["route", "no_memory"]

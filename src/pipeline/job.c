@@ -117,10 +117,13 @@ static struct chore *add_chore(struct job *job, struct matrix host)
 {
     struct job_private *self = job->private;
 
-    if (matrix_is_empty(host) ||
-        !job_check(job, self->chore_count < MAX_CHORES ? STATUS_OK : STATUS_NO_MEMORY))
+    if (matrix_is_empty(host) || !job_ok(job))
         return NULL;
-    return &self->chores[self->chore_count++];
+
+    bool fits =
+        self->chore_count < MAX_CHORES && room_claim_output(&self->device->host_memory.room, host);
+    return job_check(job, fits ? STATUS_OK : STATUS_NO_MEMORY) ? &self->chores[self->chore_count++]
+                                                               : NULL;
 }
 
 void job_keep(struct job *job, struct matrix host)
