@@ -1,4 +1,4 @@
-"""Finding and reading the config file, as `liftblas config` shows it."""
+"""Finding and reading the config files, as `liftblas config` shows it."""
 
 import os
 import re
@@ -47,27 +47,78 @@ def test_each_value_has_its_source(show, run):
     assert "route.dgemm" not in rows
 
 
-def test_only_the_first_file_found_is_read(show, run):
-    write(run.home / ".config/liftblas/liftblas.conf", "tile = 6\nverify = on")
+def users_file(run, text):
+    return write(run.home / ".config/liftblas/liftblas.conf", text)
+
+
+def test_a_key_that_the_nearer_file_lacks_comes_from_the_next(show, run):
+    users = users_file(run, "gpus = 1\ngpu_memory = 2G\n")
+    local = write(run.cwd / "nvblas.conf", "NVBLAS_TILE_DIM 2048\n")
+    result = show()
+    assert re.findall(r"# config file: (\S+)", result.stdout) == [str(local), str(users)]
+    assert f"# {local}:1: NVBLAS_TILE_DIM is accepted" in result.stdout
+    assert table(result)["gpus"] == ("1", f"{users}:1")
+    assert table(result)["gpu_memory"] == ("2G", f"{users}:2")
+
+
+def test_the_nearer_file_wins(show, run):
+    users = users_file(run, "tile = 4\nthreads = 4\ngpus = 4")
+    local = write(run.cwd / "nvblas.conf", "tile = 3\nthreads = 3\nverify = on")
+    theirs = write(run.home / "theirs", "tile = 2\nthreads = 2")
+    ours = write(run.home / "ours", "tile = 1")
+
+    def sources(*flags, **variables):
+        rows = table(show(*flags, **variables))
+        return [rows[key][1] for key in ("tile", "threads", "gpus", "verify")]
+
+    below = [f"{local}:2", f"{users}:3", f"{local}:3"]
+    assert sources() == [f"{local}:1", *below]
+    assert sources(config=ours) == sources("--config", ours, config=theirs) == [f"{ours}:1", *below]
+    both = sources(config=ours, NVBLAS_CONFIG_FILE=theirs)
+    assert both == [f"{ours}:1", f"{theirs}:2", f"{users}:3", "default"]
+
+
+def test_a_nearer_file_wins_even_with_a_wider_key_or_a_default(show, run):
+    users_file(run, "route.dgemm = gpu\nmin_size = 9\ngpu_memory = 2G")
+    near = write(run.home / "c", "route = cpu\nmin_size.gemm = 5\ngpu_memory = auto")
+    expected = {"route": "cpu", "min_size": "9", "min_size.gemm": "5", "gpu_memory": "auto"}
+    assert changed(show(config=near)) == expected
+
+
+def test_any_file_overrules_what_an_nvblas_keyword_implies(show, run):
+    users_file(run, "device_pointers = off")
+    write(run.cwd / "nvblas.conf", "NVBLAS_TILE_DIM 2048")
+    assert changed(show()) == {"device_pointers": "off"}
+
+
+def test_the_null_device_ends_the_list(show, run):
+    users_file(run, "threads = 2")
+    write(run.cwd / "nvblas.conf", "nonsense")
+    named = write(run.home / "c", "tile = 1")
+    assert changed(show("--config", os.devnull)) == {}
+    assert changed(show(config=os.devnull, NVBLAS_CONFIG_FILE=named)) == {}
+    assert changed(show(config=named, NVBLAS_CONFIG_FILE=os.devnull)) == {"tile": "1"}
+
+
+def test_the_users_file_follows_xdg(show, run):
+    users_file(run, "tile = 6\nverify = on")
     write(run.home / "xdg/liftblas/liftblas.conf", "tile = 5")
-    local = write(run.cwd / "nvblas.conf", "tile = 4")
-    variables = {
-        "config": write(run.home / "ours", "tile = 2"),
-        "NVBLAS_CONFIG_FILE": write(run.home / "theirs", "tile = 3"),
-        "XDG_CONFIG_HOME": run.home / "xdg",
-    }
-    flag = write(run.home / "flag", "tile = 1")
-    assert changed(show("--config", flag, **variables)) == {"tile": "1"}
-    assert changed(show("--config", os.devnull, **variables)) == {}
-    assert changed(show(**variables)) == {"tile": "2"}
-    variables["config"] = None
-    assert changed(show(**variables)) == {"tile": "3"}
-    variables["NVBLAS_CONFIG_FILE"] = None
-    assert changed(show(**variables)) == {"tile": "4"}
-    local.unlink()
-    assert changed(show(**variables)) == {"tile": "5"}
+    assert changed(show(XDG_CONFIG_HOME=run.home / "xdg")) == {"tile": "5"}
     for ignored in None, "../home/xdg":
         assert changed(show(XDG_CONFIG_HOME=ignored)) == {"tile": "6", "verify": "on"}
+
+
+def test_each_message_names_its_own_file_once(show, run):
+    users = users_file(run, "log_file = /mine\n\nspeed = 11\n")
+    local = write(run.cwd / "nvblas.conf", "tile = x\nlog_file = /theirs\n")
+    result = show(config="absent", check=False)
+    places = re.findall(r"(?m)^liftblas: .*?(/\S+): ", result.stderr)
+    assert places == [str(run.cwd / "absent"), f"{local}:1", f"{local}:2", f"{users}:3"]
+    assert changed(result) == {"log_file": "/mine"}
+
+    (run.home / "link").symlink_to(users)
+    twice = show(config=run.home / "link", NVBLAS_CONFIG_FILE=users, check=False)
+    assert re.findall(r"(/\S+): unknown key", twice.stderr) == [f"{run.home}/link:3"]
 
 
 def test_the_output_is_a_config_file(show, run):

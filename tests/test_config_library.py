@@ -134,6 +134,45 @@ def test_children_do_not_repeat_the_launchers_warning(run, client):
     assert [re.search(r"/(\w+): No such", w)[1] for w in result.warnings] == ["absent", "other"]
 
 
+def test_children_repeat_the_warning_of_no_file(run, client):
+    script = '"$0"; LIFTBLAS_CONFIG=absent "$0"'
+    files = {"config": "absent1", "NVBLAS_CONFIG_FILE": "absent2"}
+    result = run(["sh", "-c", script, client], via="launcher", **files)
+    named = [re.search(r"/(\w+): No such", w)[1] for w in result.warnings]
+    assert named == ["absent1", "absent2", "absent"]
+
+
+def write_layers(run, local, users):
+    (run.cwd / "nvblas.conf").write_text(local)
+    (run.home / ".config/liftblas").mkdir(parents=True)
+    (run.home / ".config/liftblas/liftblas.conf").write_text(users)
+
+
+def test_the_library_reads_every_file(run, client):
+    write_layers(run, "NVBLAS_GPU_DISABLED_SGEMM", "route = gpu")
+    assert routes(run([client]).trace) == [("dgemm", "gpu", "route"), ("sgemm", "cpu", "route")]
+
+
+@pytest.mark.parametrize(
+    ("local", "users", "named", "warm"),
+    [
+        ("tile = 8", "warm", None, True),
+        ("warm = off", "warm", None, False),
+        ("warm", "warm = off", None, True),
+        ("warm = maybe", "warm", None, True),
+        ("", "warm", "absent", True),
+        ("warm", "warm", "/dev/null", False),
+    ],
+)
+def test_warm_at_load_time_agrees_with_the_files(run, local, users, named, warm):
+    """Python has no BLAS yet, so the only thread beside its own is the one that waits to warm."""
+    write_layers(run, local, users)
+    count = "import os; print(len(os.listdir('/proc/self/task')))"
+    assert int(run([*machine.python(), "-c", count], config=named).stdout) == 1 + warm
+    shown = run(["config"], via="launcher", config=named, check=False).stdout
+    assert ("\nwarm = on " in shown) == warm
+
+
 @pytest.mark.parametrize("via", ["preload", "launcher"])
 def test_a_file_in_the_working_directory_loads_and_writes_nothing(run, client, marked_blas, via):
     text = f"NVBLAS_CPU_BLAS_LIB {marked_blas}\nNVBLAS_LOGFILE a\nreport_file b\nlog trace\n"

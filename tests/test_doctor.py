@@ -74,6 +74,15 @@ def test_a_healthy_machine(run):
     assert list(run.home.iterdir()) == []
 
 
+def test_each_config_file_and_source_is_named(run):
+    (run.cwd / "mine").write_text("\ntile = 64\n")
+    (run.cwd / "nvblas.conf").write_text("threads = 2\n")
+    said = healthy(doctor(run, "--config=mine"))
+    assert re.findall(rf"(?m)^config +{run.cwd}/(.*)", said) == ["mine", "nvblas.conf"]
+    assert f"tile = 64 ({run.cwd}/mine:2)\n" in said
+    assert f"threads = 2 ({run.cwd}/nvblas.conf:1)\n" in said
+
+
 def test_each_card_is_checked(run):
     said = healthy(doctor(run, STANDIN_DEVICES="name=First;name=Second,fp64=64"))
     assert re.search(r"0: First.*\n.*right\n.*1: Second.*1/64.*\n.*right\n", said)

@@ -40,5 +40,8 @@ int launch_exec(char **command_line);
 /* The first file of this name on PATH that access() allows, or NULL. The caller frees it. */
 char *launch_search_path(const char *program, int access_mode);
 
+/* Where a value came from, in words. The caller frees it. */
+char *show_source(const struct config *config, struct key key, struct origin origin);
+
 int launch_run(struct config *config, char **operands);
 int show_run(struct config *config, char **operands);

@@ -51,13 +51,20 @@ static void show_config(const struct config *config)
     struct key key = key_general(0);
     bool offloads = false;
 
-    doctor_say("config", "%s", *config->file.path ? config->file.path : "no file");
+    if (config->files.count == 0)
+        doctor_say("config", "no file");
+    for (int i = 0; i < config->files.count; i++)
+        doctor_say("config", "%s", config->files.at[i].path);
     do {
         char name[KEY_NAME_BYTES], text[VALUE_TEXT_BYTES];
         const struct origin *origin = config_in_force(config, key, text);
 
-        if (origin && origin->layer != LAYER_DEFAULT)
-            doctor_say("setting", "%s = %s", key_name(key, KEY_IN_FILE, name), text);
+        if (origin && origin->layer != LAYER_DEFAULT) {
+            char *source = show_source(config, key, *origin);
+
+            doctor_say("setting", "%s = %s (%s)", key_name(key, KEY_IN_FILE, name), text, source);
+            free(source);
+        }
         offloads |= origin && key.setting == SETTING_route && strcmp(text, "cpu") != 0;
     } while (key_next(&key));
     if (!offloads)

@@ -23,10 +23,26 @@ static void export_settings(const struct config *config)
         else
             unsetenv(name);
     } while (key_next(&key));
-    if (config->file.variable)
-        cli_setenv(config->file.variable, config->file.path);
-    if (*config->warning)
-        cli_setenv(WARNED_VARIABLE, config->file.path);
+}
+
+/* A child may change directory before it reads the file. */
+static void export_file(const char *variable)
+{
+    char path[PATH_MAX];
+
+    if (file_named(variable, path))
+        cli_setenv(variable, path);
+}
+
+static void export_warned(const struct config *config)
+{
+    char list[FILES_MAX * PATH_MAX + 2] = ":", *end = list + 1;
+
+    for (int i = 0; i < config->files.count; i++)
+        if (*config->warnings[i])
+            end = stpcpy(stpcpy(end, config->files.at[i].path), ":");
+    if (list[1])
+        cli_setenv(WARNED_VARIABLE, list);
 }
 
 static void ask_for_huge_pages(void)
@@ -46,6 +62,9 @@ static void ask_for_huge_pages(void)
 void launch_prepare(const struct config *config)
 {
     export_settings(config);
+    export_file(CONFIG_VARIABLE);
+    export_file(NVBLAS_VARIABLE);
+    export_warned(config);
     preload_add();
 
     /* OpenBLAS's threads spin for 2^28 cycles after each call, on the cores that the copy threads

@@ -88,7 +88,8 @@ static void print_routines(void)
 void options_print_help(void)
 {
     printf("Options, with their defaults:\n");
-    printf("%-*s %s\n", HELP_INDENT, "  --config=FILE", "read this config file");
+    printf("%-*s %s\n", HELP_INDENT, "  --config=FILE",
+           "read this config file over the others; /dev/null for none");
     for (int id = 0; id < SETTING_COUNT; id++)
         print_setting(id);
     printf("\nEach is also a variable (LIFTBLAS_GPU_MEMORY) and a config key (gpu_memory).\n"

@@ -25,33 +25,32 @@ static void tell(enum severity severity, const char *text)
     printf("\n");
 }
 
-static void print_file(const struct config_file *file)
+static void print_files(const struct config_files *files)
 {
-    printf("# config file: ");
-    print_escaped(*file->path ? file->path : "none");
-    printf("%s\n", file->local ? " (found in the working directory)" : "");
+    if (files->count == 0)
+        printf("# config file: none\n");
+    for (int i = 0; i < files->count; i++) {
+        printf("# config file: ");
+        print_escaped(files->at[i].path);
+        printf("%s\n", files->at[i].local ? " (found in the working directory)" : "");
+    }
 }
 
-static void print_source(const struct config *config, struct key key, struct origin origin)
+char *show_source(const struct config *config, struct key key, struct origin origin)
 {
     char name[KEY_NAME_BYTES];
 
     switch (origin.layer) {
     case LAYER_FLAG:
-        printf("flag %s", key_name(key, KEY_AS_FLAG, name));
-        break;
+        return cli_format("flag %s", key_name(key, KEY_AS_FLAG, name));
     case LAYER_VARIABLE:
-        printf("variable %s", key_name(key, KEY_AS_VARIABLE, name));
-        break;
+        return cli_format("variable %s", key_name(key, KEY_AS_VARIABLE, name));
     case LAYER_FILE:
-        print_escaped(config->file.path);
-        printf(":%d", origin.line);
-        break;
+        return cli_format("%s:%d", config->files.at[origin.file].path, origin.line);
     case LAYER_NVBLAS:
-        printf("default under an NVBLAS config");
-        break;
+        return cli_format("default under an NVBLAS config");
     default:
-        printf("default");
+        return cli_format("default");
     }
 }
 
@@ -71,8 +70,11 @@ static void print_key(const struct config *config, struct key key)
     used += print_escaped(text);
     used += printf("%s", quote);
     printf("%*s # ", used < SOURCE_COLUMN ? SOURCE_COLUMN - used : 0, "");
-    print_source(config, key, *origin);
+
+    char *source = show_source(config, key, *origin);
+    print_escaped(source);
     printf("\n");
+    free(source);
 }
 
 int show_run(struct config *config, char **operands)
@@ -82,7 +84,7 @@ int show_run(struct config *config, char **operands)
     (void)operands;
     config->tell = tell;
     config_load(config);
-    print_file(&config->file);
+    print_files(&config->files);
     do
         print_key(config, key);
     while (key_next(&key));

@@ -134,8 +134,9 @@ int tune_run(struct config *config, char **operands)
     config_load(config);
     if (config->errors)
         return EXIT_USAGE;
-    if (*config->warning)
-        cli_complain("%s", config->warning);
+    for (int i = 0; i < config->files.count; i++)
+        if (*config->warnings[i])
+            cli_complain("%s", config->warnings[i]);
     launch_prepare(config);
     profile_find(&machine);
     if (!*machine.path)

@@ -9,7 +9,7 @@
 #include "config/syntax.h"
 #include "config/word.h"
 
-/* `line` is 0 for a problem that is not on a line of the file. */
+/* `line` is 0 for a problem that is not on a line of a file. */
 __attribute__((format(printf, 4, 5))) static void
 problem(struct config *config, enum severity severity, int line, const char *format, ...)
 {
@@ -19,12 +19,13 @@ problem(struct config *config, enum severity severity, int line, const char *for
     if (severity == SEVERITY_ERROR && ++config->errors > CONFIG_ERRORS_TOLD)
         return;
 
-    int used = line ? snprintf(text, sizeof(text), "%.400s:%d: ", config->file.path, line) : 0;
+    const char *path = config->files.at[config->reading].path;
+    int used = line ? snprintf(text, sizeof(text), "%.400s:%d: ", path, line) : 0;
     va_start(arguments, format);
     vsnprintf(text + used, sizeof(text) - (size_t)used, format, arguments);
     va_end(arguments);
     if (severity == SEVERITY_WARNING)
-        memcpy(config->warning, text, strlen(text) + 1);
+        memcpy(config->warnings[config->reading], text, strlen(text) + 1);
     if (config->tell)
         config->tell(severity, text);
 }
@@ -52,7 +53,9 @@ static size_t cell_offset(struct key key, int cell)
 
 static bool outranks(struct origin a, struct origin b)
 {
-    return a.layer != b.layer ? a.layer > b.layer : a.depth > b.depth;
+    if (a.layer != b.layer)
+        return a.layer > b.layer;
+    return a.file != b.file ? a.file < b.file : a.depth > b.depth;
 }
 
 /* Puts config->parsed wherever nothing of higher rank stands. */
@@ -155,14 +158,16 @@ static bool names_a_file(const struct config *config, struct key key)
 
 void config_parse(struct config *config, char *text)
 {
+    struct origin origin = {.layer = LAYER_FILE, .file = (uint8_t)config->reading};
     int first_refused = 0;
     struct key key;
 
     for (struct line line = syntax_start(text); syntax_next(&line);) {
         if (!parse_line(config, &line, &key))
             continue;
-        if (!config->file.local || !names_a_file(config, key))
-            store(config, key, (struct origin){.layer = LAYER_FILE, .line = line.number});
+        origin.line = line.number;
+        if (!config->files.at[config->reading].local || !names_a_file(config, key))
+            store(config, key, origin);
         else if (!first_refused)
             first_refused = line.number;
     }
@@ -172,20 +177,16 @@ void config_parse(struct config *config, char *text)
                 "write, so such lines are ignored; to allow them, name it in " CONFIG_VARIABLE);
 }
 
-static void load_file(struct config *config)
+static void load_file(struct config *config, int index)
 {
-    const char *cause;
+    const char *path = config->files.at[index].path, *cause;
+    char *text = file_read(path, &cause);
 
-    file_find(&config->file);
-    if (!*config->file.path)
-        return;
-
-    char *text = file_read(config->file.path, &cause);
+    config->reading = index;
     if (text)
         config_parse(config, text);
     else
-        problem(config, SEVERITY_WARNING, 0, "ignoring the config file %.400s: %s",
-                config->file.path, cause);
+        problem(config, SEVERITY_WARNING, 0, "ignoring the config file %.400s: %s", path, cause);
     free(text);
 }
 
@@ -218,7 +219,9 @@ void config_load(struct config *config)
         snprintf(name, sizeof(name), "%.*s", (int)strcspn(*entry, "="), *entry);
         load_variable(config, name);
     }
-    load_file(config);
+    file_find(&config->files);
+    for (int i = 0; i < config->files.count; i++)
+        load_file(config, i);
     if (config->tell && config->errors > CONFIG_ERRORS_TOLD) {
         char text[sizeof("and -2147483648 more errors")];
 
@@ -227,13 +230,22 @@ void config_load(struct config *config)
     }
 }
 
+static bool launcher_has_warned(const char *path)
+{
+    const char *list = secure_getenv(WARNED_VARIABLE);
+
+    for (const char *at = list; at && *at && (at = strstr(at + 1, path));)
+        if (at[-1] == ':' && at[strlen(path)] == ':')
+            return true;
+    return false;
+}
+
 void config_start_log(const struct config *config)
 {
-    const char *warned = secure_getenv(WARNED_VARIABLE);
-
     log_configure(config->values.log, config->values.log_file);
-    if (*config->warning && !(warned && !strcmp(warned, config->file.path)))
-        log_warn("%s", config->warning);
+    for (int i = 0; i < config->files.count; i++)
+        if (*config->warnings[i] && !launcher_has_warned(config->files.at[i].path))
+            log_warn("%s", config->warnings[i]);
 }
 
 const struct origin *config_in_force(const struct config *config, struct key key, char *text)

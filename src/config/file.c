@@ -10,39 +10,60 @@
 #include "base/arith.h"
 #include "config/path.h"
 
-static bool find_named(struct config_file *file, const char *variable)
+#define NO_FILE "/dev/null"
+
+bool file_named(const char *variable, char *path)
 {
     const char *name = secure_getenv(variable);
 
     if (!name || !*name)
         return false;
-    file->variable = variable;
     /* A name too long to resolve is kept in part, and reading it gives the error. */
-    if (!path_resolve(name, file->path))
-        *stpncpy(file->path, name, PATH_MAX - 1) = '\0';
+    if (!path_resolve(name, path))
+        *stpncpy(path, name, PATH_MAX - 1) = '\0';
     return true;
 }
 
-static bool find_at(struct config_file *file, const char *name)
+static bool is_same_file(const char *path, const char *other)
 {
-    return path_resolve(name, file->path) && !access(file->path, F_OK);
+    struct stat a, b;
+
+    return !strcmp(path, other) ||
+           (!stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
 }
 
-static bool find_users(struct config_file *file)
+static void add(struct config_files *files, const char *path, bool local)
 {
-    return path_in_xdg("XDG_CONFIG_HOME", "/.config", "liftblas.conf", file->path) &&
-           !access(file->path, F_OK);
+    for (int i = 0; i < files->count; i++)
+        if (!strcmp(files->at[i].path, NO_FILE) || is_same_file(files->at[i].path, path))
+            return;
+
+    struct config_file *file = &files->at[files->count++];
+    memcpy(file->path, path, strlen(path) + 1);
+    file->local = local;
 }
 
-void file_find(struct config_file *file)
+static void add_if_present(struct config_files *files, const char *path, bool local)
 {
-    file->variable = NULL;
-    file->local = false;
-    if (find_named(file, CONFIG_VARIABLE) || find_named(file, "NVBLAS_CONFIG_FILE"))
-        return;
-    file->local = find_at(file, "nvblas.conf");
-    if (!file->local && !find_users(file) && !find_at(file, "/etc/liftblas.conf"))
-        file->path[0] = '\0';
+    if (!access(path, F_OK))
+        add(files, path, local);
+}
+
+void file_find(struct config_files *files)
+{
+    char path[PATH_MAX];
+
+    files->count = 0;
+    if (file_named(CONFIG_VARIABLE, path))
+        add(files, path, false);
+    /* As in NVBLAS, the variable takes the place of the file in the working directory. */
+    if (file_named(NVBLAS_VARIABLE, path))
+        add(files, path, false);
+    else if (path_resolve("nvblas.conf", path))
+        add_if_present(files, path, true);
+    if (path_in_xdg("XDG_CONFIG_HOME", "/.config", "liftblas.conf", path))
+        add_if_present(files, path, false);
+    add_if_present(files, "/etc/liftblas.conf", false);
 }
 
 /* Fills `text`, which has room for bytes + 1. Returns why it could not, or NULL. */
@@ -69,7 +90,7 @@ char *file_read(const char *path, const char **cause)
         *cause = strerrordesc_np(errno);
     else if (S_ISDIR(status.st_mode))
         *cause = "it is a folder (name the file in it)";
-    else if (!S_ISREG(status.st_mode) && strcmp(path, "/dev/null") != 0)
+    else if (!S_ISREG(status.st_mode) && strcmp(path, NO_FILE) != 0)
         *cause = "it is not a regular file";
     else if (status.st_size > MIB)
         *cause = "it is larger than 1 MiB";

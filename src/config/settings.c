@@ -44,20 +44,23 @@ const struct settings *settings_get(void)
     return &config.values;
 }
 
-static bool file_says_warm(void)
+/* The farthest file is read first, so that the last valid line is the one in force. */
+static bool files_say_warm(void)
 {
-    struct config_file file;
-    const char *cause;
+    struct config_files files;
     bool warm = false, value;
 
-    file_find(&file);
+    file_find(&files);
+    for (int i = files.count - 1; i >= 0; i--) {
+        const char *cause;
+        char *text = file_read(files.at[i].path, &cause);
 
-    char *text = *file.path ? file_read(file.path, &cause) : NULL;
-    for (struct line line = syntax_start(text); text && syntax_next(&line);)
-        if (!line.fault && word_is(line.key, "warm") &&
-            toggle_kind.parse(syntax_toggle(&line), &value))
-            warm = value;
-    free(text);
+        for (struct line line = syntax_start(text); text && syntax_next(&line);)
+            if (!line.fault && word_is(line.key, "warm") &&
+                toggle_kind.parse(syntax_toggle(&line), &value))
+                warm = value;
+        free(text);
+    }
     return warm;
 }
 
@@ -70,7 +73,7 @@ bool settings_peek_warm(void)
 
     path_pin_directory();
     if (!text || !toggle_kind.parse(text, &warm))
-        warm = file_says_warm();
+        warm = files_say_warm();
     errno = saved_errno;
     return warm;
 }

@@ -1,4 +1,4 @@
-/* The values in force: flags, variables, the config file and defaults, merged. */
+/* The values in force: flags, variables, the config files and defaults, merged. */
 #pragma once
 
 #include "config/value.h"

@@ -26,7 +26,7 @@ static void read_text(const char *text, bool local)
 
     told[0] = '\0';
     config_init(&config, tell);
-    config.file = (struct config_file){.path = "f", .local = local};
+    config.files.at[0] = (struct config_file){.path = "f", .local = local};
     config_parse(&config, copy);
     free(copy);
 }
@@ -235,11 +235,11 @@ static void a_local_file_names_no_library_and_no_file(void **state)
     assert_string_equal(shown("log_file"), "stderr");
     assert_string_equal(shown("gpus"), "1");
     assert_int_equal(config.errors, 0);
-    assert_non_null(strstr(config.warning, "f:2: a file found in the working directory"));
+    assert_non_null(strstr(config.warnings[0], "f:2: a file found in the working directory"));
 
     read_text("NVBLAS_LOGFILE stdout\ncpu_blas auto\nreport_file off", true);
     assert_string_equal(shown("log_file"), "stdout");
-    assert_string_equal(config.warning, "");
+    assert_string_equal(config.warnings[0], "");
 }
 
 static void every_name_of_every_key_finds_that_key(void **state)
