@@ -62,8 +62,8 @@ int isamax_(int *n, float *x, int *step)
 """
 
 
-def compile_c(source, output, *flags):
-    command = ["cc", "-xc", "-", "-xnone", "-o", output, *flags]
+def compile_c(source, output, *flags, compiler="cc"):
+    command = [compiler, "-xc", "-", "-xnone", "-o", output, *flags]
     subprocess.run(command, input=source, text=True, check=True)
     return output
 

@@ -230,6 +230,15 @@ def test_a_program_that_fails(run, end, said):
     assert bound(result.stdout)
 
 
+def test_no_cause_is_guessed_for_a_program_that_cannot_load(run):
+    library = build(run, "int nothing;", "-shared", name="libgone.so")
+    program = build(run, "int main(void) { return 0; }", "-Wl,--no-as-needed", library)
+    library.unlink()
+    result = doctor(run, program)
+    assert "libgone.so" in result.stderr
+    assert re.search("status 127.*its own message", problem(result), re.DOTALL)
+
+
 def test_a_missing_program(run):
     result = doctor(run, "no-such-program", TMPDIR=run.home)
     assert result.returncode == 127

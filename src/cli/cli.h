@@ -3,6 +3,8 @@
 
 #include "config/config.h"
 
+#define ASAN_ANY_ORDER "verify_asan_link_order=0"
+
 /* The last three are those of env(1). */
 enum { EXIT_USAGE = 2, EXIT_BROKEN = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
@@ -31,7 +33,7 @@ void options_print_help(void);
 /* Adds the library to LD_PRELOAD. Exits if it cannot. */
 void preload_add(void);
 
-/* Puts a loaded config, the preload and the tunables into the environment, for children. */
+/* Puts a loaded config, the preload and their options into the environment, for children. */
 void launch_prepare(const struct config *config);
 
 /* Replaces the process, or says why not and returns the exit status. */

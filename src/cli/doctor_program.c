@@ -132,7 +132,8 @@ static char *find_program(const char *program)
     return path ?: cli_format("%s", program);
 }
 
-static void explain_absence(const char *program)
+/* A program that failed may not have come far, so no cause is guessed for it. */
+static void explain_absence(const char *program, bool failed)
 {
     char *path = find_program(program);
     struct stat status;
@@ -144,14 +145,14 @@ static void explain_absence(const char *program)
              getxattr(path, "security.capability", NULL, 0) > 0)
         doctor_problem("run a copy without those privileges, or run liftblas inside it",
                        "%s is setuid or has other privileges, so LD_PRELOAD is ignored", path);
-    else
+    else if (!failed)
         doctor_problem("run a 64-bit glibc program, and start liftblas inside any container",
                        "liftblas was not loaded into %s", path);
     free(path);
 }
 
-/* For a run in which liftblas was loaded, and no call reached it. */
-static void explain_silence(void)
+/* For a run in which liftblas was loaded, and no call reached it. `failed` is as above. */
+static void explain_silence(bool failed)
 {
     const char *importer = NULL, *provider = NULL, *holder = NULL;
 
@@ -184,7 +185,7 @@ static void explain_silence(void)
                        "nothing links to a Level 3 or LAPACK routine of %s; calls through dlsym on "
                        "its handle cannot be intercepted",
                        provider);
-    else
+    else if (!failed)
         doctor_problem("name the program that computes; if a script starts it, the script must "
                        "keep LD_PRELOAD",
                        "no BLAS call was made, and no BLAS was loaded");
@@ -209,12 +210,16 @@ void doctor_program(char **command_line)
         exit(refusal);
     read_lines(file);
     fclose(file);
-    if (lines.count == 0)
-        explain_absence(*command_line);
-    else if (!show_bindings())
-        explain_silence();
 
-    const char *remedy = "see whether it does the same without liftblas";
+    bool called = show_bindings();
+    if (lines.count == 0)
+        explain_absence(*command_line, status != 0);
+    else if (!called)
+        explain_silence(status != 0);
+
+    const char *remedy = called ? "see whether it does the same without liftblas"
+                                : "read its own message above; if that is \"ASan runtime does not "
+                                  "come first\", end its ASAN_OPTIONS with :" ASAN_ANY_ORDER;
     if (WIFSIGNALED(status))
         doctor_problem(remedy, "%s died: %s", *command_line, strsignal(WTERMSIG(status)));
     else if (WEXITSTATUS(status) != 0)

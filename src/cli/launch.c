@@ -45,6 +45,22 @@ static void export_warned(const struct config *config)
         cli_setenv(WARNED_VARIABLE, list);
 }
 
+/* AddressSanitizer exits if any library is loaded before its own, lest that hide its malloc.
+ * liftblas hides nothing of libc. CUDA needs addresses that the sanitizer would otherwise reserve.
+ * The user's options follow, and so win. */
+static void allow_address_sanitizer(void)
+{
+    static const char ours[] = ASAN_ANY_ORDER ":protect_shadow_gap=0";
+    const char *theirs = getenv("ASAN_OPTIONS") ?: "";
+
+    if (strstr(theirs, ours))
+        return;
+
+    char *both = cli_format("%s%s%s", ours, *theirs ? ":" : "", theirs);
+    cli_setenv("ASAN_OPTIONS", both);
+    free(both);
+}
+
 static void ask_for_huge_pages(void)
 {
     const char *theirs = getenv("GLIBC_TUNABLES");
@@ -66,6 +82,7 @@ void launch_prepare(const struct config *config)
     export_file(NVBLAS_VARIABLE);
     export_warned(config);
     preload_add();
+    allow_address_sanitizer();
 
     /* OpenBLAS's threads spin for 2^28 cycles after each call, on the cores that the copy threads
      * need. 2^22 cycles still bridge the calls of a loop. */
