@@ -63,9 +63,8 @@ def man_option(option: Option) -> str:
 
 def man_key(option: Option) -> str:
     key = option.name.replace("-", "_") + "[.R]" * option.per_routine
-    return paragraph(
-        f"{key} = {option.value or 'on|off'}", f"{option.help}. Default: {option.default}"
-    )
+    values = option.value or "|".join(dict.fromkeys(["on", "off", option.default]))
+    return paragraph(f"{key} = {values}", f"{option.help}. Default: {option.default}")
 
 
 def bash_values(option: Option) -> str:

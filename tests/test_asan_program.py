@@ -1,10 +1,10 @@
 """A program that was built with gcc's AddressSanitizer, whose runtime wants to be loaded first."""
 
 import pytest
-
-import machine
 from test_config_library import CLIENT, RIGHT, compile_c
 from test_doctor import doctor, healthy, problem
+
+import machine
 
 OVERRUNS = """
 #include <stdlib.h>

@@ -30,7 +30,9 @@ def child_environment(cli):
 
 
 def settings_in(environment):
-    return {k[len("LIFTBLAS_") :]: v for k, v in environment.items() if k.startswith("LIFTBLAS_")}
+    ours = {k[len("LIFTBLAS_") :]: v for k, v in environment.items() if k.startswith("LIFTBLAS_")}
+    ours.pop("OFFER", None)  # it depends on the kernel; see test_huge_pages.py
+    return ours
 
 
 def preloads(environment):
@@ -121,19 +123,23 @@ def test_an_existing_preload_is_kept_after_liftblas(child_environment):
 
 
 def test_a_launcher_inside_another_adds_nothing_twice(child_environment, tmp_path):
-    seen = child_environment(machine.LAUNCHER, launcher=install(tmp_path / "other"))
+    seen = child_environment("--huge-pages", machine.LAUNCHER, launcher=install(tmp_path / "other"))
     assert preloads(seen) == [str(machine.LIBRARY)]
     assert seen["GLIBC_TUNABLES"] == HUGE_PAGES
+    assert seen["ASAN_OPTIONS"].count("verify_asan_link_order") == 1
 
 
 @pytest.mark.parametrize(
     ("flags", "before", "after"),
     [
-        ([], None, HUGE_PAGES),
-        ([], "", HUGE_PAGES),
-        ([], "glibc.malloc.arena_max=2", f"glibc.malloc.arena_max=2:{HUGE_PAGES}"),
-        ([], "glibc.malloc.hugetlb=0", "glibc.malloc.hugetlb=0"),
+        ([], None, None),
+        ([], "glibc.malloc.arena_max=2", "glibc.malloc.arena_max=2"),
+        (["--huge-pages"], None, HUGE_PAGES),
+        (["--huge-pages=on"], "", HUGE_PAGES),
+        (["--huge-pages"], "glibc.malloc.arena_max=2", f"{HUGE_PAGES}:glibc.malloc.arena_max=2"),
+        (["--huge-pages"], "glibc.malloc.hugetlb=0", "glibc.malloc.hugetlb=0"),
         (["--no-huge-pages"], None, None),
+        (["--no-huge-pages"], HUGE_PAGES, HUGE_PAGES),
     ],
 )
 def test_huge_pages(child_environment, flags, before, after):

@@ -7,6 +7,7 @@
 #include "abi/lookup.h"
 #include "abi/witness.h"
 #include "base/loaded.h"
+#include "config/huge_pages.h"
 #include "dispatch/session.h"
 
 enum { LOOK_EVERY_US = 50000, LOOKS = 1200 };
@@ -45,10 +46,13 @@ static void *warm_when_useful(void *unused)
     return NULL;
 }
 
-__attribute__((constructor)) static void on_load(void)
+/* glibc gives a constructor the arguments of main. */
+__attribute__((constructor)) static void on_load(int argc, char **argv)
 {
     pthread_t thread;
 
+    (void)argc;
+    huge_pages_take_offer(argv);
     lookup_note_startup();
     witness_objects();
     if (gettid() == getpid())

@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-
-#define HUGE_PAGES_TUNABLE "glibc.malloc.hugetlb="
+#include "config/huge_pages.h"
 
 /* A variable that a flag overrules is removed: LIFTBLAS_ROUTE_DGEMM would otherwise outrank the
  * LIFTBLAS_ROUTE that --route becomes. The rest are printed afresh, so their paths are absolute. */
@@ -61,20 +60,6 @@ static void allow_address_sanitizer(void)
     free(both);
 }
 
-static void ask_for_huge_pages(void)
-{
-    const char *theirs = getenv("GLIBC_TUNABLES");
-
-    if (!theirs || !*theirs) {
-        cli_setenv("GLIBC_TUNABLES", HUGE_PAGES_TUNABLE "1");
-    } else if (!strstr(theirs, HUGE_PAGES_TUNABLE)) {
-        char *both = cli_format("%s:" HUGE_PAGES_TUNABLE "1", theirs);
-
-        cli_setenv("GLIBC_TUNABLES", both);
-        free(both);
-    }
-}
-
 void launch_prepare(const struct config *config)
 {
     export_settings(config);
@@ -87,8 +72,8 @@ void launch_prepare(const struct config *config)
     /* OpenBLAS's threads spin for 2^28 cycles after each call, on the cores that the copy threads
      * need. 2^22 cycles still bridge the calls of a loop. */
     setenv("OPENBLAS_THREAD_TIMEOUT", "22", 0);
-    if (config->values.huge_pages)
-        ask_for_huge_pages();
+    if (!huge_pages_export(config->values.huge_pages))
+        CLI_FAIL(EXIT_BROKEN, "out of memory");
 }
 
 char *launch_search_path(const char *program, int access_mode)

@@ -30,7 +30,7 @@ static void take_setting(struct config *config, const char *flag, const char *at
 
     if (match != KEY_FOUND || (negated && !can_be_off(config, key)))
         CLI_FAIL(EXIT_USAGE, "unknown option %s: %s", flag, key_advice(match));
-    if (negated || (key_kind(key) == &toggle_kind && !attached))
+    if (negated || (key_kind(key)->is_switch && !attached))
         attached = negated ? "off" : "on";
     config_assign(config, key, (struct origin){.layer = LAYER_FLAG}, flag,
                   take_value(attached, next));
@@ -66,7 +66,7 @@ static void print_setting(enum setting_id id)
     int used;
 
     key_name(key_general(id), KEY_AS_FLAG, name);
-    if (setting->kind == &toggle_kind)
+    if (setting->kind->is_switch)
         used = printf("  --[no-]%s", name + strlen("--"));
     else
         used = printf("  %s%s=%s", name, setting->kind->per_routine ? "[.R]" : "", placeholder);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "config/huge_pages.h"
 #include "config/nvblas.h"
 #include "config/syntax.h"
 #include "config/word.h"
@@ -147,7 +148,7 @@ static bool parse_line(struct config *config, const struct line *line, struct ke
         return false;
     }
     return parse(config, key_kind(*key), line->number, line->key,
-                 key_kind(*key) == &toggle_kind ? syntax_toggle(line) : line->value);
+                 key_kind(*key)->is_switch ? syntax_toggle(line) : line->value);
 }
 
 static bool names_a_file(const struct config *config, struct key key)
@@ -197,7 +198,8 @@ static void load_variable(struct config *config, const char *name)
     char proper[KEY_NAME_BYTES];
     struct key key;
 
-    if (!text || !*text || !strcmp(name, CONFIG_VARIABLE) || !strcmp(name, WARNED_VARIABLE))
+    if (!text || !*text || !strcmp(name, CONFIG_VARIABLE) || !strcmp(name, WARNED_VARIABLE) ||
+        !strcmp(name, OFFER_VARIABLE))
         return;
 
     enum key_match match = key_find(name + strlen(VARIABLE_PREFIX), &key);

@@ -15,7 +15,7 @@
     X(tile, edge, "auto", "upper bound on a block's edge, for experiments")                        \
     X(tensor_cores, tensor_use, "on", "large single products may use an exact BF16 split")         \
     X(warm, toggle, "off", "start CUDA in the background as the program starts")                   \
-    X(huge_pages, toggle, "on", "the launcher asks malloc for transparent huge pages")             \
+    X(huge_pages, choice, "auto", "huge pages for malloc; auto means in Octave and R only")        \
     X(log, level, "warn", "what to log; trace adds a line for each call")                          \
     X(log_file, output, "stderr", "where the log is appended")                                     \
     X(report, toggle, "off", "print a summary on stderr at exit")                                  \

@@ -79,21 +79,50 @@ const struct value_kind toggle_kind = {
     .bytes = sizeof(bool),
     .placeholder = "",
     .expected = "on or off",
+    .is_switch = true,
+};
+
+/* Gives 0 for off, 1 for on, and 2 for the third word. */
+static bool parse_three_way(const char *text, const char *third, int *index)
+{
+    bool on, known = toggle_parse(text, &on);
+
+    *index = known ? on : 2;
+    return known || word_is(text, third);
+}
+
+static void print_three_way(int index, const char *third, char *text)
+{
+    PRINT(text, "%s", index == 2 ? third : toggle_words[index]);
+}
+
+static bool choice_parse(const char *text, void *value)
+{
+    return parse_three_way(text, "auto", value);
+}
+
+static void choice_print(const void *value, char *text)
+{
+    print_three_way(*(const int *)value, "auto", text);
+}
+
+const struct value_kind choice_kind = {
+    .parse = choice_parse,
+    .print = choice_print,
+    .bytes = sizeof(enum choice),
+    .placeholder = "",
+    .expected = "auto, on or off",
+    .is_switch = true,
 };
 
 static bool tensor_use_parse(const char *text, void *value)
 {
-    bool on = true, known = word_is(text, "always") || toggle_parse(text, &on);
-
-    *(enum tensor_use *)value = word_is(text, "always") ? TENSOR_ALWAYS : (enum tensor_use)on;
-    return known;
+    return parse_three_way(text, "always", value);
 }
 
 static void tensor_use_print(const void *value, char *text)
 {
-    enum tensor_use use = *(const enum tensor_use *)value;
-
-    PRINT(text, "%s", use == TENSOR_ALWAYS ? "always" : toggle_words[use]);
+    print_three_way(*(const int *)value, "always", text);
 }
 
 const struct value_kind tensor_use_kind = {

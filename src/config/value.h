@@ -14,6 +14,8 @@ enum { GPUS_MAX = 16, VALUE_TEXT_BYTES = PATH_MAX };
 
 enum tensor_use { TENSOR_OFF, TENSOR_ON, TENSOR_ALWAYS };
 
+enum choice { CHOICE_OFF, CHOICE_ON, CHOICE_AUTO };
+
 enum route { ROUTE_AUTO, ROUTE_GPU, ROUTE_CPU };
 
 struct gpu_list {
@@ -29,6 +31,7 @@ struct memory_cap {
 };
 
 typedef bool toggle_value;
+typedef enum choice choice_value;
 typedef enum tensor_use tensor_use_value;
 typedef enum log_level level_value;
 typedef struct gpu_list gpu_list_value;
@@ -53,8 +56,9 @@ struct value_kind {
     const char *placeholder; /* in the help */
     const char *expected;    /* in an error */
     bool per_routine, is_path;
+    bool is_switch; /* its key or flag alone means on */
 };
 
-extern const struct value_kind toggle_kind, tensor_use_kind, level_kind, gpu_list_kind,
+extern const struct value_kind toggle_kind, choice_kind, tensor_use_kind, level_kind, gpu_list_kind,
     memory_cap_kind, threads_kind, edge_kind, library_kind, output_kind, optional_output_kind,
     routes_kind, sizes_kind;

@@ -63,7 +63,7 @@ static void defaults_are_the_documented_values(void **state)
     assert_true(s->min_size[ROUTINE_TRSM][TYPE_Z] < 0);
     assert_true(!s->gpu_memory.bytes && !s->gpu_memory.percent && !s->threads && !s->tile);
     assert_true(!*s->cpu_blas && !*s->report_file);
-    assert_true(s->tensor_cores && s->huge_pages);
+    assert_true(s->tensor_cores == TENSOR_ON && s->huge_pages == CHOICE_AUTO);
     assert_false(s->warm || s->report || s->verify || s->device_pointers);
     assert_int_equal(s->log, LOG_WARN);
     assert_string_equal(s->log_file, LOG_STDERR);
@@ -107,6 +107,9 @@ static void good_lines_are_read(void **state)
         {"warm# note", "warm", "on"},
         {"warm = Yes", "warm", "on"},
         {"huge-pages = 0", "huge_pages", "off"},
+        {"huge_pages", "huge_pages", "on"},
+        {"huge_pages on\nhuge_pages AUTO", "huge_pages", "auto"},
+        {"tensor_cores always", "tensor_cores", "always"},
         {"gpus = 0, 1  2,", "gpus", "0,1,2"},
         {"gpu_memory = 4 GiB", "gpu_memory", "4G"},
         {"gpu_memory = 512mb", "gpu_memory", "512M"},
@@ -163,6 +166,7 @@ static void a_bad_line_is_named_and_changes_nothing(void **state)
         {"log_file = on", "expected a file's path"},
         {"route =", "route needs a value: auto, gpu or cpu"},
         {"route = gpu cpu", "bad value \"gpu cpu\" for route"},
+        {"huge_pages = always", "expected auto, on or off"},
         {"log = 1", "expected off, warn or trace"},
         {"tile = 0", "bad value"},
         {"tile = -4", "bad value"},
