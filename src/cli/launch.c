@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-
-#define HUGE_PAGES_TUNABLE "glibc.malloc.hugetlb="
+#include "config/huge_pages.h"
 
 /* A variable that a flag overrules is removed: LIFTBLAS_ROUTE_DGEMM would otherwise outrank the
  * LIFTBLAS_ROUTE that --route becomes. The rest are printed afresh, so their paths are absolute. */
@@ -23,36 +22,58 @@ static void export_settings(const struct config *config)
         else
             unsetenv(name);
     } while (key_next(&key));
-    if (config->file.variable)
-        cli_setenv(config->file.variable, config->file.path);
-    if (*config->warning)
-        cli_setenv(WARNED_VARIABLE, config->file.path);
 }
 
-static void ask_for_huge_pages(void)
+/* A child may change directory before it reads the file. */
+static void export_file(const char *variable)
 {
-    const char *theirs = getenv("GLIBC_TUNABLES");
+    char path[PATH_MAX];
 
-    if (!theirs || !*theirs) {
-        cli_setenv("GLIBC_TUNABLES", HUGE_PAGES_TUNABLE "1");
-    } else if (!strstr(theirs, HUGE_PAGES_TUNABLE)) {
-        char *both = cli_format("%s:" HUGE_PAGES_TUNABLE "1", theirs);
+    if (file_named(variable, path))
+        cli_setenv(variable, path);
+}
 
-        cli_setenv("GLIBC_TUNABLES", both);
-        free(both);
-    }
+static void export_warned(const struct config *config)
+{
+    char list[FILES_MAX * PATH_MAX + 2] = ":", *end = list + 1;
+
+    for (int i = 0; i < config->files.count; i++)
+        if (*config->warnings[i])
+            end = stpcpy(stpcpy(end, config->files.at[i].path), ":");
+    if (list[1])
+        cli_setenv(WARNED_VARIABLE, list);
+}
+
+/* AddressSanitizer exits if any library is loaded before its own, lest that hide its malloc.
+ * liftblas hides nothing of libc. CUDA needs addresses that the sanitizer would otherwise reserve.
+ * The user's options follow, and so win. */
+static void allow_address_sanitizer(void)
+{
+    static const char ours[] = ASAN_ANY_ORDER ":protect_shadow_gap=0";
+    const char *theirs = getenv("ASAN_OPTIONS") ?: "";
+
+    if (strstr(theirs, ours))
+        return;
+
+    char *both = cli_format("%s%s%s", ours, *theirs ? ":" : "", theirs);
+    cli_setenv("ASAN_OPTIONS", both);
+    free(both);
 }
 
 void launch_prepare(const struct config *config)
 {
     export_settings(config);
+    export_file(CONFIG_VARIABLE);
+    export_file(NVBLAS_VARIABLE);
+    export_warned(config);
     preload_add();
+    allow_address_sanitizer();
 
     /* OpenBLAS's threads spin for 2^28 cycles after each call, on the cores that the copy threads
      * need. 2^22 cycles still bridge the calls of a loop. */
     setenv("OPENBLAS_THREAD_TIMEOUT", "22", 0);
-    if (config->values.huge_pages)
-        ask_for_huge_pages();
+    if (!huge_pages_export(config->values.huge_pages))
+        CLI_FAIL(EXIT_BROKEN, "out of memory");
 }
 
 char *launch_search_path(const char *program, int access_mode)

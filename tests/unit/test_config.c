@@ -26,7 +26,7 @@ static void read_text(const char *text, bool local)
 
     told[0] = '\0';
     config_init(&config, tell);
-    config.file = (struct config_file){.path = "f", .local = local};
+    config.files.at[0] = (struct config_file){.path = "f", .local = local};
     config_parse(&config, copy);
     free(copy);
 }
@@ -63,7 +63,7 @@ static void defaults_are_the_documented_values(void **state)
     assert_true(s->min_size[ROUTINE_TRSM][TYPE_Z] < 0);
     assert_true(!s->gpu_memory.bytes && !s->gpu_memory.percent && !s->threads && !s->tile);
     assert_true(!*s->cpu_blas && !*s->report_file);
-    assert_true(s->tensor_cores && s->huge_pages);
+    assert_true(s->tensor_cores == TENSOR_ON && s->huge_pages == CHOICE_AUTO);
     assert_false(s->warm || s->report || s->verify || s->device_pointers);
     assert_int_equal(s->log, LOG_WARN);
     assert_string_equal(s->log_file, LOG_STDERR);
@@ -107,6 +107,9 @@ static void good_lines_are_read(void **state)
         {"warm# note", "warm", "on"},
         {"warm = Yes", "warm", "on"},
         {"huge-pages = 0", "huge_pages", "off"},
+        {"huge_pages", "huge_pages", "on"},
+        {"huge_pages on\nhuge_pages AUTO", "huge_pages", "auto"},
+        {"tensor_cores always", "tensor_cores", "always"},
         {"gpus = 0, 1  2,", "gpus", "0,1,2"},
         {"gpu_memory = 4 GiB", "gpu_memory", "4G"},
         {"gpu_memory = 512mb", "gpu_memory", "512M"},
@@ -163,6 +166,7 @@ static void a_bad_line_is_named_and_changes_nothing(void **state)
         {"log_file = on", "expected a file's path"},
         {"route =", "route needs a value: auto, gpu or cpu"},
         {"route = gpu cpu", "bad value \"gpu cpu\" for route"},
+        {"huge_pages = always", "expected auto, on or off"},
         {"log = 1", "expected off, warn or trace"},
         {"tile = 0", "bad value"},
         {"tile = -4", "bad value"},
@@ -235,11 +239,11 @@ static void a_local_file_names_no_library_and_no_file(void **state)
     assert_string_equal(shown("log_file"), "stderr");
     assert_string_equal(shown("gpus"), "1");
     assert_int_equal(config.errors, 0);
-    assert_non_null(strstr(config.warning, "f:2: a file found in the working directory"));
+    assert_non_null(strstr(config.warnings[0], "f:2: a file found in the working directory"));
 
     read_text("NVBLAS_LOGFILE stdout\ncpu_blas auto\nreport_file off", true);
     assert_string_equal(shown("log_file"), "stdout");
-    assert_string_equal(config.warning, "");
+    assert_string_equal(config.warnings[0], "");
 }
 
 static void every_name_of_every_key_finds_that_key(void **state)
