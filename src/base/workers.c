@@ -119,7 +119,8 @@ static void *work(void *gate)
     for (;;) {
         int turns = 0;
 
-        for (double idle_since = clock_seconds(); clock_seconds() - idle_since < SPIN_S;) {
+        for (double idle_since = clock_seconds();
+             clock_seconds() - max_real(idle_since, posted_s) < SPIN_S;) {
             if (run_one(&queues[URGENCY_NOW]) || run_one_idle()) {
                 idle_since = clock_seconds();
                 turns = 0;
@@ -155,6 +156,12 @@ void workers_start(int threads)
     pthread_mutex_unlock(&gate);
 }
 
+void workers_rouse(void)
+{
+    posted_s = clock_seconds();
+    wake_one();
+}
+
 void workers_post(struct batch *batch, int parts, enum urgency urgency)
 {
     struct queue *queue = &queues[urgency];
@@ -175,8 +182,7 @@ void workers_post(struct batch *batch, int parts, enum urgency urgency)
         next++;
     }
     queue->posted = next;
-    posted_s = clock_seconds();
-    wake_one();
+    workers_rouse();
 }
 
 void workers_pause(int *turns)

@@ -29,6 +29,9 @@ void workers_start(int threads);
 
 void workers_post(struct batch *batch, int parts, enum urgency urgency);
 
+/* Work is about to be posted: wakes the workers, or keeps them from falling asleep. */
+void workers_rouse(void);
+
 /* For a caller that has nothing else to do just now. `turns` is zero when its wait begins. */
 void workers_pause(int *turns);
 

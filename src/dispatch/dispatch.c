@@ -189,7 +189,7 @@ void dispatch_call(struct request *request)
     /* Netlib's CBLAS passes a call on to the Fortran routine, where it has been counted. */
     bool counts = !request->args.cblas || calls == number;
     if (counts && outcome.status == STATUS_STARTUP)
-        policy_note_missed(request, &outcome);
+        policy_note_missed(&outcome);
     if (!observed)
         return;
     outcome.seconds = clock_seconds() - began_s;

@@ -74,14 +74,14 @@ static void estimate(const struct request *request, const struct workload *work,
 /* Start-up is paid once the missed gains would cover it. The CPU goes on working meanwhile, until a
  * call gains more than it has to wait. With CUDA's files in the page cache, as they usually are,
  * the wait is half of what the account assumes. */
-static enum status judge_startup(const struct request *request, struct outlook outlook,
-                                 struct outcome *outcome)
+static enum status judge_startup(struct outlook outlook, struct outcome *outcome)
 {
     double gain_s = outcome->cpu_estimate_s - outcome->gpu_estimate_s;
     double cuda_s =
         outlook.started || settings_get()->warm ? 0 : profile_cuda_start_s(profile_get());
-    double solver_s =
-        request->family->run && !outlook.solver_started ? profile_solver_start_s(profile_get()) : 0;
+    double solver_s = outcome->needs_solver && !outlook.solver_started
+                          ? profile_solver_start_s(profile_get())
+                          : 0;
 
     if (1e-9 * (double)solver_missed_ns + gain_s < solver_s ||
         1e-9 * (double)missed_ns + gain_s < solver_s + cuda_s)
@@ -99,6 +99,7 @@ static enum status judge(const struct request *request, const struct call *call,
     bool has_min_size = settings_get()->min_size[routine][type] >= 0;
     struct workload work = workload_of(request->family, &request->args, call);
 
+    outcome->needs_solver = call->solver.op != SOLVER_NONE;
     outcome->must_gain = route == ROUTE_AUTO && !has_min_size;
     if (outcome->must_gain && is_small(request, &work))
         return STATUS_SMALL;
@@ -113,7 +114,7 @@ static enum status judge(const struct request *request, const struct call *call,
     outcome->grounds = "faster";
     if (margin(request->cpu) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;
-    return outlook.closed ?: judge_startup(request, outlook, outcome);
+    return outlook.closed ?: judge_startup(outlook, outcome);
 }
 
 /* Whether CUDA's start fits into the host's memory beside the call's output. Of a LAPACK call only
@@ -156,12 +157,12 @@ void policy_decide(const struct request *request, const struct call *call, struc
     }
 }
 
-void policy_note_missed(const struct request *request, const struct outcome *outcome)
+void policy_note_missed(const struct outcome *outcome)
 {
     int64_t gain_ns = (int64_t)(1e9 * (outcome->cpu_estimate_s - outcome->gpu_estimate_s));
 
     missed_ns += gain_ns;
-    if (request->family->run)
+    if (outcome->needs_solver)
         solver_missed_ns += gain_ns;
     if (outcome->starts_cuda)
         overlapped_ns += (int64_t)(1e9 * outcome->cpu_estimate_s);

@@ -9,4 +9,4 @@ void policy_decide(const struct request *request, const struct call *call, struc
                    struct outcome *outcome);
 
 /* Notes a gain that was missed because start-up would have cost more. */
-void policy_note_missed(const struct request *request, const struct outcome *outcome);
+void policy_note_missed(const struct outcome *outcome);

@@ -4,11 +4,20 @@
 
 #include "pipeline/execute.h"
 
-enum { MAX_CHORES = 12, SHORT_DOWNLOAD_BYTES = 256 << 10 };
+enum { MAX_CHORES = 12, MAX_FETCHES = 8 };
+
+/* Checks move many short vectors, for which a second stream and the copy threads only add delay.
+ * Those go on the job's own stream, through a pinned slot that is idle between longer downloads. */
+enum { SHORT_BYTES = 256 << 10 };
 
 struct job_private {
     struct device *device;
     bool committing;
+    int64_t pinned_bytes; /* that queued copies use */
+    int fetch_count;
+    struct fetch {
+        struct matrix pinned, host;
+    } fetches[MAX_FETCHES];
     int taken_count;
     void *taken[2 * POOL_BLOCKS];
     int chore_count;
@@ -90,27 +99,62 @@ static void transfer(struct job *job, enum queue queue, struct matrix from, stru
         job_check(job, execute_transfer(job->private->device, queue, whole));
 }
 
+static bool is_short(struct matrix host)
+{
+    return host.shape == SHAPE_FULL && host.ld == host.rows && !matrix_is_empty(host) &&
+           matrix_bytes(host) <= SHORT_BYTES;
+}
+
+static struct matrix pinned_like(struct job *job, struct matrix host)
+{
+    struct job_private *self = job->private;
+
+    if (self->fetch_count == MAX_FETCHES ||
+        self->pinned_bytes + SHORT_BYTES > TRANSFER_MAX_PIECE_BYTES)
+        job_finish(job);
+
+    struct matrix pinned =
+        matrix_packed(host, self->device->down.slots[0].memory + self->pinned_bytes);
+    self->pinned_bytes += round_up(matrix_packed_bytes(host), 256);
+    return pinned;
+}
+
 void job_upload(struct job *job, struct matrix host, struct matrix device)
 {
+    if (is_short(host) && job_ok(job)) {
+        struct matrix pinned = pinned_like(job, host);
+
+        if (job_ok(job))
+            memcpy(pinned.data, host.data, (size_t)matrix_packed_bytes(host));
+        job_copy(job, pinned, device);
+        return;
+    }
     if (host.shape != SHAPE_FULL)
         job_zero(job, device);
     transfer(job, QUEUE_UP, host, matrix_shaped(device, SHAPE_FULL));
 }
 
-void job_download(struct job *job, struct matrix device, struct matrix host)
+void job_download_later(struct job *job, struct matrix device, struct matrix host)
 {
-    if (host.shape != SHAPE_FULL || host.ld != host.rows || matrix_is_empty(host) ||
-        matrix_bytes(host) > SHORT_DOWNLOAD_BYTES) {
-        transfer(job, QUEUE_DOWN, matrix_shaped(device, SHAPE_FULL), host);
+    struct job_private *self = job->private;
+
+    if (is_short(host) && job_ok(job)) {
+        struct matrix pinned = pinned_like(job, host);
+
+        job_copy(job, device, pinned);
+        self->fetches[self->fetch_count++] = (struct fetch){pinned, host};
         return;
     }
+    if (self->pinned_bytes > 0)
+        job_finish(job);
+    transfer(job, QUEUE_DOWN, matrix_shaped(device, SHAPE_FULL), host);
+}
 
-    /* Checks wait for many short vectors, for which a second stream and threads only add delay. */
-    struct matrix pinned = matrix_packed(host, job->private->device->down.slots[0].memory);
-    job_copy(job, device, pinned);
-    job_finish(job);
-    if (job_ok(job))
-        memcpy(host.data, pinned.data, (size_t)matrix_packed_bytes(host));
+void job_download(struct job *job, struct matrix device, struct matrix host)
+{
+    job_download_later(job, device, host);
+    if (job->private->fetch_count > 0)
+        job_finish(job);
 }
 
 static struct chore *add_chore(struct job *job, struct matrix host)
@@ -179,8 +223,19 @@ void job_zero(struct job *job, struct matrix device)
 
 void job_finish(struct job *job)
 {
+    struct job_private *self = job->private;
+
     if (job_ok(job))
         job_check(job, cuda_stream_finish(job->stream));
+    for (int i = 0; job_ok(job) && i < self->fetch_count; i++)
+        memcpy(self->fetches[i].host.data, self->fetches[i].pinned.data,
+               (size_t)matrix_packed_bytes(self->fetches[i].host));
+    self->fetch_count = 0;
+    self->pinned_bytes = 0;
+
+    /* A commit is likely to follow, once the host has looked at these. */
+    if (self->chore_count > 0)
+        workers_rouse();
 }
 
 static enum status run_once(struct device *device,

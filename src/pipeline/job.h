@@ -51,6 +51,9 @@ void job_upload(struct job *job, struct matrix host, struct matrix device);
 /* Waits for the stream, and fills memory that is the routine's own. */
 void job_download(struct job *job, struct matrix device, struct matrix host);
 
+/* The same, but `host` may stay unwritten until the next job_download or job_finish. */
+void job_download_later(struct job *job, struct matrix device, struct matrix host);
+
 /* Announces that job_commit will overwrite this input of the caller's. Idle threads save a copy
  * while the GPU works, so call it after the uploads and before the computation. */
 void job_keep(struct job *job, struct matrix host);

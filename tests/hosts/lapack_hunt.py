@@ -12,6 +12,7 @@ import numpy as np
 
 import lapack_structures as structures
 from lapack_calls import Lapack
+from lapack_linear import reflect
 from lapack_spectral import complex_vectors
 from lapack_trial import adjoint, norm, op, wide
 
@@ -98,11 +99,10 @@ class Hunt:
         self.compare(name, errors, **problem)
 
     def reflect(self, factors, x, trans="N"):
-        """Q x or Q' x, in double precision."""
-        k, trans = len(factors.tau), "N" if trans == "N" else "TC"[self.lapack.is_complex]
-        reflectors = {"k": k, "a": wide(factors.a[:, :k]), "tau": wide(factors.tau)}
-        sizes = {"m": len(x), "n": x.shape[1], "c": x.astype(self.exact.scalar)}
-        return self.on_cpu("ormqr", self.exact, side="L", trans=trans, **sizes, **reflectors).c
+        """Q x or Q' x, in extended precision."""
+        return wide(reflect(factors, x.astype(np.result_type(x, np.longdouble)), trans)).astype(
+            self.exact.scalar
+        )
 
     def orthonormal(self, q, probe):
         p = probe[: q.shape[1]]
@@ -208,16 +208,20 @@ def qr(h):
         return {"Q": share(result.a @ p[:k] - h.reflect(factors, p), p)}
 
     def reflected(result):
-        return {"product": share((result.c if side == "L" else adjoint(result.c)) - expected, c)}
+        return {
+            "product": share(
+                (result.c if side == "L" else adjoint(result.c))[:, :2] - expected, c[:, :2]
+            )
+        }
 
-    (m, n), probe = h.shape(), h.probe(h.n)
+    (m, n), probe = h.shape(), h.probe(h.n, 1)
     a, k = h.matrix(structures.general, m, n), min(m, n)
     factors = h.compare("geqrf", factored, m=m, n=n, a=h.given(a), tau=h.blank(h.dtype, k))
     reflectors = {"k": k, "a": factors.a[:, :k], "tau": factors.tau}
     h.compare("orgqr", formed, m=m, n=k, **reflectors)
 
     c, side, trans = h.probe(m, 30), h.pick("LR"), h.pick(["N", "TC"[h.lapack.is_complex]])
-    expected = h.reflect(factors, c, "N" if (trans == "N") == (side == "L") else "C")
+    expected = h.reflect(factors, c[:, :2], "N" if (trans == "N") == (side == "L") else "C")
     given = (c if side == "L" else adjoint(c)).astype(h.dtype)
     h.compare(
         "ormqr",

@@ -107,3 +107,16 @@ double check_tolerance(struct matrix m)
 {
     return (16 + 8 * sqrt((double)m.rows)) * check_epsilon(m.type);
 }
+
+struct matrix check_probes(struct job *job, enum type type, int64_t rows, int64_t count)
+{
+    struct matrix x = dense_host(job, type, rows, count);
+    double step = sqrt(12.0 / (double)count) * 0x1p-32; /* uniform, with variance 1 / count */
+    int64_t elements = job_ok(job) ? rows * count : 0;
+    uint64_t state = 1;
+
+    for (int64_t i = 0; i < elements; i++)
+        scalar_store(type, SCALAR((int32_t)(random_next(&state) >> 32) * step),
+                     x.data + i * type_bytes(type));
+    return x;
+}

@@ -45,9 +45,8 @@ enum status cholesky_glance(struct matrix host)
 }
 
 /* A NaN or Inf anywhere in the matrix or its factor reaches the factor's diagonal. */
-static void check_roots(struct job *job, struct matrix host, struct matrix l)
+static void check_roots(struct job *job, struct matrix host, struct matrix l, struct matrix roots)
 {
-    struct matrix roots = dense_fetch(job, dense_diagonal(l));
     double noise = check_pivot_noise(l);
 
     for (int64_t i = 0; job_ok(job) && i < l.rows; i++) {
@@ -69,11 +68,15 @@ struct matrix cholesky_factor(struct job *job, struct matrix a, struct matrix ho
     struct matrix l = dense_stored(job, dense_lower(a));
     struct factor before = residual_image(job, factor_of(FORM_HERMITIAN, l), probes);
 
-    dense_solver(job, &(struct solver_call){SOLVER_POTRF, .a = l});
+    const int *info = dense_start_solver(job, &(struct solver_call){SOLVER_POTRF, .a = l});
     dense_make_diagonal_real(job, l);
-    check_roots(job, host, l);
-    residual_check(job, residual_of(job, identity_cholesky(before, l), probes, 0),
-                   check_tolerance(l));
+
+    struct matrix roots = dense_fetch_later(job, dense_diagonal(l));
+    double residual = residual_of(job, identity_cholesky(before, l), probes, 0);
+    if (job_ok(job) && *info != 0)
+        job_check(job, STATUS_INFO);
+    check_roots(job, host, l, roots);
+    residual_check(job, residual, check_tolerance(l));
     return l;
 }
 

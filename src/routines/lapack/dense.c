@@ -31,11 +31,19 @@ struct matrix dense_host(struct job *job, enum type type, int64_t rows, int64_t 
                        rows);
 }
 
-struct matrix dense_fetch(struct job *job, struct matrix m)
+struct matrix dense_fetch_later(struct job *job, struct matrix m)
 {
     struct matrix host = dense_host(job, m.type, m.rows, m.cols);
 
-    job_download(job, dense_stored(job, m), host);
+    job_download_later(job, dense_stored(job, m), host);
+    return host;
+}
+
+struct matrix dense_fetch(struct job *job, struct matrix m)
+{
+    struct matrix host = dense_fetch_later(job, m);
+
+    job_finish(job);
     return host;
 }
 
@@ -198,21 +206,30 @@ void dense_require(struct job *job, double bytes, const struct solver_call *call
     job_require(job, bytes + (double)measure(job, call).device_bytes);
 }
 
-int dense_try_solver(struct job *job, const struct solver_call *call)
+const int *dense_start_solver(struct job *job, const struct solver_call *call)
 {
     struct solver_work work = measure(job, call);
-    int mark = job_mark(job), info = 0;
 
     /* An int moves as a float does. Not every function sets info when it succeeds. */
-    struct matrix device_info = dense_zero(job, TYPE_S, 1, 1);
-    work.info = (int *)device_info.data;
+    struct matrix info = dense_zero(job, TYPE_S, 1, 1);
+    work.info = (int *)info.data;
     work.device = job_memory(job, max_int((int64_t)work.device_bytes, 1));
     work.host = job_host_memory(job, max_int((int64_t)work.host_bytes, 1));
     if (job_ok(job))
         job_check(job, solver_run(*job->solver, call, work));
-    job_download(job, device_info, matrix_make(TYPE_S, &info, 1, 1, 1));
+    return (const int *)dense_fetch_later(job, info).data;
+}
+
+int dense_try_solver(struct job *job, const struct solver_call *call)
+{
+    int mark = job_mark(job);
+    const int *info = dense_start_solver(job, call);
+
+    job_finish(job);
+
+    int found = job_ok(job) ? *info : 0;
     job_release(job, mark);
-    return job_ok(job) ? info : 0;
+    return found;
 }
 
 void dense_solver(struct job *job, const struct solver_call *call)

@@ -39,6 +39,9 @@ struct matrix dense_upload_finite(struct job *job, struct matrix host);
 struct matrix dense_host(struct job *job, enum type type, int64_t rows, int64_t cols);
 struct matrix dense_fetch(struct job *job, struct matrix m);
 
+/* A copy that may stay unwritten until the job next waits for its stream. */
+struct matrix dense_fetch_later(struct job *job, struct matrix m);
+
 /* job_commit for any view. */
 void dense_commit(struct job *job, struct matrix m, struct matrix host);
 
@@ -81,6 +84,10 @@ void dense_solve(struct job *job, struct matrix t, struct matrix c);
 /* Gives STATUS_NO_MEMORY unless the card has room for `bytes` and the call's workspace. Only the
  * sizes of the call's operands matter. */
 void dense_require(struct job *job, double bytes, const struct solver_call *call);
+
+/* Queues a cuSOLVER call, so that its check can be queued while it runs. info is there once the job
+ * has waited for its stream. */
+const int *dense_start_solver(struct job *job, const struct solver_call *call);
 
 /* Runs a cuSOLVER call to its end. The first returns info; the second gives STATUS_INFO for it. */
 int dense_try_solver(struct job *job, const struct solver_call *call);

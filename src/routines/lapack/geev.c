@@ -92,7 +92,7 @@ static double residual(struct job *job, const struct spectrum *spectrum, enum si
                        struct matrix b, struct matrix v)
 {
     int64_t n = b.rows;
-    struct matrix x = residual_host_probes(job, b.type, n, RESIDUAL_PROBES);
+    struct matrix x = check_probes(job, b.type, n, RESIDUAL_PROBES);
     struct matrix wx = dense_host(job, b.type, n, RESIDUAL_PROBES);
 
     for (int64_t j = 0; job_ok(job) && j < n; j += spectrum_width(spectrum, j))
@@ -143,10 +143,17 @@ static double safe_shift(struct job *job, struct matrix b)
     if (b.type != TYPE_Z)
         return 0;
 
+    struct matrix diagonal = dense_fetch_later(job, dense_diagonal(b));
     struct scales rows = scales_of_rows(job, b);
-    if (rows.largest > 0x1p23 * rows.smallest)
+    double shift = 0x1p-40 * rows.largest, least = INFINITY;
+
+    for (int64_t i = 0; job_ok(job) && i < b.rows; i++)
+        least = min_real(least, scalar_size(matrix_load(diagonal, i, 0)));
+
+    /* Either is at most the scale of a graded matrix's smallest eigenvalue. */
+    if (shift > 0x1p10 * max_real(least, rows.smallest * (rows.smallest / rows.largest)))
         job_check(job, STATUS_RANGE);
-    return 0x1p-36 * rows.largest;
+    return shift;
 }
 
 static enum status attempt(struct job *job, struct spectrum *spectrum,

@@ -15,11 +15,15 @@ struct reflectors qr_factor(struct job *job, struct matrix a)
     struct factor before = residual_image(job, factor_plain(a), probes);
 
     check_finite(job, before.extra);
-    dense_solver(job, &(struct solver_call){SOLVER_GEQRF, .a = a, .values = qr.tau});
+
+    const int *info =
+        dense_start_solver(job, &(struct solver_call){SOLVER_GEQRF, .a = a, .values = qr.tau});
+    double residual = residual_of(job, identity_qr(before, a, qr.tau), probes, 0);
+    if (job_ok(job) && *info != 0)
+        job_check(job, STATUS_INFO);
     /* R's diagonal holds the norms that made the reflectors. LAPACK rescales an unsafe one. */
     check_diagonal(job, a);
-    residual_check(job, residual_of(job, identity_qr(before, a, qr.tau), probes, 0),
-                   check_tolerance(a));
+    residual_check(job, residual, check_tolerance(a));
     job_release(job, mark);
     return qr;
 }

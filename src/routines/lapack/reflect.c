@@ -4,19 +4,23 @@
 #include "routines/lapack/reflect.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "cuda/blas_extra.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/dense.h"
 
-#define BLOCK_WIDTH atoi(getenv("NB") ?: "512")
+enum { BLOCK_WIDTH = 512, NARROW_WIDTH = 32, PROBES = 2 };
+
+/* A block's errors grow with S and its inverse. Both stretch a random vector about 1.4 times at
+ * most, unless the reflectors are nearly dependent, as those of a constant or a banded matrix can
+ * be. */
+static const double MOST_STRETCH = 3;
 
 /* One block at a time, in room for the largest. */
 struct blocks {
     struct reflectors q;
     int64_t width, count;
-    struct matrix conj_tau, identity, v, y, s, w;
+    struct matrix conj_tau, identity, probes, stretched, v, y, s, w;
     struct range cols, rows; /* of the present block, in q.v */
 };
 
@@ -33,7 +37,9 @@ static struct blocks prepare(struct job *job, struct reflectors q, int64_t vecto
     b.v = job_matrix(job, type, q.v.rows, width);
     b.y = job_matrix(job, type, q.v.rows, width);
     b.s = job_matrix(job, type, width, width);
-    b.w = job_matrix(job, type, width, vectors);
+    b.w = job_matrix(job, type, width, vectors + PROBES);
+    b.probes = dense_upload(job, check_probes(job, type, width, PROBES));
+    b.stretched = job_matrix(job, type, width, PROBES);
     return b;
 }
 
@@ -69,47 +75,98 @@ static void load(struct job *job, struct blocks *b, int64_t index)
     multiply(job, matrix_adjoint(y), v, used(b->s, b->cols, width));
 }
 
-/* `c` has the block's rows. */
-static void apply(struct job *job, const struct blocks *b, bool adjoint, struct matrix c)
-{
-    int64_t width = range_size(b->cols);
-    struct matrix v = used(b->v, b->rows, width), y = used(b->y, b->rows, width);
-    struct matrix s = matrix_shaped(used(b->s, b->cols, width), SHAPE_UPPER);
-    struct matrix w = used(b->w, b->cols, c.cols);
+/* Some of the block's reflectors. They take c to c - out_of w, where w = inverse(s) into c. */
+struct part {
+    struct matrix into, out_of, s, w;
+};
 
-    multiply(job, matrix_adjoint(adjoint ? v : y), c, w);
-    job_blas(job, &(struct blas){BLAS_TRSM, true, SCALAR(1), .a = adjoint ? matrix_adjoint(s) : s,
-                                 .c = w});
-    dense_subtract_product(job, adjoint ? y : v, w, c);
+static struct part part_of(const struct blocks *b, struct range cols, bool adjoint, int64_t vectors)
+{
+    struct range rows = dense_first(range_size(b->rows));
+    struct matrix v = matrix_block(b->v, rows, cols), y = matrix_block(b->y, rows, cols);
+    struct matrix s = matrix_shaped(matrix_block(b->s, cols, cols), SHAPE_UPPER);
+
+    return (struct part){matrix_adjoint(adjoint ? v : y), adjoint ? y : v,
+                         adjoint ? matrix_adjoint(s) : s, used(b->w, cols, vectors)};
 }
 
-/* `lengths`, unless it is empty, gets tau |v|^2 of each reflector. */
-static void reflect_blocks(struct job *job, struct reflectors q, bool adjoint, struct matrix c,
-                           struct matrix lengths)
+static void solve(struct job *job, struct matrix s, struct matrix w)
 {
-    int mark = job_mark(job);
-    struct blocks b = prepare(job, q, c.cols);
+    job_blas(job, &(struct blas){BLAS_TRSM, true, SCALAR(1), .a = s, .c = w});
+}
 
-    for (int64_t step = 0; step < b.count; step++) {
-        load(job, &b, adjoint ? step : b.count - 1 - step);
-        apply(job, &b, adjoint, matrix_rows(c, b.rows));
-        if (!matrix_is_empty(lengths))
-            dense_copy_vector(job, dense_diagonal(b.s), matrix_rows(lengths, b.cols));
-    }
+static void apply_part(struct job *job, struct part p, struct matrix c)
+{
+    multiply(job, p.into, c, p.w);
+    solve(job, p.s, p.w);
+    dense_subtract_product(job, p.out_of, p.w, c);
+}
+
+static bool is_stretched(struct job *job, struct matrix host)
+{
+    double squares = 0;
+
+    for (int64_t i = 0; job_ok(job) && i < host.rows * PROBES; i++)
+        squares += scalar_square(matrix_load(host, i % host.rows, i / host.rows));
+    return squares > MOST_STRETCH * MOST_STRETCH * (double)host.rows;
+}
+
+/* `c` has the block's rows. Probes go through the solve beside it, and tell whether the block must
+ * be applied in parts as narrow as LAPACK's. */
+static void apply(struct job *job, const struct blocks *b, bool adjoint, struct matrix c)
+{
+    struct range all = dense_first(range_size(b->cols));
+    struct part p = part_of(b, all, adjoint, c.cols);
+    struct matrix probes = used(b->probes, all, PROBES),
+                  stretched = used(b->stretched, all, PROBES);
+    struct matrix both = used(b->w, all, c.cols + PROBES);
+    struct matrix solved = matrix_cols(both, (struct range){c.cols, both.cols});
+    int mark = job_mark(job);
+
+    job_blas(job,
+             &(struct blas){BLAS_TRMM, true, SCALAR(1), .a = p.s, .b = probes, .c = stretched});
+    stretched = dense_fetch_later(job, stretched);
+    job_copy(job, probes, solved);
+    multiply(job, p.into, c, p.w);
+    solve(job, p.s, both);
+
+    bool in_parts = is_stretched(job, dense_fetch(job, solved)) || is_stretched(job, stretched);
     job_release(job, mark);
+    if (!in_parts)
+        dense_subtract_product(job, p.out_of, p.w, c);
+    for (int64_t count = div_up(all.end, NARROW_WIDTH), step = 0; in_parts && step < count;
+         step++) {
+        int64_t first = (adjoint ? step : count - 1 - step) * NARROW_WIDTH;
+
+        apply_part(job, part_of(b, range_from(all, first, NARROW_WIDTH), adjoint, c.cols), c);
+    }
 }
 
 void reflect(struct job *job, struct reflectors q, bool adjoint, struct matrix c)
 {
-    if (!matrix_is_empty(q.tau))
-        reflect_blocks(job, q, adjoint, c, (struct matrix){0});
+    if (matrix_is_empty(q.tau))
+        return;
+
+    int mark = job_mark(job);
+    struct blocks b = prepare(job, q, c.cols);
+    for (int64_t step = 0; step < b.count; step++) {
+        load(job, &b, adjoint ? step : b.count - 1 - step);
+        apply(job, &b, adjoint, matrix_rows(c, b.rows));
+    }
+    job_release(job, mark);
 }
 
 void reflect_checked(struct job *job, struct reflectors q, struct matrix c)
 {
+    struct blocks b = prepare(job, q, c.cols);
     struct matrix lengths = job_matrix(job, c.type, q.tau.rows, 1);
 
-    reflect_blocks(job, q, false, c, lengths);
+    for (int64_t index = b.count - 1; index >= 0; index--) {
+        load(job, &b, index);
+        apply_part(job, part_of(&b, dense_first(range_size(b.cols)), false, c.cols),
+                   matrix_rows(c, b.rows));
+        dense_copy_vector(job, dense_diagonal(b.s), matrix_rows(lengths, b.cols));
+    }
     lengths = dense_fetch(job, lengths);
 
     /* A reflector's eigenvalues are 1 and 1 - tau |v|^2. */

@@ -2,27 +2,16 @@
 
 #include <math.h>
 
+#include "cuda/blas_extra.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/dense.h"
 #include "routines/lapack/reflect.h"
 
-struct matrix residual_host_probes(struct job *job, enum type type, int64_t rows, int64_t count)
-{
-    struct matrix x = dense_host(job, type, rows, count);
-    double width = sqrt(12.0 / (double)count); /* uniform, with variance 1 / count */
-    int64_t elements = job_ok(job) ? rows * count : 0;
-    uint64_t state = 1;
-
-    for (int64_t i = 0; i < elements; i++)
-        scalar_store(type,
-                     SCALAR(((double)(int64_t)(random_next(&state) >> 11) * 0x1p-53 - 0.5) * width),
-                     x.data + i * type_bytes(type));
-    return x;
-}
+enum { HOST_ROWS = 8192 };
 
 struct matrix residual_probes(struct job *job, enum type type, int64_t rows)
 {
-    return dense_upload(job, residual_host_probes(job, type, rows, RESIDUAL_PROBES));
+    return dense_upload(job, check_probes(job, type, rows, RESIDUAL_PROBES));
 }
 
 /* A trapezoid is a triangle with a rectangle below it or beside it. */
@@ -105,11 +94,11 @@ static struct matrix times(struct job *job, const struct factor *f, struct matri
     }
 }
 
-static struct matrix fetch_product(struct job *job, const struct term *term, struct matrix x)
+static struct matrix product_of(struct job *job, const struct term *term, struct matrix x)
 {
     for (int i = TERM_FACTORS - 1; i >= 0; i--)
         x = times(job, &term->factors[i], x);
-    return dense_fetch(job, x);
+    return x;
 }
 
 struct factor residual_image(struct job *job, struct factor a, struct matrix probes)
@@ -117,48 +106,57 @@ struct factor residual_image(struct job *job, struct factor a, struct matrix pro
     return (struct factor){FORM_IMAGE, a.m, .extra = times(job, &a, probes)};
 }
 
-/* Long doubles hold the square of any double. */
-struct squares {
-    long double left, difference;
+/* |left| and |left - right|. The card takes longer to start on a norm than the host does for a
+ * short one, whose long doubles hold the square of any double. */
+struct norms {
+    double left, difference;
 };
 
-static struct squares sum_squares(struct job *job, struct matrix left, struct matrix right)
+static struct norms norms_of(struct job *job, struct matrix left, struct matrix right)
 {
     enum type real = type_real(left.type);
-    int64_t bytes = job_ok(job) ? matrix_packed_bytes(left) : 0;
-    struct squares sums = {0};
+    long double squares = 0, differences = 0;
 
-    for (int64_t at = 0; at < bytes; at += type_bytes(real)) {
-        long double value = scalar_load(real, left.data + at).re;
-        long double difference = value - scalar_load(real, right.data + at).re;
+    if (left.rows > HOST_ROWS) {
+        struct matrix difference = dense_copy(job, right);
 
-        sums.left += value * value;
-        sums.difference += difference * difference;
+        job_finish(job);
+        if (job_ok(job))
+            job_check(job, cuda_blas_scale(job->blas, SCALAR(-1), difference)
+                               ?: cuda_blas_add(job->blas, difference, left, difference));
+        return (struct norms){check_norm(job, dense_copy(job, left)), check_norm(job, difference)};
     }
-    return sums;
+
+    left = dense_fetch_later(job, left);
+    right = dense_fetch(job, right);
+    for (int64_t at = 0, end = job_ok(job) ? matrix_packed_bytes(left) : 0; at < end;
+         at += type_bytes(real)) {
+        double value = scalar_load(real, left.data + at).re;
+        double difference = value - scalar_load(real, right.data + at).re;
+
+        squares += (long double)value * value;
+        differences += (long double)difference * difference;
+    }
+    return (struct norms){(double)sqrtl(squares), (double)sqrtl(differences)};
 }
 
 double residual_size(struct job *job, struct term term, struct matrix probes)
 {
     int mark = job_mark(job);
-    struct matrix product = fetch_product(job, &term, probes);
-    long double squares = sum_squares(job, product, product).left;
+    double size = check_norm(job, product_of(job, &term, probes));
 
     job_release(job, mark);
-    return (double)sqrtl(squares);
+    return size;
 }
 
 double residual_of(struct job *job, struct identity identity, struct matrix probes, double scale)
 {
     int mark = job_mark(job);
-    struct matrix right = fetch_product(job, &identity.right[0], probes);
-    struct squares sums = sum_squares(job, fetch_product(job, &identity.left, probes), right);
-    long double least = (long double)scale * scale;
+    struct matrix right = product_of(job, &identity.right[0], probes);
+    struct norms norms = norms_of(job, product_of(job, &identity.left, probes), right);
 
     job_release(job, mark);
-    if (sums.difference == 0)
-        return 0;
-    return (double)sqrtl(sums.difference / (sums.left > least ? sums.left : least));
+    return norms.difference == 0 ? 0 : norms.difference / max_real(norms.left, scale);
 }
 
 void residual_check(struct job *job, double residual, double tolerance)

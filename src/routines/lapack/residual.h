@@ -1,5 +1,6 @@
 /* Tests an identity between device matrices in O(n^2), by multiplying both sides by a few fixed,
- * random vectors. Sizes are estimates of the Frobenius norm. */
+ * random vectors. Sizes are estimates of the Frobenius norm. A residual waits as job_finish does.
+ */
 #pragma once
 
 #include "pipeline/job.h"
@@ -7,10 +8,7 @@
 
 enum { RESIDUAL_PROBES = 4 };
 
-/* A host matrix x of real columns, for which |E x| estimates |E|. */
-struct matrix residual_host_probes(struct job *job, enum type type, int64_t rows, int64_t count);
-
-/* RESIDUAL_PROBES of those, on the device. */
+/* That many check_probes, on the device. */
 struct matrix residual_probes(struct job *job, enum type type, int64_t rows);
 
 /* What stands for `a` on an identity's left once its matrix has been overwritten. */

@@ -18,3 +18,6 @@ struct matrix scales_sample(struct job *job, struct matrix m);
 
 struct scales scales_of_sample(struct job *job, struct matrix sample);
 struct scales scales_of_rows(struct job *job, struct matrix m);
+
+/* The permutation matrix P for which the rows of P m fall in size. */
+struct matrix scales_sorter(struct job *job, struct matrix m);

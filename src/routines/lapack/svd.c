@@ -55,22 +55,51 @@ static bool is_graded(struct job *job, struct matrix r, struct matrix sample)
     return true;
 }
 
+static struct svd by_iteration(struct job *job, struct solver_call call, struct matrix a)
+{
+    call.op = SOLVER_GESVD;
+    job_copy(job, a, call.a);
+    dense_solver(job, &call);
+
+    struct svd svd = {dense_fetch(job, call.values), call.u, call.v};
+    if (call.vectors)
+        svd.v = dense_copy(job, matrix_adjoint(call.v));
+    if (!is_accurate(job, a, svd, call.vectors))
+        job_check(job, STATUS_INACCURATE);
+    return svd;
+}
+
+/* gesvd is LAPACK's method. It keeps the small values if rows and columns fall in size. */
+static struct svd by_sorted_iteration(struct job *job, struct solver_call call, struct matrix a)
+{
+    struct matrix rows = scales_sorter(job, a), cols = scales_sorter(job, matrix_transpose(a));
+    struct svd svd = by_iteration(
+        job, call, dense_product(job, dense_product(job, rows, a), matrix_transpose(cols)));
+
+    if (call.vectors) {
+        svd.u = dense_product(job, matrix_transpose(rows), svd.u);
+        svd.v = dense_product(job, matrix_transpose(cols), svd.v);
+    }
+    return svd;
+}
+
 struct svd svd_square(struct job *job, struct matrix a, struct matrix sample, bool vectors)
 {
     int64_t n = a.rows;
     double perturbation = 0;
-    struct solver_call call = {.vectors = vectors, .perturbation = &perturbation};
+    struct solver_call call = {SOLVER_GESVDP, .vectors = vectors, .perturbation = &perturbation};
 
     call.values = job_matrix(job, type_real(a.type), n, 1);
     call.a = job_matrix(job, a.type, n, n);
     call.u = job_matrix(job, a.type, n, n);
     call.v = job_matrix(job, a.type, n, n);
+    if (is_graded(job, a, sample))
+        return by_sorted_iteration(job, call, a);
 
     /* gesvdp with vectors is faster than gesvd even without them, and they let it be checked. It
      * perturbs an ill-conditioned matrix and still reports success, and its errors are a share of
-     * the largest value. gesvd is LAPACK's method. */
-    if (n >= POLAR_LEAST_SIZE && !is_graded(job, a, sample)) {
-        call.op = SOLVER_GESVDP;
+     * the largest value. */
+    if (n >= POLAR_LEAST_SIZE) {
         job_copy(job, a, call.a);
         if (dense_try_solver(job, &call) == 0 && perturbation == 0) {
             struct svd svd = {dense_fetch(job, call.values), call.u, call.v};
@@ -79,15 +108,5 @@ struct svd svd_square(struct job *job, struct matrix a, struct matrix sample, bo
                 return svd;
         }
     }
-
-    call.op = SOLVER_GESVD;
-    job_copy(job, a, call.a);
-    dense_solver(job, &call);
-
-    struct svd svd = {dense_fetch(job, call.values), call.u, call.v};
-    if (vectors)
-        svd.v = dense_copy(job, matrix_adjoint(call.v));
-    if (!is_accurate(job, a, svd, vectors))
-        job_check(job, STATUS_INACCURATE);
-    return svd;
+    return by_iteration(job, call, a);
 }
