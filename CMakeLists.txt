@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(liftblas VERSION 0.2.0 LANGUAGES C)
+project(liftblas VERSION 0.2.0 LANGUAGES C ASM)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -34,7 +34,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 file(GLOB tables src/abi/*.txt)
-add_custom_command(OUTPUT ${GENERATED}/stubs.c ${GENERATED}/routine_list.h
+add_custom_command(OUTPUT ${GENERATED}/symbols.c ${GENERATED}/stubs.inc ${GENERATED}/routine_list.h
   COMMAND Python3::Interpreter scripts/generate_stubs.py src/abi ${GENERATED}
   DEPENDS scripts/generate_stubs.py ${tables}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -62,7 +62,7 @@ target_compile_options(core PUBLIC -fvisibility=hidden -fno-math-errno)
 
 file(GLOB abi_sources CONFIGURE_DEPENDS src/abi/*.c)
 list(FILTER abi_sources EXCLUDE REGEX /load\\.c$)
-add_library(abi OBJECT ${abi_sources} ${GENERATED}/stubs.c)
+add_library(abi OBJECT ${abi_sources} src/abi/entry.S ${GENERATED}/symbols.c)
 target_link_libraries(abi PUBLIC core)
 
 add_library(liftblas SHARED src/abi/load.c)

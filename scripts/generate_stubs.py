@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 BANNER = "/* Generated from the tables in src/abi. */"
@@ -31,9 +32,10 @@ class Routine:
             return ["pointer"] * len(self.words) + lengths
         return ["integer"] + [cblas_member(word, letter) for word in self.words]
 
-    def dimensions(self, cblas: bool) -> list[int]:
-        found = [i + cblas for i, name in enumerate(self.arguments) if name in DIMENSIONS]
-        return (found + found[-1:] * 2)[:3]
+    def dimensions(self, letter: str, cblas: bool) -> list[str]:
+        fields = frame_fields(self.members(letter, cblas))[cblas:]
+        found = [fields[i] for i, name in enumerate(self.arguments) if name in DIMENSIONS]
+        return [f"offsetof(struct frame, {field})" for field in (found + found[-1:] * 2)[:3]]
 
 
 def cblas_member(word: str, letter: str) -> str:
@@ -62,22 +64,30 @@ def routine_list(routines: list[Routine], arguments: list[str]) -> list[str]:
     ]
 
 
-def invoker(name: str, members: list[str]) -> str:
+def frame_fields(members: list[str]) -> list[str]:
+    """Where in `struct frame` each value lies, by the x86-64 calling convention."""
+    words = (f"words[{i}]" if i < 6 else f"stack[{i - 6}]" for i in count())
+    vectors = (f"vectors[{i}][0]" for i in count())
+    return [next(vectors if member in ("single", "twice") else words) for member in members]
+
+
+def passing_functions(number: int, members: list[str]) -> str:
+    fields = [f"f->{field}" for field in frame_fields(members)]
     types = ", ".join(C_TYPES[member] for member in members)
-    values = ", ".join(f"v[{i}].{member}" for i, member in enumerate(members))
-    return (
-        f"static void {name}(abi_function target, const union arg *v)\n"
-        f"{{\n    ((void (*)({types}))target)({values});\n}}"
-    )
 
+    def call(places: list[str]) -> str:
+        values = ", ".join(f"{place}.{members[i]}" for i, place in enumerate(places))
+        return f"((void (*)({types}))target)({values});"
 
-def stub(name: str, index: int, members: list[str]) -> str:
-    parameters = ", ".join(f"{C_TYPES[member]}a{i}" for i, member in enumerate(members))
-    values = ", ".join(f"{{.{member} = a{i}}}" for i, member in enumerate(members))
+    copies = "".join(f"    v[{i}] = {field};\n" for i, field in enumerate(fields))
     return (
-        f'__attribute__((visibility("default"))) void {name}({parameters})\n'
-        f"{{\n    const union arg values[] = {{{values}}};\n"
-        f"    abi_call({index}, values, __builtin_return_address(0));\n}}"
+        f'_Static_assert({len(members)} <= ABI_MAX_VALUES, "too many arguments");\n'
+        f"static void invoke_{number}(abi_function target, const union arg *v)\n"
+        f"{{\n    {call([f'v[{i}]' for i in range(len(members))])}\n}}\n"
+        f"READS_FRAME static uintptr_t pass_{number}(abi_function target, const struct frame *f)\n"
+        f"{{\n    {call(fields)}\n    return ENTRY_DONE;\n}}\n"
+        f"READS_FRAME static void take_{number}(const struct frame *f, union arg *v)\n"
+        f"{{\n{copies}}}"
     )
 
 
@@ -91,11 +101,12 @@ def spelling_row(interface: str, bits: str, pattern: str) -> str:
     return f'"{prefix}", "{suffix}", {int_bytes}, {str(interface == "cblas").lower()}'
 
 
-def stubs(routines: list[Routine], spellings: list[list[str]]) -> list[str]:
-    code = [BANNER, '#include "abi/symbol.h"']
+def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[str], list[str]]:
+    """The lines of the C tables, and those that entry.S makes stubs of."""
+    code, stubs = [BANNER, '#include "abi/symbol.h"'], [BANNER]
     families = sorted({routine.family for routine in routines})
     code += [f"extern const struct family {family}_family;" for family in families]
-    invokers: dict[tuple[str, ...], str] = {}
+    passings: dict[tuple[str, ...], int] = {}
     signatures: list[str] = []
     symbols: list[str] = []
     for number, routine in enumerate(routines):
@@ -103,20 +114,21 @@ def stubs(routines: list[Routine], spellings: list[list[str]]) -> list[str]:
         code.append(f"static const uint8_t position_{number}[ARG_COUNT] = {{{places}}};")
         interfaces = (False, True) if routine.has_cblas else (False,)
         for letter, cblas in ((t, c) for t in routine.types for c in interfaces):
-            members = routine.members(letter, cblas)
-            invoke = invokers.setdefault(tuple(members), f"invoke_{len(invokers)}")
+            passing = passings.setdefault(tuple(routine.members(letter, cblas)), len(passings))
             for spelling, (interface, _, pattern) in enumerate(spellings):
                 if cblas == (interface == "cblas"):
-                    code.append(stub(pattern.format(letter + routine.name), len(symbols), members))
+                    stubs.append(f"stub {pattern.format(letter + routine.name)}, {len(symbols)}")
                     symbols.append(f"{len(signatures)}, {spelling}")
             signatures.append(
-                f"&{routine.family}_family, {invoke}, position_{number}, "
+                f"&{routine.family}_family, invoke_{passing}, position_{number}, "
                 f"ROUTINE_{routine.name.upper()}, TYPE_{letter.upper()}, {str(cblas).lower()}, "
-                f"{{{', '.join(map(str, routine.dimensions(cblas)))}}}"
+                f"{passing}, {{{', '.join(routine.dimensions(letter, cblas))}}}"
             )
-    return [
-        *code,
-        *(invoker(name, list(members)) for members, name in invokers.items()),
+    code += [
+        *(passing_functions(number, list(members)) for members, number in passings.items()),
+        array(
+            "const struct passing abi_passings", [f"pass_{i}, take_{i}" for i in passings.values()]
+        ),
         array("const struct signature abi_signatures", signatures),
         f"const int abi_signature_count = {len(signatures)};",
         array("const struct spelling abi_spellings", [spelling_row(*row) for row in spellings]),
@@ -125,6 +137,7 @@ def stubs(routines: list[Routine], spellings: list[list[str]]) -> list[str]:
         f"const int abi_symbol_count = {len(symbols)};",
         f"const struct binding *_Atomic abi_bindings[{len(symbols)}];",
     ]
+    return code, stubs
 
 
 def main(tables: Path, out: Path) -> None:
@@ -137,7 +150,9 @@ def main(tables: Path, out: Path) -> None:
     spellings = read_table(tables / "spellings.txt")
     out.mkdir(parents=True, exist_ok=True)
     (out / "routine_list.h").write_text("\n".join(routine_list(routines, arguments)) + "\n")
-    (out / "stubs.c").write_text("\n".join(stubs(routines, spellings)) + "\n")
+    code, stubs = exports(routines, spellings)
+    (out / "symbols.c").write_text("\n".join(code) + "\n")
+    (out / "stubs.inc").write_text("\n".join(stubs) + "\n")
 
 
 if __name__ == "__main__":

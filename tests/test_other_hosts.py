@@ -86,6 +86,7 @@ void *imported(void) { return dgemm_; }
 def test_a_wrapper_with_the_complete_library_behind_it_does_not_loop(user, prefix, tmp_path):
     wrapper = tmp_path / "libwrapper.so"
     rest = ["-Wl,--no-as-needed", "-l:libopenblas.so.0"]  # the routines that tell its width
+    rest.append(machine.ROOT / "tests/support/providers/complete.c")
     command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", wrapper, *rest]
     subprocess.run(command, input=WRAPPER, text=True, check=True)
     back_end = prefix / "lib/libliftblas_full.so"

@@ -15,13 +15,54 @@
 #include "base/names.h"
 #include "dispatch/dispatch.h"
 
-struct name binding_spell(const struct signature *signature, const struct spelling *spelling)
+struct name binding_spell_any(enum type type, const char *routine, const struct spelling *spelling)
 {
     struct name name;
 
-    snprintf(name.text, sizeof name.text, "%s%c%s%s", spelling->prefix,
-             type_letter(signature->type), routine_name(signature->routine), spelling->suffix);
+    snprintf(name.text, sizeof name.text, "%s%c%s%s", spelling->prefix, type_letter(type), routine,
+             spelling->suffix);
     return name;
+}
+
+struct name binding_spell(const struct signature *signature, const struct spelling *spelling)
+{
+    return binding_spell_any(signature->type, routine_name(signature->routine), spelling);
+}
+
+static struct name name_of(const struct binding *binding)
+{
+    return binding_spell(binding->signature, binding->spelling);
+}
+
+_Noreturn static void give_up(const char *name, const char *detail)
+{
+    fprintf(stderr, "liftblas: no library in reach provides %s%s\n", name, detail);
+    abort();
+}
+
+static struct binding *keep(const struct binding *binding)
+{
+    struct binding *kept = malloc(sizeof *kept);
+
+    if (!kept)
+        give_up(name_of(binding).text, ": out of memory");
+    *kept = *binding;
+    return kept;
+}
+
+/* Without a target. It has no signature either if the interface lacks the routine. */
+static struct binding unbound(enum routine_id routine, enum type type,
+                              const struct spelling *spelling)
+{
+    struct binding binding = {.spelling = spelling};
+
+    for (int i = 0; i < abi_signature_count && !binding.signature; i++) {
+        const struct signature *at = &abi_signatures[i];
+
+        if (at->routine == routine && at->type == type && at->cblas == spelling->cblas)
+            binding.signature = at;
+    }
+    return binding;
 }
 
 static void aim(struct binding *binding, void *target)
@@ -38,31 +79,126 @@ static void apply_override(struct binding *binding)
 {
     struct binding other = *binding;
 
-    aim(&other,
-        lookup_in(provider_configured(), binding_spell(other.signature, other.spelling).text));
+    aim(&other, lookup_in(provider_configured(), name_of(binding).text));
     if (other.target &&
-        (!binding->target || (other.int_bytes && other.int_bytes == binding->int_bytes)))
+        (binding->int_bytes ? other.int_bytes == binding->int_bytes : !binding->target))
         *binding = other;
 }
 
-/* For a process without a library of its own that has this name. */
-static void fall_back(struct binding *binding)
+/* At the library that the site would have reached under the binding's name, or at cpu_blas. */
+static void aim_from(struct binding *binding, struct site site)
 {
-    int int_bytes = binding->spelling->int_bytes;
+    struct lookup lookup = lookup_for_site(site, name_of(binding).text);
 
-    for (int i = -1; i < abi_spelling_count && !binding->target; i++) {
-        const struct spelling *spelling = i < 0 ? binding->spelling : &abi_spellings[i];
-        struct binding other = {.signature = binding->signature, .spelling = spelling};
+    if (lookup.target && provider_is_standard(lookup.target, binding->signature, binding->spelling))
+        aim(binding, lookup.target);
+    if (lookup.ambiguous && !binding->spelling->int_bytes)
+        binding->int_bytes = 0;
+    apply_override(binding);
+}
 
-        if (spelling->cblas != binding->signature->cblas)
-            continue;
-        apply_override(&other);
-        if (!other.target || other.int_bytes != (int_bytes ?: other.int_bytes))
-            aim(&other,
-                provider_find_in_system(binding_spell(other.signature, spelling).text, int_bytes));
-        if (other.target && other.int_bytes == (int_bytes ?: (i < 0 ? other.int_bytes : 4)))
-            *binding = other;
+/* The width of a call whose own routine does not tell: that of the caller's dgemm. */
+static int width_at(struct site site, const struct spelling *spelling)
+{
+    for (int i = 0; i < abi_spelling_count && !spelling->int_bytes; i++) {
+        struct binding gemm = unbound(ROUTINE_GEMM, TYPE_D, &abi_spellings[i]);
+
+        if (!gemm.spelling->int_bytes)
+            aim_from(&gemm, site);
+        if (gemm.target)
+            return gemm.int_bytes;
     }
+    return spelling->int_bytes ?: 4;
+}
+
+/* The routine at this width, in the spelling of `like` or else in any other. It comes from the
+ * site's libraries, or without a site from the system's. */
+static struct binding search(const struct binding *like, enum routine_id routine, int int_bytes,
+                             const struct site *site)
+{
+    for (int i = -1; i < abi_spelling_count; i++) {
+        struct binding other =
+            unbound(routine, like->signature->type, i < 0 ? like->spelling : &abi_spellings[i]);
+
+        if (!other.signature)
+            continue;
+        if (site)
+            aim_from(&other, *site);
+        else
+            aim(&other, provider_find_in_system(name_of(&other).text, int_bytes));
+        if (other.target && other.int_bytes == int_bytes)
+            return other;
+    }
+    return (struct binding){0};
+}
+
+/* For a name that the caller's libraries lack. Those still come before the system's, so that no
+ * second BLAS is loaded. Only Level 3 can change its width, since it has no arrays of integers.
+ * gemmt and gemmtr never stand in for each other: OpenBLAS 0.3.26 fails on some calls of gemmt. */
+static void fall_back(struct binding *binding, struct site site)
+{
+    const struct signature *signature = binding->signature;
+    bool triangle = signature->routine == ROUTINE_GEMMT || signature->routine == ROUTINE_GEMMTR;
+    enum routine_id routine = triangle ? ROUTINE_GEMM : signature->routine;
+    int width = binding->int_bytes, other_width = width == 4 ? 8 : 4;
+    struct binding server = {0};
+
+    for (int in_system = 0; in_system < 2 && !server.target; in_system++) {
+        server =
+            search(binding, routine, in_system && !width ? 4 : width, in_system ? NULL : &site);
+        if (!server.target && signature_is_level3(signature))
+            server = search(binding, routine, other_width, in_system ? NULL : &site);
+    }
+    if (!server.target)
+        give_up(site.name, "");
+    *binding = server;
+    binding->int_bytes = width;
+    if (server.signature != signature || (width && server.int_bytes != width)) {
+        binding->signature = signature;
+        binding->server = keep(&server);
+    }
+}
+
+static void bind_standard(struct binding *binding, struct site site, struct lookup lookup)
+{
+    const struct signature *signature = binding->signature;
+
+    aim(binding, lookup.target);
+    if (lookup.ambiguous && !binding->spelling->int_bytes)
+        binding->int_bytes = 0;
+
+    /* Another plugin's BLAS may have a routine that the caller's lacks, at another width. */
+    if (!lookup.target || (lookup.borrowed && lookup_is_plugin(lookup.target, NULL) &&
+                           binding->int_bytes && signature_is_level3(signature))) {
+        int width = width_at(site, binding->spelling);
+
+        if (!lookup.target || (width && width != binding->int_bytes))
+            *binding = (struct binding){
+                .signature = signature, .spelling = binding->spelling, .int_bytes = width};
+    }
+    apply_override(binding);
+    if (!binding->target)
+        fall_back(binding, site);
+    if (binding->int_bytes && !binding->server)
+        binding->small_limit = dispatch_small_limit(signature->routine, signature->type);
+    if (binding->library)
+        binding->cpu = provider_describe(binding->library, binding->spelling);
+    binding->callers = lookup.callers;
+    if (lookup.callers.end != UINTPTR_MAX)
+        lookup_is_plugin(site.caller, &binding->callers.object);
+}
+
+/* A plugin stays free to go and to come back changed, unless the dynamic linker would have kept it
+ * for an importer that does not depend on it. */
+static void bind_foreign(struct binding *binding, struct lookup lookup, uint64_t generation)
+{
+    binding->foreign = true;
+    binding->target = (abi_function)lookup.target;
+    binding->callers = lookup.callers;
+    if (lookup_is_plugin(lookup.target, NULL))
+        binding->generation = generation;
+    if (lookup.borrowed || !binding->generation)
+        object_pin(lookup.target);
 }
 
 const struct binding *binding_create(int symbol, const void *caller)
@@ -70,32 +206,23 @@ const struct binding *binding_create(int symbol, const void *caller)
     struct binding found = {.signature = &abi_signatures[abi_symbols[symbol].signature],
                             .spelling = &abi_spellings[abi_symbols[symbol].spelling]};
     int error = errno;
-    double small_limit = dispatch_small_limit(found.signature->routine, found.signature->type);
-    struct name name = binding_spell(found.signature, found.spelling);
-    struct lookup lookup = lookup_for_caller(name.text, caller);
-    struct binding *binding = malloc(sizeof *binding);
+    uint64_t generation = objects_generation();
+    struct name name = name_of(&found);
+    struct site site = {name.text, caller};
+    struct lookup lookup = lookup_for_site(site, name.text);
 
-    aim(&found, lookup.target);
-    if (lookup.ambiguous && !found.spelling->int_bytes) {
+    if (lookup.ambiguous && !found.spelling->int_bytes)
         log_warn("%s: several libraries provide it, and it is unclear which this caller meant; "
                  "forwarding to the first",
                  name.text);
-        found.int_bytes = 0;
-    }
-    apply_override(&found);
-    fall_back(&found);
-    if (!found.target || !binding) {
-        fprintf(stderr, "liftblas: no library in reach provides %s\n", name.text);
-        abort();
-    }
-    found.callers = lookup.callers;
-    found.small_limit = found.int_bytes ? small_limit : 0;
-    if (found.library)
-        found.cpu = provider_describe(found.library, found.spelling);
+    if (lookup.target && !provider_is_standard(lookup.target, found.signature, found.spelling))
+        bind_foreign(&found, lookup, generation);
+    else
+        bind_standard(&found, site, lookup);
     witness_binding(name.text, &found);
     dlerror(); /* the program should not find an error of these lookups */
 
-    *binding = found;
+    struct binding *binding = keep(&found);
     binding->next = abi_bindings[symbol];
     while (!atomic_compare_exchange_weak(&abi_bindings[symbol], &binding->next, binding))
         continue;
@@ -103,16 +230,19 @@ const struct binding *binding_create(int symbol, const void *caller)
     return binding;
 }
 
-abi_function binding_sibling(const struct binding *binding, const struct signature *signature)
+struct binding binding_sibling(const struct binding *binding, enum routine_id routine, bool wide)
 {
-    if (signature == binding->signature)
-        return binding->target;
+    struct binding sibling = *binding;
 
-    struct binding sibling = {.signature = signature, .spelling = binding->spelling};
-    struct name name = binding_spell(signature, binding->spelling);
+    if (routine != binding->signature->routine) {
+        sibling = unbound(routine, binding->signature->type, binding->spelling);
+        aim(&sibling, lookup_in(binding->library, name_of(&sibling).text));
+    }
 
-    aim(&sibling, lookup_in(binding->library, name.text));
-    if (!sibling.target)
-        aim(&sibling, provider_find_in_system(name.text, binding->int_bytes));
-    return sibling.target;
+    struct binding found = sibling;
+    if (!sibling.target || (wide && sibling.int_bytes != 8))
+        found = search(binding, routine, wide ? 8 : 4, NULL);
+    if (!found.target)
+        give_up(name_of(&sibling).text, wide ? " for sizes past 2^31" : "");
+    return found;
 }

@@ -10,12 +10,18 @@ struct binding {
     struct callers callers;
     const struct binding *next;
     abi_function target;
+    /* The target may mean something else by the name, so it is jumped to, and nothing is read. */
+    bool foreign;
     double small_limit;
     int int_bytes; /* 0: unknown, so the call is only ever forwarded */
     const struct signature *signature;
     const struct spelling *spelling; /* the target's */
     void *library;
     struct cpu_library cpu;
+    /* If not NULL, the library cannot take the call as it is, and this routine does the work. */
+    const struct binding *server;
+    /* Of a foreign target that may be unloaded: objects_generation, for as long as it holds. */
+    uint64_t generation;
 };
 
 struct name {
@@ -23,9 +29,11 @@ struct name {
 };
 
 struct name binding_spell(const struct signature *signature, const struct spelling *spelling);
+struct name binding_spell_any(enum type type, const char *routine, const struct spelling *spelling);
 
-/* Aborts, as the dynamic linker would have, if no library in reach has the routine. */
+/* Aborts, as the dynamic linker would have, if no library in reach can serve the call. */
 const struct binding *binding_create(int symbol, const void *caller);
 
-/* The same library's function for another routine, in the same spelling. */
-abi_function binding_sibling(const struct binding *binding, const struct signature *signature);
+/* A Level 3 routine of the same type: the same library's, if that has it, and with 64-bit integers
+ * if `wide`. Aborts likewise. */
+struct binding binding_sibling(const struct binding *binding, enum routine_id routine, bool wide);

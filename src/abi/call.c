@@ -1,14 +1,8 @@
-/* The way in from the stubs, and the way out to the CPU library. */
-#include <stdatomic.h>
+/* The way in from entry.S, and the way out to the CPU library. */
 #include <stddef.h>
-#include <stdio.h>
-#include <string.h>
 
-#include "abi/binding.h"
-#include "base/names.h"
+#include "abi/substitute.h"
 #include "dispatch/dispatch.h"
-
-enum { CBLAS_ROW_MAJOR = 101, CBLAS_COL_MAJOR = 102, MAX_VALUES = 20 };
 
 struct bound_request {
     struct request request;
@@ -19,56 +13,36 @@ struct bound_request {
 static void forward(const struct request *request)
 {
     const struct bound_request *bound = (const struct bound_request *)request;
+    const struct binding *binding = bound->binding;
 
-    bound->binding->signature->invoke(bound->binding->target, bound->values);
-}
-
-static const struct signature *signature_for(const struct signature *like, enum blas_op op)
-{
-    const struct signature *signature = abi_signatures;
-
-    if (op == BLAS_GEMMT) /* in whichever of its two names the caller used */
-        return like;
-    while (signature->type != like->type || signature->cblas != like->cblas ||
-           strcmp(routine_name(signature->routine), blas_name(op)) != 0)
-        signature++;
-    return signature;
+    if (binding->server)
+        substitute_serve(binding, &request->args, request->refusal != STATUS_INVALID);
+    else
+        binding->signature->invoke(binding->target, bound->values);
 }
 
 static void run_on_cpu(void *request, const struct blas *call)
 {
-    const struct binding *binding = ((const struct bound_request *)request)->binding;
-    const struct signature *signature = signature_for(binding->signature, call->op);
-    struct blas_flat flat = blas_flatten(call);
-    union arg values[MAX_VALUES];
-
-    for (int i = 0; i < MAX_VALUES; i++) /* the hidden lengths of Fortran's flags */
-        values[i].integer = 1;
-    values[0].integer = CBLAS_COL_MAJOR;
-    args_encode(&flat, call->op,
-                &(struct args){.position = signature->position,
-                               .type = signature->type,
-                               .cblas = signature->cblas},
-                values + signature->cblas);
-    signature->invoke(binding_sibling(binding, signature), values);
+    substitute_run(((const struct bound_request *)request)->binding, call);
 }
 
 static void *find_on_cpu(const struct args *in, enum type type, const char *name)
 {
     const struct bound_request *bound =
         (const void *)((const char *)in - offsetof(struct bound_request, request.args));
-    const struct spelling *spelling = bound->binding->spelling;
-    struct name full;
+    const struct binding *binding = bound->binding;
 
-    snprintf(full.text, sizeof full.text, "%s%c%s%s", spelling->prefix, type_letter(type), name,
-             spelling->suffix);
-    return lookup_in(bound->binding->library, full.text);
+    return lookup_in(binding->library, binding_spell_any(type, name, binding->spelling).text);
 }
 
-__attribute__((noinline)) static void dispatch(const struct binding *binding,
-                                               const union arg *values)
+__attribute__((noinline)) static uintptr_t dispatch(const struct binding *binding,
+                                                    const struct frame *frame)
 {
     const struct signature *signature = binding->signature;
+    union arg values[ABI_MAX_VALUES];
+
+    abi_passings[signature->passing].take(frame, values);
+
     int layout = signature->cblas ? (int)values[0].integer : CBLAS_COL_MAJOR;
     struct bound_request bound = {
         .request = {.family = signature->family,
@@ -87,48 +61,85 @@ __attribute__((noinline)) static void dispatch(const struct binding *binding,
         .values = values,
     };
 
-    if (!binding->int_bytes)
-        bound.request.refusal = STATUS_WIDTH;
-    else if (layout != CBLAS_ROW_MAJOR && layout != CBLAS_COL_MAJOR)
+    if (layout != CBLAS_ROW_MAJOR && layout != CBLAS_COL_MAJOR)
         bound.request.refusal = STATUS_INVALID;
+    else if (!binding->int_bytes)
+        bound.request.refusal = STATUS_WIDTH;
     dispatch_call(&bound.request);
+    return ENTRY_DONE;
 }
 
-static inline double padded_size(const struct binding *binding, const union arg *values, int which)
+static inline int64_t size_at(const struct binding *binding, const struct frame *frame, int which)
 {
-    const union arg *value = &values[binding->signature->dimension[which]];
+    const void *at = (const char *)frame + binding->signature->dimension[which];
 
-    if (binding->signature->cblas)
-        return WORKLOAD_PADDING +
-               (binding->int_bytes == 8 ? (double)value->integer : (int32_t)value->integer);
-    return WORKLOAD_PADDING + (binding->int_bytes == 8 ? (double)*(int64_t *)value->pointer
-                                                       : *(int32_t *)value->pointer);
+    if (!binding->signature->cblas)
+        at = ((const union arg *)at)->pointer;
+    return binding->int_bytes == 8 ? *(const int64_t *)at : *(const int32_t *)at;
 }
 
-/* Never less than the policy's volume. Of two dimensions, the second stands for the third too. */
-static inline double volume_bound(const struct binding *binding, const union arg *values)
+/* By a bound on the policy's volume. Of two dimensions, the second stands for the third too. */
+static inline bool is_small(const struct binding *binding, const struct frame *frame)
 {
     const struct signature *signature = binding->signature;
-    double first = padded_size(binding, values, 0), second = padded_size(binding, values, 1);
-    double third = padded_size(binding, values, 2);
-    double largest = max_real(max_real(first, second), third);
+    int64_t first = size_at(binding, frame, 0), second = size_at(binding, frame, 1);
+    int64_t third = size_at(binding, frame, 2), largest = max_int(max_int(first, second), third);
+    double edge = WORKLOAD_PADDING + (double)largest;
 
-    if (signature->family->run)
-        return largest * largest * largest;
-    return first * second * (signature->dimension[2] == signature->dimension[1] ? largest : third);
+    if (__builtin_expect(edge * edge * edge < binding->small_limit, true))
+        return true;
+    if (signature->dimension[2] == signature->dimension[1])
+        third = largest;
+    return signature_is_level3(signature) && (WORKLOAD_PADDING + (double)first) *
+                                                     (WORKLOAD_PADDING + (double)second) *
+                                                     (WORKLOAD_PADDING + (double)third) <
+                                                 binding->small_limit;
 }
 
-void abi_call(int symbol, const union arg *values, const void *caller)
+/* A call and not a jump: a wrapper that jumps back here must not be taken for its own caller. */
+__attribute__((noinline)) static uintptr_t serve(const struct frame *frame,
+                                                 const struct binding *binding)
 {
-    const struct binding *binding =
-        atomic_load_explicit(&abi_bindings[symbol], memory_order_acquire);
+    if (binding->small_limit > 0 && is_small(binding, frame))
+        return abi_passings[binding->signature->passing].pass(binding->target, frame);
+    return dispatch(binding, frame);
+}
 
-    while (binding && !callers_include(&binding->callers, caller))
+/* This and `serve` are not inlined, since they use vector registers. */
+__attribute__((noinline)) static uintptr_t serve_plugin(const struct frame *frame,
+                                                        const struct binding *binding)
+{
+    return object_still_at(binding->callers.object, frame->caller) ? serve(frame, binding)
+                                                                   : ENTRY_UNBOUND;
+}
+
+#define KEEPS_VECTORS __attribute__((target("general-regs-only")))
+
+/* An older binding for the same address was made for an object that has gone. */
+KEEPS_VECTORS static inline const struct binding *latest_binding(const struct frame *frame)
+{
+    const struct binding *binding = abi_bindings[frame->symbol];
+    uintptr_t caller = (uintptr_t)frame->caller;
+
+    while (binding && (caller < binding->callers.begin || caller >= binding->callers.end))
         binding = binding->next;
-    if (!binding)
-        binding = binding_create(symbol, caller);
-    if (binding->small_limit > 0 && volume_bound(binding, values) < binding->small_limit)
-        binding->signature->invoke(binding->target, values);
-    else
-        dispatch(binding, values);
+    return binding;
+}
+
+KEEPS_VECTORS uintptr_t abi_call(const struct frame *frame)
+{
+    const struct binding *binding = latest_binding(frame);
+
+    if (binding && !binding->foreign)
+        return binding->callers.object.path ? serve_plugin(frame, binding) : serve(frame, binding);
+    return binding && !binding->generation ? (uintptr_t)binding->target : ENTRY_UNBOUND;
+}
+
+uintptr_t abi_bind(const struct frame *frame)
+{
+    const struct binding *binding = latest_binding(frame);
+
+    if (!binding || binding->generation != objects_generation())
+        binding = binding_create((int)frame->symbol, frame->caller);
+    return binding->foreign ? (uintptr_t)binding->target : serve(frame, binding);
 }

@@ -71,6 +71,8 @@ static void ask_all_importers(const struct objects *objects, int caller, const c
     }
     if (!lookup->target)
         lookup->target = lookup_in(RTLD_NEXT, name);
+    if (!lookup->target && caller >= 0) /* as dlsym(RTLD_DEFAULT) goes on */
+        lookup->target = lookup_from(&objects->at[caller], name);
 }
 
 static bool is_preloaded(const struct objects *objects)
@@ -78,9 +80,10 @@ static bool is_preloaded(const struct objects *objects)
     return objects_find(objects, &startup_objects) < objects_find(objects, gnu_get_libc_version());
 }
 
-struct lookup lookup_for_caller(const char *name, const void *caller)
+struct lookup lookup_for_site(struct site site, const char *name)
 {
-    struct objects objects = objects_list(name, caller);
+    const void *caller = site.caller;
+    struct objects objects = objects_list(site.name, caller);
     int index = objects_find(&objects, caller);
     struct lookup lookup = {.callers = {.begin = (uintptr_t)caller, .end = (uintptr_t)caller + 1}};
 
@@ -96,16 +99,26 @@ struct lookup lookup_for_caller(const char *name, const void *caller)
         /* A wrapper such as FlexiBLAS defines the name too, and may have come through the front. */
         if (!front || objects_find(&objects, bound) != index || !front_agrees(name, front, bound))
             lookup.target = bound;
+        lookup.borrowed = lookup.target && lookup.target != lookup_from(&objects.at[index], name);
         lookup.callers.begin = objects.at[index].begin;
         lookup.callers.end = objects.at[index].end;
     } else {
         objects_free(&objects);
-        objects = objects_list(name, NULL);
+        objects = objects_list(site.name, NULL);
         index = objects_find(&objects, caller);
         ask_all_importers(&objects, index, name, &lookup);
     }
-    if (index >= startup_objects)
-        lookup.callers.object = object_identify(&objects.at[index]);
     objects_free(&objects);
     return lookup;
+}
+
+bool lookup_is_plugin(const void *address, struct identity *identity)
+{
+    struct objects objects = objects_list(NULL, NULL);
+    int index = objects_find(&objects, address);
+
+    if (index >= startup_objects && identity)
+        *identity = object_identify(&objects.at[index]);
+    objects_free(&objects);
+    return index >= startup_objects;
 }

@@ -12,19 +12,25 @@ struct callers {
     struct identity object;
 };
 
-static inline bool callers_include(const struct callers *callers, const void *address)
-{
-    return (uintptr_t)address >= callers->begin && (uintptr_t)address < callers->end &&
-           (!callers->object.path || object_still_at(callers->object, address));
-}
-
 struct lookup {
-    void *target;   /* NULL if the process has none */
-    bool ambiguous; /* it could as well have been another library's */
-    struct callers callers;
+    void *target;           /* NULL if the process has none */
+    bool ambiguous;         /* it could as well have been another library's */
+    bool borrowed;          /* the importer does not depend on the library that has it */
+    struct callers callers; /* without their identity */
 };
 
-struct lookup lookup_for_caller(const char *name, const void *caller);
+/* A call of an exported name, and its return address. */
+struct site {
+    const char *name;
+    const void *caller;
+};
+
+/* What the call would have reached if it had asked for `name`, which need not be the site's. */
+struct lookup lookup_for_site(struct site site, const char *name);
+
+/* Whether dlopen brought the object at this address, so that it may go again. If so, and if
+ * `identity` is not NULL, fills that in. */
+bool lookup_is_plugin(const void *address, struct identity *identity);
 
 /* dlsym, but never this library's own definition. */
 void *lookup_in(void *handle, const char *name);

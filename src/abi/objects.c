@@ -67,7 +67,7 @@ static int add_object(struct dl_phdr_info *info, size_t size, void *context)
             dynamic = (const ElfW(Dyn) *)address; /* NOLINT(performance-no-int-to-ptr) */
         }
     }
-    if (dynamic &&
+    if (dynamic && listing->name &&
         (!listing->only || (listing->only >= object.begin && listing->only < object.end)))
         object.imports = has_relocation(info, dynamic, listing->name);
     object.path = strdup(info->dlpi_name);
@@ -105,6 +105,21 @@ int objects_count(void)
 
     loaded_walk(count_one, &count);
     return count;
+}
+
+static int read_generation(struct dl_phdr_info *info, size_t size, void *generation)
+{
+    (void)size;
+    *(uint64_t *)generation = info->dlpi_adds + info->dlpi_subs;
+    return 1;
+}
+
+uint64_t objects_generation(void)
+{
+    uint64_t generation = 0;
+
+    loaded_walk(read_generation, &generation);
+    return generation;
 }
 
 int objects_find(const struct objects *objects, const void *address)

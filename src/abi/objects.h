@@ -18,10 +18,13 @@ struct objects {
 };
 
 /* Reading relocations is slow, so `imports` is worked out only for the object that holds the
- * address `only`, unless that is NULL. */
+ * address `only`, unless that is NULL. Without a name it is left false. */
 struct objects objects_list(const char *name, const void *only);
 void objects_free(struct objects *objects);
 int objects_count(void);
+
+/* Never 0, and grows whenever an object comes or goes. Takes the dynamic linker's lock. */
+uint64_t objects_generation(void);
 
 /* The index of the object that holds the address, or -1. */
 int objects_find(const struct objects *objects, const void *address);

@@ -6,9 +6,38 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "abi/lookup.h"
+#include "abi/binding.h"
 #include "base/loaded.h"
 #include "config/settings.h"
+
+/* A name alone proves nothing: many a program has an sgemm of its own. But none has these others
+ * too, under BLAS's or LAPACK's spelling and in the same file, unless that is such a library. */
+bool provider_is_standard(const void *target, const struct signature *signature,
+                          const struct spelling *spelling)
+{
+    static const char blas[][6] = {"gemv", "trmv", "swap"},
+                      lapack[][6] = {"larfg", "lascl", "laswp"};
+    const char *path = object_path_at(target);
+    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    bool standard = true;
+
+    if (!library)
+        return false;
+
+    /* ACML, for one, has every routine under its bare name too, with scalars passed by value. */
+    if (!spelling->prefix[0] && !spelling->suffix[0]) {
+        spelling = abi_spellings;
+        standard = dlsym(library, binding_spell(signature, spelling).text) == target;
+    }
+    for (int i = 0; i < COUNT_OF(blas) && standard; i++) {
+        const char *other = signature_is_level3(signature) ? blas[i] : lapack[i];
+        void *address = dlsym(library, binding_spell_any(signature->type, other, spelling).text);
+
+        standard = address && object_path_at(address) == path;
+    }
+    dlclose(library);
+    return standard;
+}
 
 int provider_int_bytes(void *library)
 {

@@ -5,6 +5,11 @@
 #include "abi/symbol.h"
 #include "dispatch/model.h"
 
+/* Whether `target`, which defines this routine in this spelling, is sure to mean what BLAS or
+ * LAPACK means by it. Calls nothing in the library, and leaves it free to be unloaded. */
+bool provider_is_standard(const void *target, const struct signature *signature,
+                          const struct spelling *spelling);
+
 /* 4 or 8, or 0 if the library does not tell. This calls into it, which fixes MKL's interface
  * layer, so it must wait for the program's first call. */
 int provider_int_bytes(void *library);

@@ -1,9 +1,23 @@
-/* What the generated stubs know of themselves, and the one function that they all call. */
+/* The generated tables of what is exported. */
 #pragma once
 
+#include "abi/entry.h"
 #include "routines/routine.h"
 
+enum { CBLAS_ROW_MAJOR = 101, CBLAS_COL_MAJOR = 102, ABI_MAX_VALUES = 32 };
+
+/* A C caller omits the hidden lengths of Fortran's flags, so whatever lies there is read. */
+#define READS_FRAME __attribute__((no_sanitize("address", "thread")))
+
 typedef void (*abi_function)(void);
+
+/* One list of parameter types. */
+struct passing {
+    /* Calls `target` with the caller's arguments, and returns ENTRY_DONE. */
+    uintptr_t (*pass)(abi_function target, const struct frame *frame);
+    /* Copies them out, in their order. */
+    void (*take)(const struct frame *frame, union arg *values);
+};
 
 /* One routine in one type and interface. */
 struct signature {
@@ -14,9 +28,15 @@ struct signature {
     enum routine_id routine;
     enum type type;
     bool cblas;
-    /* Indices in a stub's values of the dimensions, of which 1 to 3 are distinct. */
-    uint8_t dimension[3];
+    uint8_t passing; /* an index in abi_passings */
+    /* Offsets in a frame of the dimensions, of which 1 to 3 are distinct. */
+    uint16_t dimension[3];
 };
+
+static inline bool signature_is_level3(const struct signature *signature)
+{
+    return !signature->family->run;
+}
 
 struct spelling {
     const char *prefix, *suffix;
@@ -31,6 +51,7 @@ struct symbol {
 
 struct binding;
 
+extern const struct passing abi_passings[];
 extern const struct signature abi_signatures[];
 extern const int abi_signature_count;
 extern const struct spelling abi_spellings[];
@@ -38,5 +59,3 @@ extern const int abi_spelling_count;
 extern const struct symbol abi_symbols[];
 extern const int abi_symbol_count;
 extern const struct binding *_Atomic abi_bindings[]; /* a list for each symbol */
-
-void abi_call(int symbol, const union arg *values, const void *caller);

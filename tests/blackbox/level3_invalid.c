@@ -12,6 +12,7 @@
 #include "support/problem.h"
 
 static int reports;
+static bool with_gemmt;
 
 void xerbla_(const char *name, const int *info)
 {
@@ -75,7 +76,7 @@ static void invalid_arguments(void **state)
     for (int i = 0; i < problem_routine_count; i++) {
         problem.routine = &problem_routines[i];
         /* The tests' own gemmt checks no argument. */
-        if (strstr(problem.routine->name, "gemmt"))
+        if (!with_gemmt && strstr(problem.routine->name, "gemmt"))
             continue;
         for (int variant = 0; variant < TYPE_COUNT * INTERFACE_COUNT; variant++) {
             problem.type = variant % TYPE_COUNT;
@@ -86,9 +87,10 @@ static void invalid_arguments(void **state)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(invalid_arguments)};
 
+    with_gemmt = argc > 1 && strcmp(argv[1], "with gemmt") == 0;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,8 +36,10 @@ static void serve_cblas(int bytes, CBLAS_PARAMETERS)
     {                                                                                              \
         serve(bytes, FORTRAN_ARGUMENTS);                                                           \
     }
-FORTRAN_NAMES(X)
+SUFFIXED_NAMES(X)
 #undef X
+
+void dgemm(FORTRAN_PARAMETERS) __attribute__((alias("dgemm_")));
 
 #define X(name, bytes)                                                                             \
     void name(CBLAS_PARAMETERS)                                                                    \

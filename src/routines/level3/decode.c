@@ -1,3 +1,4 @@
+#include "routines/level3/level3.h"
 #include "routines/routine.h"
 
 static enum blas_op op_of(enum routine_id routine)
@@ -12,15 +13,33 @@ static enum blas_op op_of(enum routine_id routine)
     return ops[routine];
 }
 
-static bool flags_valid(const struct args *in, enum blas_op op)
+/* The position of the first invalid flag or dimension, or 0. Every routine has them in this order.
+ */
+static int first_invalid_option(const struct args *in, enum blas_op op)
 {
+    static const enum arg_name dimensions[] = {ARG_M, ARG_N, ARG_K};
     const char *operations = "NTC";
 
     if (type_is_complex(in->type) && blas_is_rank_update(op))
         operations = blas_is_hermitian(op) ? "NC" : "NT";
-    return arg_flag_in(in, ARG_TRANSA, operations) && arg_flag_in(in, ARG_TRANSB, operations) &&
-           arg_flag_in(in, ARG_SIDE, "LR") && arg_flag_in(in, ARG_UPLO, "UL") &&
-           arg_flag_in(in, ARG_DIAG, "NU");
+
+    const struct {
+        enum arg_name name;
+        const char *letters;
+    } flags[] = {{ARG_SIDE, "LR"},
+                 {ARG_UPLO, "UL"},
+                 {ARG_TRANSA, operations},
+                 {ARG_TRANSB, operations},
+                 {ARG_DIAG, "NU"}};
+    for (int i = 0; i < COUNT_OF(flags); i++) {
+        if (!arg_flag_in(in, flags[i].name, flags[i].letters))
+            return in->position[flags[i].name];
+    }
+    for (int i = 0; i < COUNT_OF(dimensions); i++) {
+        if (arg_int_or(in, dimensions[i], 0) < 0)
+            return in->position[dimensions[i]];
+    }
+    return 0;
 }
 
 /* gemm, gemmt, and the rank-k and rank-2k updates. */
@@ -81,26 +100,39 @@ static void count(const struct blas *call, struct cost *cost)
     cost_add(cost, kinds[call->op], call->a.type, blas_flops(call) / type_fma_flops(call->c.type));
 }
 
-static enum status level3_decode(const struct args *in, struct call *out)
+int level3_read(const struct args *in, struct blas *call)
 {
-    struct blas *call = &out->blas;
     enum blas_op op = op_of(in->routine);
     enum type real = type_real(in->type);
+    int invalid = first_invalid_option(in, op);
 
-    if (!flags_valid(in, op))
-        return STATUS_INVALID;
+    if (invalid)
+        return invalid;
     *call = (struct blas){.op = op, .b = matrix_make(in->type, 0, 0, 0, 1)};
     if (arg_has(in, ARG_SIDE))
         decode_sided(in, call);
     else
         decode_product(in, call);
-    if (!matrix_valid(call->a) || !matrix_valid(call->b) || !matrix_valid(call->c))
-        return STATUS_INVALID;
+    if (!matrix_valid(call->a))
+        return in->position[ARG_LDA];
+    if (!matrix_valid(call->b))
+        return in->position[ARG_LDB];
+    if (!matrix_valid(call->c))
+        return in->position[blas_is_triangular(op) ? ARG_LDB : ARG_LDC];
 
     call->alpha = arg_scalar(in, ARG_ALPHA, op == BLAS_HERK ? real : in->type);
     if (arg_has(in, ARG_BETA))
         call->beta =
             arg_scalar(in, ARG_BETA, op == BLAS_HERK || op == BLAS_HER2K ? real : in->type);
+    return 0;
+}
+
+static enum status level3_decode(const struct args *in, struct call *out)
+{
+    struct blas *call = &out->blas;
+
+    if (level3_read(in, call))
+        return STATUS_INVALID;
     if (matrix_is_empty(call->c) || matrix_is_empty(call->a) || scalar_is_zero(call->alpha))
         return STATUS_EMPTY;
     count(call, &out->cost);

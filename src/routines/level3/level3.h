@@ -1,7 +1,11 @@
-/* Planning a Level 3 call, and finishing one that the GPU left half done. Both are pure. */
+/* Reading and planning a Level 3 call, and cutting it into calls for the CPU. All are pure. */
 #pragma once
 
 #include "pipeline/plan.h"
+#include "routines/args.h"
+
+/* Fills in `call` and returns 0, or returns the number that xerbla is given for the arguments. */
+int level3_read(const struct args *in, struct blas *call);
 
 struct level3_options {
     int64_t tile;   /* upper bound on a block's edge, or 0 */
@@ -22,3 +26,6 @@ bool level3_plan(const struct blas *call, struct level3_options options, struct 
 /* Gives `sink` the calls that compute every part of the result that a lane has not written. */
 void level3_finish(const struct blas *call, const struct lane *lane, struct progress written,
                    const struct blas_sink *sink);
+
+/* Gives `sink` the gemms that compute a gemmt. They neither read nor write the other triangle. */
+void level3_gemmt_by_gemm(const struct blas *call, const struct blas_sink *sink);

@@ -1,5 +1,5 @@
-/* gemmt and gemmtr from their definition. liftblas serves them only where the program's BLAS has
- * them, and older OpenBLAS has neither. */
+/* gemmt and gemmtr from their definition. Older OpenBLAS has neither, and newer
+ * ones fail on some calls. */
 #include <complex.h>
 #include <ctype.h>
 
