@@ -232,17 +232,17 @@ const struct binding *binding_create(int symbol, const void *caller)
 
 struct binding binding_sibling(const struct binding *binding, enum routine_id routine, bool wide)
 {
-    struct binding sibling = *binding;
+    if (routine == binding->signature->routine && (!wide || binding->int_bytes == 8))
+        return *binding;
 
-    if (routine != binding->signature->routine) {
-        sibling = unbound(routine, binding->signature->type, binding->spelling);
-        aim(&sibling, lookup_in(binding->library, name_of(&sibling).text));
-    }
+    struct binding sibling = unbound(routine, binding->signature->type, binding->spelling);
+    struct name name =
+        binding_spell_any(binding->signature->type, routine_name(routine), binding->spelling);
 
-    struct binding found = sibling;
+    aim(&sibling, lookup_in(binding->library, name.text));
     if (!sibling.target || (wide && sibling.int_bytes != 8))
-        found = search(binding, routine, wide ? 8 : 4, NULL);
-    if (!found.target)
-        give_up(name_of(&sibling).text, wide ? " for sizes past 2^31" : "");
-    return found;
+        sibling = search(binding, routine, wide ? 8 : 4, NULL);
+    if (!sibling.target)
+        give_up(name.text, wide ? " for sizes past 2^31" : "");
+    return sibling;
 }

@@ -163,9 +163,13 @@ void *provider_find_in_system(const char *name, int int_bytes)
     static const char *const narrow[] = {"libopenblas.so.0", "libblas.so.3", "liblapack.so.3"};
     static const char *const wide[] = {"libopenblas64_.so.0", "libopenblas64.so.0",
                                        "libblas64.so.3"};
-    void *target = NULL;
+    void *target = NULL, *global = object_pin(lookup_in(RTLD_NEXT, "isamax_"));
+
+    /* Builds of either width have the same inner names, which must not bind to the other's. */
+    bool clashes = global && provider_int_bytes(global) != (int_bytes ?: 4);
+    int flags = RTLD_LAZY | (clashes ? RTLD_DEEPBIND : 0);
 
     for (int i = 0; i < COUNT_OF(narrow) && !target; i++)
-        target = lookup_in(loaded_open(int_bytes == 8 ? wide[i] : narrow[i], RTLD_LAZY), name);
+        target = lookup_in(loaded_open(int_bytes == 8 ? wide[i] : narrow[i], flags), name);
     return target;
 }

@@ -16,7 +16,7 @@ __attribute__((weak)) void dgemmt_(const char *uplo, const char *transa, const c
 
 int main(int argc, char **argv)
 {
-    __typeof__(&dgemmt_) gemmt = argc > 1 ? dlsym(RTLD_DEFAULT, argv[1]) : dgemmt_;
+    __typeof__(&dgemmt_) gemmt = argc > 1 ? dlsym(RTLD_DEFAULT, argv[1]) : (void *)dgemmt_;
     struct product whole = product_make(70, 70, 9), p = product_make(70, 70, 9);
     int64_t n = p.n, k = p.k;
 
