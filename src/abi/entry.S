@@ -82,7 +82,6 @@ enter:
     mov %ecx, features(%rip)
 1:  sub $XSAVE_BYTES, %rsp
     and $-64, %rsp
-    fxsave (%rsp)
     testl $CPUID_OSXSAVE, features(%rip)
     jz 2f
     xor %edx, %edx
@@ -91,15 +90,18 @@ enter:
     .endr
     mov $XSAVE_PARTS, %eax
     xsave (%rsp)
-2:  lea FRAME(0), %rdi
+    jmp 3f
+2:  fxsave (%rsp)
+3:  lea FRAME(0), %rdi
     call abi_bind
     mov %rax, %r11
     cmp $ENTRY_DONE, %rax
     je .Ldone
-    fxrstor (%rsp)
     testl $CPUID_OSXSAVE, features(%rip)
-    jz .Ljump
-    xor %edx, %edx
+    jnz 4f
+    fxrstor (%rsp)
+    jmp .Ljump
+4:  xor %edx, %edx
     mov $XSAVE_PARTS, %eax
     xrstor (%rsp)
 .Ljump:
