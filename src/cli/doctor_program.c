@@ -103,7 +103,8 @@ static void show_target(int first)
     doctor_say("", "intercepted:%s", names);
     if (!bits)
         doctor_problem("use a complete BLAS, and only one under each name",
-                       "its integer width is unknown, so these calls are only passed on");
+                       "its integer width is unknown, or it is not a whole BLAS, so these calls "
+                       "are only passed on");
 }
 
 static bool show_bindings(void)

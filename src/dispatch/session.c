@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <xmmintrin.h>
 
+#include "base/clock.h"
 #include "base/loaded.h"
 #include "pipeline/job.h"
 
@@ -14,14 +15,17 @@
 int __cxa_thread_atexit_impl(void (*handler)(void *), void *argument, void *library);
 
 static const int IDLE_RELEASE_S = 3, WARMING_PATIENCE_S = 20, LOOK_EVERY_US = 500;
+/* No program fills 15/16 of its free memory, with more than half a GiB, in this time. */
+static const double IDLE_LEND_S = 0.05;
 static const unsigned DEFAULT_FLOAT_CONTROL = 0x1f80; /* round to nearest, no traps */
 
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t used;
     struct fleet fleet;
-    struct timespec release_at;
-    bool holds_memory, warned_of_failure;
+    double used_at_s;
+    enum { MEMORY_RELEASED, MEMORY_LENT, MEMORY_HELD } memory;
+    bool warned_of_failure;
 
     /* The process that first came here. A child inherits neither CUDA nor threads nor a usable
      * lock, so it looks at this before anything else. */
@@ -154,15 +158,23 @@ static void *release_when_idle(void *unused)
     if (gpu.closed != STATUS_EXITING)
         cuda_capture_relax();
     while (gpu.closed != STATUS_EXITING) {
-        struct timespec deadline = gpu.release_at;
+        double due_s = gpu.used_at_s + (gpu.memory == MEMORY_HELD ? IDLE_LEND_S : IDLE_RELEASE_S);
+        time_t whole_s = (time_t)due_s;
 
-        if (!gpu.holds_memory) {
+        if (gpu.memory == MEMORY_RELEASED) {
             pthread_cond_wait(&gpu.used, &gpu.lock);
-        } else if (pthread_cond_clockwait(&gpu.used, &gpu.lock, CLOCK_MONOTONIC, &deadline) != 0 &&
-                   deadline.tv_sec == gpu.release_at.tv_sec && gpu.closed != STATUS_EXITING) {
-            for (int i = 0; i < gpu.fleet.count; i++)
-                device_trim(&gpu.fleet.members[i].device);
-            gpu.holds_memory = false;
+        } else if (clock_seconds() < due_s) {
+            pthread_cond_clockwait(
+                &gpu.used, &gpu.lock, CLOCK_MONOTONIC,
+                &(struct timespec){whole_s, (long)(1e9 * (due_s - (double)whole_s))});
+        } else {
+            for (int i = 0; i < gpu.fleet.count; i++) {
+                if (gpu.memory == MEMORY_HELD)
+                    pool_lend(&gpu.fleet.members[i].device.host_memory);
+                else
+                    device_trim(&gpu.fleet.members[i].device);
+            }
+            gpu.memory--;
         }
     }
     pthread_mutex_unlock(&gpu.lock);
@@ -230,11 +242,10 @@ void session_leave(struct session *session)
         cuda_capture_restore(session->capture_mode);
         if (cuda_context_use(session->context) != STATUS_OK)
             cuda_context_use(session->context); /* the first may have reported an earlier error */
-        clock_gettime(CLOCK_MONOTONIC, &gpu.release_at);
-        gpu.release_at.tv_sec += IDLE_RELEASE_S;
-        if (!gpu.holds_memory)
+        gpu.used_at_s = clock_seconds();
+        if (gpu.memory != MEMORY_HELD)
             pthread_cond_signal(&gpu.used);
-        gpu.holds_memory = true;
+        gpu.memory = MEMORY_HELD;
     }
     inside = false;
     pthread_mutex_unlock(&gpu.lock);

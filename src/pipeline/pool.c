@@ -32,7 +32,7 @@ void pool_trim(struct pool *pool)
 }
 
 /* Lending a block and claiming it again take system calls, which only large blocks are worth. */
-static void lend_excess(struct pool *pool)
+void pool_lend(struct pool *pool)
 {
     for (;;) {
         struct pool_block *largest = NULL;
@@ -57,9 +57,11 @@ void pool_recycle(struct pool *pool)
 {
     for (int i = 0; i < pool->count; i++)
         pool->blocks[i].in_use = false;
+    if (pool->room.is_measured)
+        pool->usable_bytes = pool->room.usable_bytes;
     pool->room = (struct room){0};
-    if (pool->is_on_host)
-        lend_excess(pool);
+    if (pool->is_on_host && pool->held_bytes > pool->usable_bytes / 16)
+        pool_lend(pool);
 }
 
 static enum status grow(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory)

@@ -15,7 +15,8 @@ struct pool {
     void (*give)(void *memory, int64_t bytes);
     int64_t cap_bytes, held_bytes;
     bool is_on_host;
-    struct room room; /* on the host: the claims since pool_recycle */
+    struct room room;     /* on the host: the claims since pool_recycle */
+    int64_t usable_bytes; /* as the latest of them found it */
     int count;
     struct pool_block {
         void *memory;
@@ -29,9 +30,13 @@ struct pool {
  * is at most its cap, nor beyond the room in the host's memory. */
 enum status pool_take(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory);
 
-/* Makes every block available again. Of a host pool's, all but POOL_RESIDENT_BYTES are lent to the
- * kernel, so that they are never in the way of the program's next allocation. */
+/* Makes every block available again. A host pool that holds much of the free memory lends it. */
 void pool_recycle(struct pool *pool);
+
+/* Lends all but POOL_RESIDENT_BYTES of a host pool to the kernel, so that they are not in the way
+ * of the program's next allocation. That and taking them back add a tenth to a short factorization.
+ */
+void pool_lend(struct pool *pool);
 
 /* Gives back every block that is not in use. */
 void pool_trim(struct pool *pool);

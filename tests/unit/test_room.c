@@ -168,6 +168,10 @@ static void test_small_blocks_stay_and_large_ones_are_lent(void **state)
 
     (void)state;
     assert_int_equal(take(&pool, 8 * MIB) ?: take(&pool, 40 * MIB), STATUS_OK);
+    pool.room = room_of(16 * GIB);
+    pool_recycle(&pool);
+    assert_int_equal(lent_bytes(), 0);
+    pool.room = room_of(512 * MIB);
     pool_recycle(&pool);
     assert_in_range(lent_bytes(), 36 * MIB, 40 * MIB); /* the kernel counts in batches */
     assert_int_equal(take(&pool, 8 * MIB), STATUS_OK);
