@@ -4,9 +4,9 @@
 #include "base/arith.h"
 #include "routines/routine.h"
 
-/* Up to this order programs rely on the signs and the order that LAPACK happens to give, as the
- * tests of Octave, NumPy and SciPy do. So such eigenproblems and SVDs stay on the CPU. */
-enum { CONTRACT_FIXED_SIGNS_ORDER = 10 };
+/* Up to this order programs rely on what LAPACK happens to do: its signs, its order, and that it
+ * destroys A. The tests of Octave and SciPy do. So such eigenproblems and SVDs stay on the CPU. */
+enum { CONTRACT_CPU_ORDER = 10 };
 
 /* The least that the reference routine accepts. Doubles, since the sizes are not yet checked. An
  * rwork or iwork of zero means that the routine does not report that size. */

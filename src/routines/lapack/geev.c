@@ -44,7 +44,7 @@ static enum status decode(const struct args *in, struct call *call)
 
     if (status != STATUS_OK)
         return status;
-    if (a.rows <= CONTRACT_FIXED_SIGNS_ORDER)
+    if (a.rows <= CONTRACT_CPU_ORDER)
         return STATUS_SMALL;
     /* cuSOLVER cannot be told not to scale, and gives no Schur form from which to find condition
      * numbers. */

@@ -86,7 +86,7 @@ static enum status decode(const struct args *in, struct call *call)
 
     if (status != STATUS_OK)
         return status;
-    if (sides > 0 && tall.rows <= CONTRACT_FIXED_SIGNS_ORDER)
+    if (sides > 0 && tall.rows <= CONTRACT_CPU_ORDER)
         return STATUS_SMALL;
     cost_start(&call->cost, matrix_bytes(r.a), matrix_bytes(r.u) + matrix_bytes(r.vt));
     cost_add_svd(&call->cost, r.a, long_vectors, sides > 0);

@@ -134,6 +134,8 @@ static enum status gelsd_decode(const struct args *in, struct call *call)
 
     if (status != STATUS_OK)
         return status;
+    if (p.tall.rows <= CONTRACT_CPU_ORDER)
+        return STATUS_SMALL;
     cost_start(&call->cost, matrix_bytes(p.a) + matrix_bytes(p.given), matrix_bytes(p.b));
     cost_add_svd(&call->cost, p.a, p.b.cols, false);
     cost_add(&call->cost, PHASE_SOLVE, p.b.type, 2 * n * n * (double)p.b.cols);

@@ -103,7 +103,7 @@ static enum status decode_common(const struct args *in, bool valid, int64_t coun
 
     if (status != STATUS_OK)
         return status;
-    if (!is_generalized(in) && a.rows <= CONTRACT_FIXED_SIGNS_ORDER)
+    if (!is_generalized(in) && a.rows <= CONTRACT_CPU_ORDER)
         return STATUS_SMALL;
 
     struct matrix z = matrix_make(a.type, NULL, a.rows, wants_vectors(in) ? count : 0, a.ld);
