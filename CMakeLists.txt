@@ -51,7 +51,8 @@ set_source_files_properties(src/cuda/kernels.c PROPERTIES OBJECT_DEPENDS ${kerne
 
 # Everything below the exports. The program and the unit tests link it too.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/config/*.c src/cuda/*.c
-  src/pipeline/*.c src/routines/*.c src/dispatch/*.c)
+  src/pipeline/*.c src/routines/*.c src/dispatch/*.c
+  src/model/*.c src/observe/*.c src/runtime/*.c)
 add_library(core STATIC ${core_sources} ${GENERATED}/routine_list.h)
 target_include_directories(core PUBLIC src ${GENERATED})
 target_include_directories(core SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})

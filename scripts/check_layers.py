@@ -5,7 +5,19 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ("cli", "abi", "dispatch", "routines", "pipeline", "cuda", "config", "base")
+LAYERS = (
+    "cli",
+    "abi",
+    "dispatch",
+    "observe",
+    "routines",
+    "runtime",
+    "pipeline",
+    "model",
+    "cuda",
+    "config",
+    "base",
+)
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"](.+?)[>"]')
 NVIDIA = re.compile(
     r"(cuda|cublas|cusolver|cusparse|cuComplex|nv|library_types|driver_types)\w*\.h"

@@ -2,51 +2,66 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 BANNER = "/* Generated from the tables in src/abi. */"
-DIMENSIONS = ("m", "n", "k", "nrhs")
+KINDS = {"=": "flag", "#": "size", "": "integer", "$": "scalar", "%": "real", "[,]": "matrix"}
+KINDS |= {"[]": "vector", "~": "work", "@": "length"}
 C_TYPES = {"pointer": "void *", "integer": "int64_t ", "single": "float ", "twice": "double "}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: str
+    letters: str
+
+    def cblas_member(self, letter: str) -> str:
+        if self.kind == "real" or (self.kind == "scalar" and letter in "sd"):
+            return "single" if letter in "sc" else "twice"
+        return "pointer" if self.kind in ("scalar", "matrix", "vector") else "integer"
+
+
+def parse_parameter(word: str) -> Parameter:
+    match = re.fullmatch(r"([a-z]+)(\W*)(\w*)", word)
+    if not match or match[2] not in KINDS or bool(match[3]) != (match[2] == "="):
+        sys.exit(f"{word}: see level3.txt for the marks of an argument")
+    return Parameter(match[1], KINDS[match[2]], match[3])
 
 
 @dataclass(frozen=True)
 class Routine:
     name: str
     types: str
-    family: str
-    words: tuple[str, ...]
+    description: str
+    parameters: tuple[Parameter, ...]
     has_cblas: bool
 
     @property
     def arguments(self) -> list[str]:
-        return [word.rstrip("'%") for word in self.words]
+        return [parameter.name for parameter in self.parameters]
 
     def members(self, letter: str, cblas: bool) -> list[str]:
         """The member of `union arg` that carries each value passed."""
         if not cblas:
             # Each flag has a hidden length. C callers omit it, and garbage forwards harmlessly.
-            lengths = ["integer" for word in self.words if word.endswith("'")]
-            return ["pointer"] * len(self.words) + lengths
-        return ["integer"] + [cblas_member(word, letter) for word in self.words]
+            lengths = ["integer" for parameter in self.parameters if parameter.kind == "flag"]
+            return ["pointer"] * len(self.parameters) + lengths
+        return ["integer"] + [parameter.cblas_member(letter) for parameter in self.parameters]
 
     def dimensions(self, letter: str, cblas: bool) -> list[str]:
         fields = frame_fields(self.members(letter, cblas))[cblas:]
-        found = [fields[i] for i, name in enumerate(self.arguments) if name in DIMENSIONS]
+        found = [fields[i] for i, p in enumerate(self.parameters) if p.kind == "size"]
         return [f"offsetof(struct frame, {field})" for field in (found + found[-1:] * 2)[:3]]
 
 
-def cblas_member(word: str, letter: str) -> str:
-    if word.endswith("%") or (word in ("alpha", "beta") and letter in "sd"):
-        return "single" if letter in "sc" else "twice"
-    return "pointer" if word in ("alpha", "beta", "a", "b", "c") else "integer"
-
-
 def read_table(path: Path) -> list[list[str]]:
-    rows = (line.partition("#")[0].split() for line in path.read_text().splitlines())
-    return [row for row in rows if row]
+    rows = (line.split() for line in path.read_text().splitlines())
+    return [row for row in rows if row and not row[0].startswith("#")]
 
 
 def routine_list(routines: list[Routine], arguments: list[str]) -> list[str]:
@@ -61,6 +76,7 @@ def routine_list(routines: list[Routine], arguments: list[str]) -> list[str]:
         f"#define ROUTINE_LIST(X) {entries}",
         f"enum routine_id {{ {''.join(f'ROUTINE_{n.upper()}, ' for n in types)}ROUTINE_COUNT }};",
         f"enum arg_name {{ {''.join(f'ARG_{n.upper()}, ' for n in arguments)}ARG_COUNT }};",
+        "#define ARG_WORDS {" + ", ".join(f'"{name}"' for name in arguments) + "}",
     ]
 
 
@@ -104,14 +120,19 @@ def spelling_row(interface: str, bits: str, pattern: str) -> str:
 def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[str], list[str]]:
     """The lines of the C tables, and those that entry.S makes stubs of."""
     code, stubs = [BANNER, '#include "abi/symbol.h"'], [BANNER]
-    families = sorted({routine.family for routine in routines})
-    code += [f"extern const struct family {family}_family;" for family in families]
+    descriptions = sorted({routine.description for routine in routines})
+    code += [f"extern const struct routine {name}_routine;" for name in descriptions]
     passings: dict[tuple[str, ...], int] = {}
     signatures: list[str] = []
     symbols: list[str] = []
     for number, routine in enumerate(routines):
         places = ", ".join(f"[ARG_{n.upper()}] = {i}" for i, n in enumerate(routine.arguments, 1))
         code.append(f"static const uint8_t position_{number}[ARG_COUNT] = {{{places}}};")
+        rows = [
+            f'ARG_{p.name.upper()}, KIND_{p.kind.upper()}, "{p.letters}"'
+            for p in routine.parameters
+        ]
+        code.append(array(f"static const struct parameter parameters_{number}", [*rows, "0"]))
         interfaces = (False, True) if routine.has_cblas else (False,)
         for letter, cblas in ((t, c) for t in routine.types for c in interfaces):
             passing = passings.setdefault(tuple(routine.members(letter, cblas)), len(passings))
@@ -120,8 +141,8 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
                     stubs.append(f"stub {pattern.format(letter + routine.name)}, {len(symbols)}")
                     symbols.append(f"{len(signatures)}, {spelling}")
             signatures.append(
-                f"&{routine.family}_family, invoke_{passing}, position_{number}, "
-                f"ROUTINE_{routine.name.upper()}, TYPE_{letter.upper()}, {str(cblas).lower()}, "
+                f"&{routine.description}_routine, invoke_{passing}, position_{number}, parameters_{number}, "
+                f"ROUTINE_{routine.name.upper()}, TYPE_{letter.upper()}, {int(cblas)}, {int(routine.has_cblas)}, "
                 f"{passing}, {{{', '.join(routine.dimensions(letter, cblas))}}}"
             )
     code += [
@@ -140,13 +161,17 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
     return code, stubs
 
 
-def main(tables: Path, out: Path) -> None:
-    routines = [
-        Routine(name, types, family, tuple(words), has_cblas=table == "level3.txt")
+def read_routines(tables: Path) -> list[Routine]:
+    return [
+        Routine(name, types, description, tuple(map(parse_parameter, words)), table == "level3.txt")
         for table in ("level3.txt", "lapack.txt")
-        for name, types, family, *words in read_table(tables / table)
+        for name, types, description, *words in read_table(tables / table)
     ]
-    arguments = sorted({name for routine in routines for name in routine.arguments} | {*DIMENSIONS})
+
+
+def main(tables: Path, out: Path) -> None:
+    routines = read_routines(tables)
+    arguments = sorted({name for routine in routines for name in routine.arguments})
     spellings = read_table(tables / "spellings.txt")
     out.mkdir(parents=True, exist_ok=True)
     (out / "routine_list.h").write_text("\n".join(routine_list(routines, arguments)) + "\n")

@@ -13,7 +13,7 @@
 #include "abi/witness.h"
 #include "base/log.h"
 #include "base/names.h"
-#include "dispatch/dispatch.h"
+#include "dispatch/policy.h"
 
 struct name binding_spell_any(enum type type, const char *routine, const struct spelling *spelling)
 {
@@ -146,7 +146,7 @@ static void fall_back(struct binding *binding, struct site site)
     for (int in_system = 0; in_system < 2 && !server.target; in_system++) {
         server =
             search(binding, routine, in_system && !width ? 4 : width, in_system ? NULL : &site);
-        if (!server.target && signature_is_level3(signature))
+        if (!server.target && signature->is_level3)
             server = search(binding, routine, other_width, in_system ? NULL : &site);
     }
     if (!server.target)
@@ -169,7 +169,7 @@ static void bind_standard(struct binding *binding, struct site site, struct look
 
     /* Another plugin's BLAS may have a routine that the caller's lacks, at another width. */
     if (!lookup.target || (lookup.borrowed && lookup_is_plugin(lookup.target, NULL) &&
-                           binding->int_bytes && signature_is_level3(signature))) {
+                           binding->int_bytes && signature->is_level3)) {
         int width = width_at(site, binding->spelling);
 
         if (!lookup.target || (width && width != binding->int_bytes))
@@ -180,7 +180,8 @@ static void bind_standard(struct binding *binding, struct site site, struct look
     if (!binding->target)
         fall_back(binding, site);
     if (binding->int_bytes && !binding->server)
-        binding->small_limit = dispatch_small_limit(signature->routine, signature->type);
+        binding->small_limit =
+            policy_small_limit(signature->description, signature->routine, signature->type);
     if (binding->library)
         binding->cpu = provider_describe(binding->library, binding->spelling);
     binding->callers = lookup.callers;

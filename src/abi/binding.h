@@ -4,7 +4,7 @@
 
 #include "abi/lookup.h"
 #include "abi/symbol.h"
-#include "dispatch/model.h"
+#include "model/model.h"
 
 struct binding {
     struct callers callers;

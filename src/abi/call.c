@@ -45,15 +45,9 @@ __attribute__((noinline)) static uintptr_t dispatch(const struct binding *bindin
 
     int layout = signature->cblas ? (int)values[0].integer : CBLAS_COL_MAJOR;
     struct bound_request bound = {
-        .request = {.family = signature->family,
-                    .args = {.values = values + signature->cblas,
-                             .position = signature->position,
-                             .routine = signature->routine,
-                             .type = signature->type,
-                             .int_bytes = binding->int_bytes,
-                             .cblas = signature->cblas,
-                             .row_major = layout == CBLAS_ROW_MAJOR,
-                             .find_on_cpu = find_on_cpu},
+        .request = {.routine = signature->description,
+                    .args =
+                        signature_args(signature, values + signature->cblas, binding->int_bytes),
                     .cpu = &binding->cpu,
                     .forward = forward,
                     .run_on_cpu = run_on_cpu},
@@ -61,6 +55,8 @@ __attribute__((noinline)) static uintptr_t dispatch(const struct binding *bindin
         .values = values,
     };
 
+    bound.request.args.row_major = layout == CBLAS_ROW_MAJOR;
+    bound.request.args.find_on_cpu = find_on_cpu;
     if (layout != CBLAS_ROW_MAJOR && layout != CBLAS_COL_MAJOR)
         bound.request.refusal = STATUS_INVALID;
     else if (!binding->int_bytes)
@@ -90,10 +86,10 @@ static inline bool is_small(const struct binding *binding, const struct frame *f
         return true;
     if (signature->dimension[2] == signature->dimension[1])
         third = largest;
-    return signature_is_level3(signature) && (WORKLOAD_PADDING + (double)first) *
-                                                     (WORKLOAD_PADDING + (double)second) *
-                                                     (WORKLOAD_PADDING + (double)third) <
-                                                 binding->small_limit;
+    return signature->is_level3 && (WORKLOAD_PADDING + (double)first) *
+                                           (WORKLOAD_PADDING + (double)second) *
+                                           (WORKLOAD_PADDING + (double)third) <
+                                       binding->small_limit;
 }
 
 /* A call and not a jump: a wrapper that jumps back here must not be taken for its own caller. */

@@ -8,7 +8,7 @@
 #include "abi/witness.h"
 #include "base/loaded.h"
 #include "config/huge_pages.h"
-#include "dispatch/session.h"
+#include "runtime/session.h"
 
 enum { LOOK_EVERY_US = 50000, LOOKS = 1200 };
 

@@ -30,7 +30,7 @@ bool provider_is_standard(const void *target, const struct signature *signature,
         standard = dlsym(library, binding_spell(signature, spelling).text) == target;
     }
     for (int i = 0; i < COUNT_OF(blas) && standard; i++) {
-        const char *other = signature_is_level3(signature) ? blas[i] : lapack[i];
+        const char *other = signature->is_level3 ? blas[i] : lapack[i];
         void *address = dlsym(library, binding_spell_any(signature->type, other, spelling).text);
 
         standard = address && object_path_at(address) == path;
@@ -124,7 +124,7 @@ static const char *unfitness(void *library)
     }
 
     /* Whatever its file is called, no real library has both of these. */
-    if (dlsym(library, "dgesv_") && dlsym(library, "scipy_dgesv_64_"))
+    if (dlsym(library, "dgemm_") && dlsym(library, "scipy_dgemm_64_"))
         return "that is liftblas itself";
     return has_gemm ? NULL : "it has no dgemm";
 }

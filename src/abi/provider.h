@@ -3,7 +3,7 @@
 #pragma once
 
 #include "abi/symbol.h"
-#include "dispatch/model.h"
+#include "model/model.h"
 
 /* Whether `target`, which defines this routine in this spelling, is sure to mean what BLAS or
  * LAPACK means by it. Calls nothing in the library, and leaves it free to be unloaded. */

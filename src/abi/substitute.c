@@ -35,11 +35,9 @@ static void put(void *binding, const struct blas *call)
     for (int i = 0; i < ABI_MAX_VALUES; i++) /* the hidden lengths of Fortran's flags */
         values[i].integer = 1;
     values[0].integer = CBLAS_COL_MAJOR;
-    args_encode(&flat, call->op,
-                &(struct args){.position = signature->position,
-                               .type = signature->type,
-                               .cblas = signature->cblas},
-                values + signature->cblas);
+
+    struct args form = signature_args(signature, NULL, 0);
+    args_encode(&flat, call->op, &form, values + signature->cblas);
     signature->invoke(to.target, values);
 }
 

@@ -21,21 +21,26 @@ struct passing {
 
 /* One routine in one type and interface. */
 struct signature {
-    const struct family *family;
+    const struct routine *description;
     /* Calls `target` with these values, typed as the interface has them. */
     void (*invoke)(abi_function target, const union arg *values);
     const uint8_t *position;
+    const struct parameter *parameters;
     enum routine_id routine;
     enum type type;
-    bool cblas;
+    bool cblas, is_level3;
     uint8_t passing; /* an index in abi_passings */
     /* Offsets in a frame of the dimensions, of which 1 to 3 are distinct. */
     uint16_t dimension[3];
 };
 
-static inline bool signature_is_level3(const struct signature *signature)
+/* The arguments that these values are, without a layout. */
+static inline struct args signature_args(const struct signature *signature, const union arg *values,
+                                         int int_bytes)
 {
-    return !signature->family->run;
+    return (struct args){
+        values,          signature->position, signature->parameters,    signature->routine,
+        signature->type, int_bytes,           .cblas = signature->cblas};
 }
 
 struct spelling {

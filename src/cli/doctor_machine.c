@@ -8,7 +8,7 @@
 #include "cli/doctor.h"
 #include "cli/probe.h"
 #include "cuda/solver.h"
-#include "dispatch/profile.h"
+#include "model/profile.h"
 
 #define INSTALL(library)                                                                           \
     "install " library " (a CUDA toolkit, conda's lib" library " or pip's nvidia-" library         \

@@ -5,8 +5,8 @@
 
 #include "abi/provider.h"
 #include "cli/cli.h"
-#include "dispatch/team.h"
 #include "routines/lapack/dense.h"
+#include "routines/method.h"
 
 void probe_force(struct config *config, enum setting_id setting, const char *value)
 {
@@ -71,17 +71,18 @@ enum status probe_fleet(struct fleet **fleet)
 
 enum status probe_multiply(struct member *member, struct matrix a, struct matrix b, struct matrix c)
 {
-    static struct team team;
-    const struct blas call = {.op = BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = b, .c = c};
+    const struct call call = {
+        .blas = {.op = BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = b, .c = c}};
     struct outcome outcome = {.status = STATUS_NO_GPU};
-    struct session session;
-    enum status status = session_enter(&session, SESSION_FOR_COMPUTING);
+    struct exec exec = {.outcome = &outcome};
+    enum status status = session_enter(&exec.session, SESSION_FOR_COMPUTING);
 
     if (status != STATUS_OK)
         return status;
-    team_run(&team, &(struct fleet){1, member, session.fleet->copy_threads}, &call, &outcome);
-    session_leave(&session);
-    plan_clear(&team.plan);
+
+    struct fleet alone = {1, member, exec.session.fleet->copy_threads};
+    exec.session.fleet = &alone;
+    plan_method.run(&exec, &call);
     return outcome.status;
 }
 

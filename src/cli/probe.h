@@ -4,8 +4,8 @@
 
 #include "abi/binding.h"
 #include "config/config.h"
-#include "dispatch/fleet.h"
 #include "pipeline/job.h"
+#include "runtime/fleet.h"
 
 /* Gives a setting this value as a flag would, before the config is loaded. */
 void probe_force(struct config *config, enum setting_id setting, const char *value);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "dispatch/profile.h"
+#include "model/profile.h"
 
 /* In memory that the children share. A measurement that fails says why, and exits. */
 struct tuning {

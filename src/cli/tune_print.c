@@ -4,6 +4,7 @@
 
 #include "abi/provider.h"
 #include "base/names.h"
+#include "cli/example.h"
 #include "cli/tune.h"
 #include "dispatch/policy.h"
 
@@ -13,7 +14,7 @@ enum { LARGEST = 16384, STRIDE = 8 };
 struct sides {
     struct cpu_library cpu;
     struct gpu_rates gpu;
-    bool started;
+    bool started, has_solver;
 };
 
 static int blas_threads;
@@ -23,51 +24,33 @@ static int count_blas_threads(void)
     return blas_threads;
 }
 
-/* Decides on a call whose sizes are all n, with the options that hosts use most. Decoding reads
- * no matrix, so every other argument can point at n too. */
-static enum status decide(const struct signature *signature, const struct sides *sides, int64_t n,
-                          const char *jobz)
+/* Decides on a call whose sizes are all n, with the usual options. */
+static enum status decide(const struct signature *signature, const struct sides *sides, int64_t n)
 {
-    static const int64_t ample = (int64_t)1 << 60, first = 1;
-    union element one, zero = {0};
-    const void *special[ARG_COUNT] = {
-        [ARG_TRANSA] = "N",   [ARG_TRANSB] = "N",    [ARG_SIDE] = "L",      [ARG_UPLO] = "L",
-        [ARG_DIAG] = "N",     [ARG_JOBZ] = jobz,     [ARG_JOBU] = "S",      [ARG_JOBVT] = "S",
-        [ARG_JOBVL] = "N",    [ARG_JOBVR] = "V",     [ARG_RANGE] = "A",     [ARG_BALANC] = "B",
-        [ARG_SENSE] = "N",    [ARG_ITYPE] = &first,  [ARG_ALPHA] = &one,    [ARG_BETA] = &zero,
-        [ARG_LWORK] = &ample, [ARG_LRWORK] = &ample, [ARG_LIWORK] = &ample, [ARG_NORM] = "1",
-        [ARG_ANORM] = &one,
-    };
-    union arg values[ARG_COUNT];
-    struct request request = {.family = signature->family,
-                              .args = {values, signature->position, signature->routine,
-                                       signature->type, .int_bytes = sizeof n},
-                              .cpu = &sides->cpu};
     struct outlook outlook = {
         .rates = &sides->gpu, .started = sides->started, .solver_started = sides->started};
-    struct outcome outcome = {0};
-    struct call call = {0};
+    struct example example;
+    struct outcome outcome = {
+        .status =
+            example_describe(&example, signature, &(struct example_options){.n = n}, sizeof n)};
 
-    scalar_store(signature->type, SCALAR(1), &one);
-    for (enum arg_name name = 0; name < ARG_COUNT; name++) {
-        if (arg_has(&request.args, name))
-            values[signature->position[name] - 1].pointer = (void *)(special[name] ?: &n);
+    if (outcome.status == STATUS_OK) {
+        workload_describe(&example.call);
+        policy_decide(&example.call, &sides->cpu, outlook, &outcome);
     }
-    outcome.status = signature->family->decode(&request.args, &call);
-    if (outcome.status == STATUS_OK)
-        policy_decide(&request, &call, outlook, &outcome);
-    return outcome.status;
+    return outcome.status == STATUS_OK && example.call.solver.op != SOLVER_NONE &&
+                   !sides->has_solver
+               ? STATUS_NO_GPU
+               : outcome.status;
 }
 
 /* The size from which the GPU wins at every larger one, or a word that says why there is none. */
 static void print_crossover(const struct signature *signature, const struct sides *sides)
 {
-    /* Vectors are asked for with V, but with S in gesdd. */
-    const char *jobz = decide(signature, sides, LARGEST, "V") == STATUS_INVALID ? "S" : "V";
-    enum status status = decide(signature, sides, LARGEST, jobz);
+    enum status status = decide(signature, sides, LARGEST);
     int64_t n = LARGEST;
 
-    while (status == STATUS_OK && decide(signature, sides, n - STRIDE, jobz) == STATUS_OK)
+    while (status == STATUS_OK && decide(signature, sides, n - STRIDE) == STATUS_OK)
         n -= STRIDE;
     if (status == STATUS_OK)
         printf(" %8" PRId64, n);
@@ -75,21 +58,14 @@ static void print_crossover(const struct signature *signature, const struct side
         printf(" %8s", status == STATUS_SLOWER ? "never" : status_key(status));
 }
 
-static void print_routine(enum routine_id routine, const char *label, const struct sides *sides,
-                          bool has_solver)
+static void print_routine(enum routine_id routine, const char *label, const struct sides *sides)
 {
     printf("%-24s", label);
     for (enum type type = 0; type < TYPE_COUNT; type++) {
-        const struct signature *at = abi_signatures, *end = at + abi_signature_count;
-
-        while (at < end && (at->routine != routine || at->type != type || at->cblas))
-            at++;
-        if (at == end)
-            printf(" %8s", "-");
-        else if (at->family->run && !has_solver)
-            printf(" %8s", status_key(STATUS_NO_GPU));
+        if (example_signature(routine, type))
+            print_crossover(example_signature(routine, type), &sides[type]);
         else
-            print_crossover(at, &sides[type]);
+            printf(" %8s", "-");
     }
     printf("\n");
 }
@@ -158,7 +134,8 @@ static struct sides sides_for(const struct tuning *tuning, enum type type)
     const struct profile *profile = &tuning->profile;
     struct sides sides = {.cpu = {count_blas_threads, (int)profile->vector_bytes,
                                   profile->has_fma != 0, tuning->is_openblas},
-                          .started = true};
+                          .started = true,
+                          .has_solver = tuning->has_solver};
 
     blas_threads = (int)profile->blas_threads;
     if (blas_threads == 0) /* what a library that says nothing of itself is taken for */
@@ -184,10 +161,10 @@ void tune_print(const struct tuning *tuning)
     print_heading("the GPU wins from n =");
     printf("\n");
     for (enum routine_id routine = 0; routine < ROUTINE_COUNT; routine++)
-        print_routine(routine, routine_name(routine), sides, tuning->has_solver);
+        print_routine(routine, routine_name(routine), sides);
     for (enum type type = 0; type < TYPE_COUNT; type++)
         sides[type].started = false;
-    print_routine(ROUTINE_GEMM, "one gemm, with start-up", sides, tuning->has_solver);
+    print_routine(ROUTINE_GEMM, "one gemm, with start-up", sides);
     printf("These are estimates for square problems, with vectors; never means not up to %d.\n",
            LARGEST);
     print_matrix_vector(&tuning->profile, &sides[TYPE_D].gpu);

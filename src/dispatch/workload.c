@@ -1,6 +1,4 @@
-#include "dispatch/workload.h"
-
-#include "base/arith.h"
+#include "dispatch/policy.h"
 
 static enum routine_id fitted_kin(enum routine_id routine)
 {
@@ -20,7 +18,7 @@ static enum routine_id fitted_kin(enum routine_id routine)
     return routine;
 }
 
-static void describe_level3(const struct args *in, const struct blas *call, struct workload *work)
+static void describe_level3(const struct args *in, const struct blas *call, struct cost *work)
 {
     struct matrix c = matrix_storage(call->c);
 
@@ -31,7 +29,7 @@ static void describe_level3(const struct args *in, const struct blas *call, stru
         work->form = WORKLOAD_TURNED;
 }
 
-static void describe_lapack(const struct args *in, struct workload *work)
+static void describe_lapack(const struct args *in, struct cost *work)
 {
     static const enum arg_name jobs[] = {ARG_JOBZ, ARG_JOBU, ARG_JOBVT, ARG_JOBVL, ARG_JOBVR};
     int64_t n = arg_int(in, ARG_N), m = arg_int_or(in, ARG_M, n);
@@ -44,7 +42,7 @@ static void describe_lapack(const struct args *in, struct workload *work)
     if (arg_has(in, ARG_SIDE) ? arg_flag(in, ARG_SIDE) == 'R' : 2 * work->m <= work->n)
         work->form = WORKLOAD_TURNED;
     for (int i = 0; i < COUNT_OF(jobs); i++)
-        work->form |= arg_flag_in(in, jobs[i], "N") ? 0 : WORKLOAD_VECTORS;
+        work->form |= !arg_has(in, jobs[i]) || arg_flag(in, jobs[i]) == 'N' ? 0 : WORKLOAD_VECTORS;
 
     if (solves && 4 * work->k > work->n)
         work->form |= WORKLOAD_VECTORS;
@@ -54,15 +52,12 @@ static void describe_lapack(const struct args *in, struct workload *work)
         work->routine = ROUTINE_SYEV;
 }
 
-struct workload workload_of(const struct family *family, const struct args *in,
-                            const struct call *call)
+void workload_describe(struct call *call)
 {
-    struct workload work = {fitted_kin(in->routine), .type = in->type, .overlapped = !family->run,
-                            .cost = &call->cost};
-
-    if (family->run)
-        describe_lapack(in, &work);
+    call->cost.routine = fitted_kin(call->in->routine);
+    call->cost.type = call->in->type;
+    if (matrix_is_empty(call->blas.c))
+        describe_lapack(call->in, &call->cost);
     else
-        describe_level3(in, &call->blas, &work);
-    return work;
+        describe_level3(call->in, &call->blas, &call->cost);
 }

@@ -13,6 +13,7 @@ enum { SHORT_BYTES = 256 << 10 };
 struct job_private {
     struct device *device;
     bool committing;
+    int chores_started;
     int64_t pinned_bytes; /* that queued copies use */
     int fetch_count;
     struct fetch {
@@ -23,7 +24,8 @@ struct job_private {
     int chore_count;
     struct chore {
         struct copy copy;
-        struct matrix original, kept; /* empty for an output that is only faulted in */
+        struct matrix original,
+            kept; /* the latter is empty for an output that is only faulted in */
     } chores[MAX_CHORES];
 };
 
@@ -172,12 +174,11 @@ static struct chore *add_chore(struct job *job, struct matrix host)
 
 void job_keep(struct job *job, struct matrix host)
 {
-    struct matrix kept = matrix_packed(host, job_host_memory(job, matrix_packed_bytes(host)));
     struct chore *chore = add_chore(job, host);
+
     if (chore) {
         chore->original = host;
-        chore->kept = kept;
-        copy_start(&chore->copy, host, kept, COPY_WHEN_IDLE);
+        chore->kept = matrix_packed(host, job_host_memory(job, matrix_packed_bytes(host)));
     }
 }
 
@@ -186,7 +187,20 @@ void job_expect(struct job *job, struct matrix host)
     struct chore *chore = add_chore(job, host);
 
     if (chore)
-        copy_start_touching(&chore->copy, host);
+        chore->original = host;
+}
+
+/* Not before the card has work, or they would hold up the uploads. */
+static void start_chores(struct job_private *self)
+{
+    for (; self->chores_started < self->chore_count; self->chores_started++) {
+        struct chore *chore = &self->chores[self->chores_started];
+
+        if (chore->kept.data)
+            copy_start(&chore->copy, chore->original, chore->kept, COPY_WHEN_IDLE);
+        else
+            copy_start_touching(&chore->copy, chore->original);
+    }
 }
 
 void job_commit(struct job *job, struct matrix device, struct matrix host)
@@ -195,6 +209,7 @@ void job_commit(struct job *job, struct matrix device, struct matrix host)
 
     if (!job_ok(job))
         return;
+    start_chores(self);
     for (int i = 0; i < self->chore_count; i++) {
         if (self->chores[i].kept.data)
             batch_wait(&self->chores[i].copy.batch);
@@ -207,6 +222,8 @@ void job_blas(struct job *job, const struct blas *call)
 {
     if (job_ok(job) && !matrix_is_empty(call->c))
         job_check(job, cuda_blas_run(job->blas, call));
+    if (job_ok(job))
+        start_chores(job->private);
 }
 
 void job_copy(struct job *job, struct matrix from, struct matrix to)

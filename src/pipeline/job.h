@@ -55,7 +55,7 @@ void job_download(struct job *job, struct matrix device, struct matrix host);
 void job_download_later(struct job *job, struct matrix device, struct matrix host);
 
 /* Announces that job_commit will overwrite this input of the caller's. Idle threads save a copy
- * while the GPU works, so call it after the uploads and before the computation. */
+ * from the first job_blas on. */
 void job_keep(struct job *job, struct matrix host);
 
 /* Announces a pure output of the caller's, so that idle threads fault its pages in. */

@@ -31,7 +31,7 @@ void arg_set_int_at(const struct args *in, enum arg_name name, int64_t index, in
 
 int64_t arg_int(const struct args *in, enum arg_name name)
 {
-    return int_of(in, in->values[in->position[name] - 1]);
+    return arg_has(in, name) ? int_of(in, in->values[in->position[name] - 1]) : 0;
 }
 
 /* A CBLAS enumeration: its first value, and a letter for each value from there on. */
@@ -56,6 +56,8 @@ static struct cblas_enum cblas_enum(enum arg_name name)
 
 char arg_flag(const struct args *in, enum arg_name name)
 {
+    if (!arg_has(in, name))
+        return 0;
     if (!in->cblas) {
         char letter = *(const char *)arg_pointer(in, name);
 
@@ -70,6 +72,9 @@ char arg_flag(const struct args *in, enum arg_name name)
 
 struct scalar arg_scalar(const struct args *in, enum arg_name name, enum type type)
 {
+    if (!arg_has(in, name))
+        return SCALAR(0);
+
     const union arg *value = &in->values[in->position[name] - 1];
     bool by_value = in->cblas && !type_is_complex(type);
 
@@ -78,6 +83,9 @@ struct scalar arg_scalar(const struct args *in, enum arg_name name, enum type ty
 
 struct matrix arg_matrix(const struct args *in, enum arg_name name, int64_t rows, int64_t cols)
 {
+    if (!arg_has(in, name))
+        return matrix_make(in->type, NULL, 0, 0, 1);
+
     int64_t ld = int_of(in, in->values[in->position[name]]);
     struct matrix m = matrix_make(in->type, arg_pointer(in, name), rows, cols, ld);
 
@@ -96,13 +104,25 @@ struct matrix arg_matrix_op(const struct args *in, enum arg_name name, char op, 
     return op == 'C' ? matrix_adjoint(stored) : matrix_transpose(stored);
 }
 
-bool arg_flag_in(const struct args *in, enum arg_name name, const char *letters)
+int args_first_invalid(const struct args *in)
 {
-    if (!arg_has(in, name))
-        return true;
+    for (const struct parameter *at = in->parameters; at->kind; at++) {
+        char letter = (char)(at->kind == KIND_FLAG ? arg_flag(in, at->name) : 0);
 
-    char letter = arg_flag(in, name);
-    return letter && strchr(letters, letter);
+        if (at->kind == KIND_FLAG ? !letter || !strchr(at->letters, letter)
+                                  : at->kind == KIND_SIZE && arg_int(in, at->name) < 0)
+            return in->position[at->name];
+    }
+    return 0;
+}
+
+bool args_any_is(const struct args *in, enum arg_kind kind, int64_t value)
+{
+    for (const struct parameter *at = in->parameters; at->kind; at++) {
+        if (at->kind == kind && arg_int(in, at->name) == value)
+            return true;
+    }
+    return false;
 }
 
 enum shape arg_shape(const struct args *in)

@@ -1,6 +1,9 @@
 /* The arguments of one intercepted call, read by their names in the routine tables. These
- * functions hide the interface (Fortran or CBLAS), the layout and the integer width. */
+ * functions hide the interface (Fortran or CBLAS), the layout and the integer width. An argument
+ * that the routine lacks reads as zero or NULL, unless a function says otherwise. */
 #pragma once
+
+#include <stddef.h>
 
 #include "base/blas.h"
 #include "routine_list.h"
@@ -13,9 +16,29 @@ union arg {
     double twice;
 };
 
+/* src/abi/level3.txt explains them. */
+enum arg_kind {
+    KIND_NONE,
+    KIND_FLAG,
+    KIND_SIZE,
+    KIND_INTEGER,
+    KIND_SCALAR,
+    KIND_REAL,
+    KIND_MATRIX,
+    KIND_VECTOR,
+    KIND_WORK,
+    KIND_LENGTH
+};
+
+struct parameter {
+    uint8_t name, kind;
+    char letters[6]; /* that a flag may be */
+};
+
 struct args {
     const union arg *values; /* without CBLAS's leading layout */
     const uint8_t *position; /* by name: 1 + the index in `values`, or 0 if the routine lacks it */
+    const struct parameter *parameters; /* in the order of `values`, up to one of KIND_NONE */
     enum routine_id routine;
     enum type type;
     int int_bytes; /* 4 or 8 */
@@ -33,7 +56,7 @@ static inline bool arg_has(const struct args *in, enum arg_name name)
 
 static inline void *arg_pointer(const struct args *in, enum arg_name name)
 {
-    return in->values[in->position[name] - 1].pointer;
+    return arg_has(in, name) ? in->values[in->position[name] - 1].pointer : NULL;
 }
 
 /* Element `index` of an integer array, at the caller's width. */
@@ -61,8 +84,11 @@ struct matrix arg_matrix(const struct args *in, enum arg_name name, int64_t rows
 struct matrix arg_matrix_op(const struct args *in, enum arg_name name, char op, int64_t rows,
                             int64_t cols);
 
-/* Whether the routine lacks the flag, or it is one of these letters. */
-bool arg_flag_in(const struct args *in, enum arg_name name, const char *letters);
+/* The position of the first flag or dimension that is invalid, counted from 1; or 0. */
+int args_first_invalid(const struct args *in);
+
+/* Whether an integer of this role has this value. */
+bool args_any_is(const struct args *in, enum arg_kind kind, int64_t value);
 
 /* The triangle that `uplo` names. */
 enum shape arg_shape(const struct args *in);

@@ -115,6 +115,12 @@ struct identity identity_orthonormal(struct matrix q)
         q.cols, q.cols, q.rows, TERM_ONE, {TERM(factor_plain(matrix_adjoint(q)), factor_plain(q))}};
 }
 
+struct identity identity_invariant(struct factor a, struct matrix v, struct factor w)
+{
+    return (struct identity){
+        v.rows, v.cols, v.rows, TERM(a, factor_plain(v)), {TERM(factor_plain(v), w)}};
+}
+
 struct identity identity_spectral(struct factor a, struct matrix u, struct matrix values,
                                   struct matrix v)
 {

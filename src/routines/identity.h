@@ -86,6 +86,9 @@ struct identity identity_solution(struct factor b, char op, struct term a, struc
 /* q' q = I */
 struct identity identity_orthonormal(struct matrix q);
 
+/* a v = v w */
+struct identity identity_invariant(struct factor a, struct matrix v, struct factor w);
+
 /* a = u diag(values) v' */
 struct identity identity_spectral(struct factor a, struct matrix u, struct matrix values,
                                   struct matrix v);

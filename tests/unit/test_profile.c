@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "config/file.h"
-#include "dispatch/profile.h"
+#include "model/profile.h"
 
 #define assert_close(a, b) assert_true(fabs((a) / (b)-1) < 1e-9)
 

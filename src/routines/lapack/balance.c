@@ -86,16 +86,15 @@ static double best_factor(double column, double row)
     return column * factor + row / factor < 0.95 * (column + row) ? factor : 1;
 }
 
-/* Rescales each index of the strip in turn. Returns whether any changed. */
-static bool scale_strip(struct job *job, struct balance *balance, struct range strip)
+/* Rescales each index of the strip in turn, and notes whether any changed. */
+static enum status scale_strip(struct balance *balance, struct range strip, bool *changed)
 {
     double row_squares[STRIP_ROWS] = {0};
-    bool changed = false;
 
     /* Outside the strip, a row depends on no other factor of the strip. */
     sum_rows(balance, strip, (struct range){balance->core.begin, strip.begin}, row_squares);
     sum_rows(balance, strip, (struct range){strip.end, balance->core.end}, row_squares);
-    for (int64_t i = strip.begin; job_ok(job) && i < strip.end; i++) {
+    for (int64_t i = strip.begin; i < strip.end; i++) {
         double *row_square = &row_squares[i - strip.begin];
         double column_square = 0;
 
@@ -103,47 +102,40 @@ static bool scale_strip(struct job *job, struct balance *balance, struct range s
         for (int64_t row = balance->core.begin; row < balance->core.end; row++)
             column_square += scalar_square(entry(balance, row, i));
         if (!isnormal(column_square) || !isnormal(*row_square))
-            return job_check(job, STATUS_RANGE);
+            return STATUS_RANGE;
 
         double factor = best_factor(sqrt(column_square), sqrt(*row_square));
         balance->scale[i] *= factor;
-        changed |= factor != 1;
-        check_size(job, balance->a.type, balance->scale[i]);
+        *changed |= factor != 1;
+        if (!check_is_safe(balance->a.type, balance->scale[i]))
+            return STATUS_RANGE;
     }
-    return changed;
+    return STATUS_OK;
 }
 
-struct balance balance_find(struct job *job, struct matrix a)
+enum status balance_find(struct balance *balance, void *room)
 {
-    int64_t n = a.rows;
-    struct balance balance = {.a = a, .core = {0, n}};
-    struct search search = {.a = a};
+    int64_t n = balance->a.rows, *words = room;
+    struct search search = {balance->a, .cursor = words + 3 * n,
+                            .isolated = (bool *)(words + 4 * n)};
 
-    balance.order = job_host_memory(job, n * (int64_t)sizeof(int64_t));
-    balance.swaps = job_host_memory(job, n * (int64_t)sizeof(int64_t));
-    balance.scale = job_host_memory(job, n * (int64_t)sizeof(double));
-    search.cursor = job_host_memory(job, n * (int64_t)sizeof(int64_t));
-    search.isolated = job_host_memory(job, n * (int64_t)sizeof(bool));
-    if (!job_ok(job))
-        return balance;
+    *balance = (struct balance){balance->a, {0, n}, words, (double *)(words + n), words + 2 * n};
     for (int64_t i = 0; i < n; i++) {
-        balance.order[i] = i;
-        balance.scale[i] = 1;
+        balance->order[i] = i;
+        balance->scale[i] = 1;
         search.isolated[i] = false;
     }
+    isolate(balance, &search);
+    search.a = matrix_transpose(balance->a);
+    isolate(balance, &search);
 
-    isolate(&balance, &search);
-    search.a = matrix_transpose(a);
-    isolate(&balance, &search);
-    if (!is_worth_it(&balance))
-        job_check(job, STATUS_SLOWER);
-
-    for (bool changed = true; changed && job_ok(job);) {
+    enum status status = is_worth_it(balance) ? STATUS_OK : STATUS_SLOWER;
+    for (bool changed = true; changed && status == STATUS_OK;) {
         changed = false;
-        for (int64_t i = balance.core.begin; job_ok(job) && i < balance.core.end; i += STRIP_ROWS)
-            changed |= scale_strip(job, &balance, range_from(balance.core, i, STRIP_ROWS));
+        for (int64_t i = balance->core.begin; !status && i < balance->core.end; i += STRIP_ROWS)
+            status = scale_strip(balance, range_from(balance->core, i, STRIP_ROWS), &changed);
     }
-    return balance;
+    return status;
 }
 
 struct matrix balance_apply(struct job *job, const struct balance *balance)

@@ -13,9 +13,12 @@ struct balance {
     int64_t *swaps; /* outside the core: the place that this one was exchanged with */
 };
 
-/* Gives STATUS_SLOWER if the core is so small that the CPU has little to do, and STATUS_RANGE if
- * it is not finite or needs extreme factors. */
-struct balance balance_find(struct job *job, struct matrix a);
+enum { BALANCE_ROW_BYTES = 4 * 8 + 1 };
+
+/* Fills in all but `a`, in `room` of that many bytes a row. Gives STATUS_SLOWER if the core is so
+ * small that the CPU has little to do, and STATUS_RANGE if it is not finite or needs extreme
+ * factors. */
+enum status balance_find(struct balance *balance, void *room);
 
 /* The balanced matrix on the host: `a` itself if nothing changes. */
 struct matrix balance_apply(struct job *job, const struct balance *balance);

@@ -16,7 +16,7 @@ static double measure(struct job *job, enum measure which, struct matrix m)
 
 void check_size(struct job *job, enum type type, double size)
 {
-    if (!(size >= 1 / check_safe_size(type) && size <= check_safe_size(type)))
+    if (!check_is_safe(type, size))
         job_check(job, STATUS_RANGE);
 }
 

@@ -16,6 +16,11 @@ static inline double check_safe_size(enum type type)
     return type_real(type) == TYPE_S ? 0x1p51 : 0x1p484;
 }
 
+static inline bool check_is_safe(enum type type, double size)
+{
+    return size >= 1 / check_safe_size(type) && size <= check_safe_size(type);
+}
+
 /* Gives STATUS_RANGE unless `size` lies between those two. */
 void check_size(struct job *job, enum type type, double size);
 

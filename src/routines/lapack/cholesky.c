@@ -93,38 +93,30 @@ void cholesky_commit(struct job *job, struct matrix l, struct matrix host)
 
 static enum status decode(const struct args *in, struct call *call)
 {
-    struct matrix a = contract_square(in, ARG_A);
-    struct matrix b = contract_right_sides(in);
-    bool valid = arg_flag_in(in, ARG_UPLO, "UL") && matrix_valid(a) && matrix_valid(b);
-    enum status status = contract_screen(in, valid, (struct workspace){0});
+    struct matrix a = contract_square(in, ARG_A), b = contract_right_sides(in);
 
-    if (status != STATUS_OK)
-        return status;
-
-    double bytes = matrix_bytes(a) + matrix_bytes(b);
-    cost_start(&call->cost, bytes, bytes);
+    call->operands[OPERAND_A] = operand_inout(a);
+    call->operands[OPERAND_B] = operand_inout(b);
     cost_add(&call->cost, PHASE_CHOLESKY, a.type, cost_cube(a.rows) / 6);
     cost_add(&call->cost, PHASE_SOLVE, a.type, 2 * matrix_elements(a) * (double)b.cols);
     contract_needs(call,
                    contract_whole_bytes(a) * (a.shape == SHAPE_UPPER ? 2 : 1) + matrix_bytes(b),
                    SOLVER_POTRF, a);
-    return STATUS_OK;
+    return contract_screen(call, (struct workspace){0});
 }
 
-static enum status glance(const struct args *in)
+static enum status glance(const struct call *call)
 {
-    return cholesky_glance(contract_square(in, ARG_A));
+    return cholesky_glance(call->operands[OPERAND_A].read);
 }
 
-static void run(struct job *job, const struct args *in)
+static void run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct matrix host_a = contract_square(in, ARG_A);
     struct matrix host_b = contract_right_sides(in);
     struct matrix a = dense_upload(job, host_a);
     struct matrix b = dense_upload(job, host_b);
-
-    job_keep(job, host_a);
-    job_keep(job, host_b);
 
     struct matrix l = cholesky_factor(job, a, host_a);
     if (b.cols > 0)
@@ -135,4 +127,16 @@ static void run(struct job *job, const struct args *in)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family cholesky_family = {decode, run, .glance = glance};
+bool cholesky_holds(const struct probe *probe, struct versions a)
+{
+    return probe_elementwise(probe, identity_cholesky(factor_of(FORM_HERMITIAN, a.before), a.now));
+}
+
+static bool check(const struct result *result)
+{
+    return cholesky_holds(&result->probe, result->a) &&
+           (matrix_is_empty(result->b.now) ||
+            result_is_solution(result, term_cholesky(result->a.now)));
+}
+
+const struct routine cholesky_routine = {decode, {&job_method}, run, check, .glance = glance};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/job.h"
+#include "routines/verify/result.h"
 
 /* Programs try potrf to find out whether a matrix is positive definite. Gives STATUS_INFO if the
  * diagonal or the first few rows of this triangle say no, which the CPU finds out at once. */
@@ -17,3 +18,6 @@ void cholesky_solve(struct job *job, struct matrix l, struct matrix b);
 
 /* Writes the lower factor to a triangle of the caller's, as the upper factor if that is upper. */
 void cholesky_commit(struct job *job, struct matrix l, struct matrix host);
+
+/* On the host: whether a triangle has become its factor. */
+bool cholesky_holds(const struct probe *probe, struct versions a);

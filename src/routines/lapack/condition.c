@@ -119,26 +119,23 @@ static double given_norm(const struct args *in)
 static enum status decode(const struct args *in, struct call *call)
 {
     struct matrix a = contract_square(in, ARG_A);
-    bool valid = arg_flag_in(in, ARG_NORM, "1OI") && arg_flag_in(in, ARG_UPLO, "UL") &&
-                 matrix_valid(a) && !(given_norm(in) < 0);
-    enum status status = contract_screen(in, valid, (struct workspace){0});
 
-    if (status != STATUS_OK)
-        return status;
-    if (given_norm(in) == 0 || !isfinite(given_norm(in)))
-        return STATUS_RANGE;
-    cost_start(&call->cost, matrix_bytes(a), 0);
+    call->operands[OPERAND_A].read = a;
     cost_add(&call->cost, PHASE_CONDITION, a.type,
              TYPICAL_SOLVES * (double)a.rows * (double)a.rows);
     contract_needs(call, contract_whole_bytes(a), SOLVER_NONE, a);
-    return STATUS_OK;
+    if (given_norm(in) < 0)
+        return STATUS_INVALID;
+    return contract_screen(call, (struct workspace){0})
+               ?: given_norm(in) == 0 || !isfinite(given_norm(in)) ? STATUS_RANGE
+                                                                   : STATUS_OK;
 }
 
-static void run(struct job *job, const struct args *in)
+static void run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     int64_t n = arg_int(in, ARG_N);
-    struct inverse inverse = {.job = job,
-                              .of_adjoint = arg_has(in, ARG_NORM) && arg_flag(in, ARG_NORM) == 'I'};
+    struct inverse inverse = {.job = job, .of_adjoint = arg_flag(in, ARG_NORM) == 'I'};
 
     inverse.factors = dense_upload_finite(job, contract_square(in, ARG_A));
     inverse.host = dense_host(job, in->type, n, 1);
@@ -160,4 +157,5 @@ static void run(struct job *job, const struct args *in)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family condition_family = {decode, .run = run};
+/* An estimate satisfies no identity. */
+const struct routine condition_routine = {decode, {&job_method}, run, .small_order = 680};

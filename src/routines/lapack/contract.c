@@ -4,30 +4,26 @@
 
 #include "pipeline/job.h"
 
-static bool any_is(const struct args *in, const enum arg_name *names, int count, int64_t value)
-{
-    for (int i = 0; i < count; i++) {
-        if (arg_has(in, names[i]) && arg_int(in, names[i]) == value)
-            return true;
-    }
-    return false;
-}
-
 static bool falls_short(const struct args *in, enum arg_name name, double least)
 {
     return arg_has(in, name) && (double)arg_int(in, name) < max_real(least, 1);
 }
 
-enum status contract_screen(const struct args *in, bool valid, struct workspace least)
+enum status contract_screen(const struct call *call, struct workspace least)
 {
-    static const enum arg_name lengths[] = {ARG_LWORK, ARG_LRWORK, ARG_LIWORK};
-    static const enum arg_name dimensions[] = {ARG_M, ARG_N, ARG_K, ARG_NRHS};
+    const struct args *in = call->in;
+    bool valid = args_first_invalid(in) == 0;
 
+    for (const struct parameter *at = in->parameters; at->kind; at++)
+        valid = valid && (at->kind != KIND_MATRIX || arg_int(in, at[1].name) >= 1);
+    for (const struct operand *at = call->operands; at < call->operands + OPERAND_COUNT; at++)
+        valid = valid && (!at->read.ld || matrix_valid(at->read)) &&
+                (!at->written.ld || matrix_valid(at->written));
     if (!valid)
         return STATUS_INVALID;
-    if (any_is(in, lengths, COUNT_OF(lengths), -1))
+    if (args_any_is(in, KIND_LENGTH, -1))
         return STATUS_QUERY;
-    if (any_is(in, dimensions, COUNT_OF(dimensions), 0))
+    if (args_any_is(in, KIND_SIZE, 0))
         return STATUS_EMPTY;
     if (falls_short(in, ARG_LWORK, least.work) || falls_short(in, ARG_LRWORK, least.rwork) ||
         falls_short(in, ARG_LIWORK, least.iwork))
@@ -74,11 +70,7 @@ struct matrix contract_square(const struct args *in, enum arg_name name)
 
 struct matrix contract_right_sides(const struct args *in)
 {
-    int64_t n = arg_int(in, ARG_N);
-
-    if (!arg_has(in, ARG_B))
-        return matrix_make(in->type, NULL, n, 0, max_int(n, 1));
-    return arg_matrix(in, ARG_B, n, arg_int(in, ARG_NRHS));
+    return arg_matrix(in, ARG_B, arg_int(in, ARG_N), arg_int(in, ARG_NRHS));
 }
 
 void contract_write_vector(const struct args *in, enum arg_name name, struct matrix host)

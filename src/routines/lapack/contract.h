@@ -2,11 +2,15 @@
 #pragma once
 
 #include "base/arith.h"
-#include "routines/routine.h"
+#include "routines/method.h"
+#include "routines/verify/result.h"
 
-/* Up to this order programs rely on what LAPACK happens to do: its signs, its order, and that it
+/* Up to order 10 programs rely on what LAPACK happens to do: its signs, its order, and that it
  * destroys A. The tests of Octave and SciPy do. So such eigenproblems and SVDs stay on the CPU. */
-enum { CONTRACT_CPU_ORDER = 10 };
+static inline enum status contract_unless_tiny(int64_t order)
+{
+    return order <= 10 ? STATUS_SMALL : STATUS_OK;
+}
 
 /* The least that the reference routine accepts. Doubles, since the sizes are not yet checked. An
  * rwork or iwork of zero means that the routine does not report that size. */
@@ -14,8 +18,8 @@ struct workspace {
     double work, rwork, iwork;
 };
 
-/* The verdict on a call whose flags and matrices are `valid` or not. */
-enum status contract_screen(const struct args *in, bool valid, struct workspace least);
+/* The verdict on a call whose operands have been declared. */
+enum status contract_screen(const struct call *call, struct workspace least);
 
 /* Notes the bytes that a job holds on its card, and its largest cuSOLVER call, which is on `a`. */
 void contract_needs(struct call *call, double bytes, enum solver_op op, struct matrix a);
@@ -32,7 +36,7 @@ void contract_succeed(const struct job *job, const struct args *in, struct works
 /* The n x n matrix of this name; only the triangle, if the routine has a `uplo`. */
 struct matrix contract_square(const struct args *in, enum arg_name name);
 
-/* The n x nrhs matrix b, with no columns if the routine lacks it. */
+/* The n x nrhs matrix b, which is empty if the routine lacks it. */
 struct matrix contract_right_sides(const struct args *in);
 
 static inline struct matrix contract_vector(const struct args *in, enum arg_name name,
@@ -43,12 +47,6 @@ static inline struct matrix contract_vector(const struct args *in, enum arg_name
 
 /* Copies a vector from the host's memory to the caller's. */
 void contract_write_vector(const struct args *in, enum arg_name name, struct matrix host);
-
-/* For a routine that takes N and only one of T and C. */
-static inline bool contract_plain_or_adjoint(const struct args *in)
-{
-    return arg_flag_in(in, ARG_TRANSA, type_is_complex(in->type) ? "NC" : "NT");
-}
 
 /* LAPACK takes another path, with another workspace, once m reaches floor(n over / under). */
 static inline bool contract_is_tall(double m, double n, double over, double under)

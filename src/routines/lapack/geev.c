@@ -35,24 +35,20 @@ static enum status decode(const struct args *in, struct call *call)
     bool expert = arg_has(in, ARG_BALANC);
     bool vectors = wants(in, LEFT) || wants(in, RIGHT);
     double columns = type_is_complex(in->type) ? 2 : 2 + !expert + vectors;
-    bool valid = arg_flag_in(in, ARG_BALANC, "NPSB") && arg_flag_in(in, ARG_SENSE, "NEVB") &&
-                 arg_flag_in(in, ARG_JOBVL, "NV") && arg_flag_in(in, ARG_JOBVR, "NV") &&
-                 matrix_valid(a) && matrix_valid(destination(in, LEFT)) &&
-                 matrix_valid(destination(in, RIGHT));
-    enum status status =
-        contract_screen(in, valid, (struct workspace){.work = columns * (double)a.rows});
 
+    call->operands[OPERAND_A].read = a;
+    call->operands[OPERAND_B].written = destination(in, LEFT);
+    call->operands[OPERAND_C].written = destination(in, RIGHT);
+
+    enum status status = contract_screen(call, (struct workspace){.work = columns * (double)a.rows})
+                             ?: contract_unless_tiny(a.rows);
     if (status != STATUS_OK)
         return status;
-    if (a.rows <= CONTRACT_CPU_ORDER)
-        return STATUS_SMALL;
     /* cuSOLVER cannot be told not to scale, and gives no Schur form from which to find condition
      * numbers. */
     if (expert && (arg_flag(in, ARG_BALANC) != 'B' || arg_flag(in, ARG_SENSE) != 'N' ||
                    a.rows <= SAME_BITS_SIZE))
         return STATUS_OPTION;
-    cost_start(&call->cost, matrix_bytes(a),
-               matrix_bytes(destination(in, LEFT)) + matrix_bytes(destination(in, RIGHT)));
     cost_add(&call->cost, PHASE_SCHUR, a.type, cost_cube(a.rows) * 5);
     if (vectors)
         cost_add(&call->cost, PHASE_SCHUR_VECTORS, a.type, cost_cube(a.rows) * 7.5);
@@ -61,54 +57,41 @@ static enum status decode(const struct args *in, struct call *call)
     return STATUS_OK;
 }
 
-/* Divides the rows of the probes `x` that meet the vector at column j by its length, and sets those
- * of wx to W x. A pair's two rows act as one complex row, which meets the conjugate eigenvalue. */
-static void weigh_probes(const struct spectrum *spectrum, enum side side, int64_t j,
-                         struct matrix x, struct matrix wx)
+static struct factor diagonal_of(const struct spectrum *spectrum, enum side side)
 {
-    int64_t columns = spectrum_width(spectrum, j);
-    struct scalar w = spectrum_value(spectrum, j);
-    double square = 0;
+    struct factor w = {FORM_DIAGONAL, spectrum->values, .adjoint = side == LEFT};
 
-    for (int64_t row = 0; row < x.rows; row++)
-        square += scalar_square(spectrum_load(spectrum->vectors[side], row, j, columns));
-    if ((side == LEFT) != (columns == 2))
-        w = scalar_conj(w);
-
-    double weight = isnormal(square) ? 1 / sqrt(square) : NAN;
-    for (int64_t probe = 0; probe < x.cols; probe++) {
-        struct scalar value = SCALAR(matrix_load(x, j, probe).re * weight);
-
-        if (columns == 2)
-            value.im = matrix_load(x, j + 1, probe).re * weight;
-        spectrum_store(matrix_transpose(x), probe, j, columns, value);
-        spectrum_store(matrix_transpose(wx), probe, j, columns, scalar_times(w, value));
-    }
+    if (!type_is_complex(w.m.type))
+        w.extra = spectrum->imaginary;
+    return w;
 }
 
-/* Estimates the root mean square of |b v - w v| / |v| over the vectors of one side, from
- * |b V x - V W x|. */
-static double residual(struct job *job, const struct spectrum *spectrum, enum side side,
-                       struct matrix b, struct matrix v)
+static struct factor from_side(struct matrix a, enum side side)
 {
-    int64_t n = b.rows;
-    struct matrix x = check_probes(job, b.type, n, RESIDUAL_PROBES);
-    struct matrix wx = dense_host(job, b.type, n, RESIDUAL_PROBES);
-
-    for (int64_t j = 0; job_ok(job) && j < n; j += spectrum_width(spectrum, j))
-        weigh_probes(spectrum, side, j, x, wx);
-
-    struct matrix error = dense_product(job, side == LEFT ? matrix_adjoint(b) : b,
-                                        dense_product(job, v, dense_upload(job, x)));
-    dense_subtract_product(job, v, dense_upload(job, wx), error);
-    return check_norm(job, error) / sqrt((double)n);
+    return factor_plain(side == LEFT ? matrix_adjoint(a) : a);
 }
 
+/* Fetches the vectors, and tests the root mean square of |b v - w v| / |v| over them. */
 static bool take_vectors(struct job *job, struct spectrum *spectrum, enum side side,
                          struct matrix b, struct matrix v, double tolerance)
 {
-    spectrum->vectors[side] = dense_fetch(job, v);
-    return residual(job, spectrum, side, b, v) <= tolerance;
+    struct matrix host = spectrum->vectors[side] = dense_fetch(job, v);
+    struct matrix probes = check_probes(job, b.type, b.rows, RESIDUAL_PROBES);
+
+    for (int64_t j = 0; job_ok(job) && j < b.rows; j += spectrum_width(spectrum, j)) {
+        struct range cols = {j, j + spectrum_width(spectrum, j)};
+        double square = factor_squares(matrix_cols(host, cols));
+        double weight = isnormal(square) ? 1 / sqrt(square) : NAN;
+
+        for (int64_t row = cols.begin; row < cols.end; row++) {
+            for (int64_t col = 0; col < probes.cols; col++)
+                matrix_store(probes, row, col, SCALAR(matrix_load(probes, row, col).re * weight));
+        }
+    }
+
+    struct identity is = identity_invariant(from_side(b, side), v, diagonal_of(spectrum, side));
+    return residual_of(job, is, dense_upload(job, probes),
+                       check_norm(job, b) * sqrt((double)b.rows)) <= tolerance;
 }
 
 /* Without vectors, all that can be tested is that the values and their squares add up to the traces
@@ -176,9 +159,9 @@ static enum status attempt(struct job *job, struct spectrum *spectrum,
         matrix_store(values, j, 0, (struct scalar){value.re - shift, value.im});
     }
 
-    bool holds = spectrum_is_well_formed(spectrum) && has_traces(job, spectrum, b, norm) &&
-                 (!call->vectors ||
-                  take_vectors(job, spectrum, RIGHT, b, call->v, check_tolerance(b) * norm));
+    bool holds =
+        spectrum_is_well_formed(spectrum) && has_traces(job, spectrum, b, norm) &&
+        (!call->vectors || take_vectors(job, spectrum, RIGHT, b, call->v, check_tolerance(b)));
     return holds ? STATUS_OK : STATUS_INACCURATE;
 }
 
@@ -204,7 +187,7 @@ static struct spectrum decompose(struct job *job, struct matrix b, bool left, bo
     /* The left residual grows with the condition of the right vectors. */
     if (left &&
         !take_vectors(job, &spectrum, LEFT, b, lu_inverse_adjoint(job, lu_factor(job, call.v)),
-                      max_real(4, root) * check_epsilon(b.type) * norm))
+                      max_real(4, root) * check_epsilon(b.type)))
         job_check(job, STATUS_INACCURATE);
     return spectrum;
 }
@@ -260,15 +243,18 @@ static void write_balance(const struct args *in, const struct balance *balance, 
     arg_set_int_at(in, ARG_IHI, 0, balance->core.end);
 }
 
-static void run(struct job *job, const struct args *in)
+static void run(struct job *job, const struct call *call)
 {
-    struct balance balance = balance_find(job, contract_square(in, ARG_A));
+    const struct args *in = call->in;
+    struct balance balance = {.a = contract_square(in, ARG_A)};
+    void *room = job_host_memory(job, BALANCE_ROW_BYTES * balance.a.rows);
+
+    if (!room || !job_check(job, balance_find(&balance, room)))
+        return;
+
     struct matrix host_b = balance_apply(job, &balance), b = dense_upload(job, host_b);
     struct spectrum result = callers_spectrum(in);
     int64_t *places = job_host_memory(job, 2 * b.rows * (int64_t)sizeof *places);
-
-    job_expect(job, result.vectors[LEFT]);
-    job_expect(job, result.vectors[RIGHT]);
 
     struct spectrum found =
         decompose(job, b, wants(in, LEFT) || b.rows <= SAME_BITS_SIZE, wants(in, RIGHT));
@@ -286,9 +272,9 @@ static void run(struct job *job, const struct args *in)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-static void normalize(const struct args *in)
+static void normalize(const struct call *call)
 {
-    struct spectrum spectrum = callers_spectrum(in);
+    struct spectrum spectrum = callers_spectrum(call->in);
     int64_t *places = malloc(2 * (size_t)spectrum.values.rows * sizeof *places);
 
     if (places && spectrum_is_well_formed(&spectrum))
@@ -296,4 +282,34 @@ static void normalize(const struct args *in)
     free(places);
 }
 
-const struct family geev_family = {decode, run, .normalize = normalize};
+/* Residuals are small for the balanced matrix. Undoing its scaling can enlarge them this much. */
+static double balancing_spread(const struct result *result)
+{
+    struct balance balance = {.a = result->a.before};
+    double least = INFINITY, most = 0;
+
+    _Static_assert(BALANCE_ROW_BYTES <= PROBE_VECTORS * sizeof(struct entry), "no room");
+    balance_find(&balance, result->probe.vectors);
+    for (int64_t i = 0; i < balance.a.rows; i++) {
+        least = min_real(least, balance.scale[i]);
+        most = max_real(most, balance.scale[i]);
+    }
+    return most / least;
+}
+
+static bool check(const struct result *result)
+{
+    struct spectrum spectrum = callers_spectrum(result->in);
+    double norm = sqrt(factor_squares(result->a.before));
+    double scale =
+        wants(result->in, LEFT) || wants(result->in, RIGHT) ? norm * balancing_spread(result) : 0;
+    bool holds =
+        spectrum_is_well_formed(&spectrum) && result_has_trace(result, spectrum.values, norm);
+
+    for (enum side side = LEFT; side <= RIGHT; side++)
+        holds = holds && result_is_invariant(result, scale, from_side(result->a.before, side),
+                                             spectrum.vectors[side], diagonal_of(&spectrum, side));
+    return holds;
+}
+
+const struct routine geev_routine = {decode, {&job_method}, run, check, .normalize = normalize};

@@ -14,7 +14,6 @@
 struct request {
     char jobu, jobvt;
     struct matrix a, u, vt;
-    bool valid;
 };
 
 static bool is_gesdd(const struct args *in)
@@ -46,10 +45,6 @@ static struct request request(const struct args *in)
                      vector_count(r.jobu, m, min_int(m, n)));
     r.vt =
         arg_matrix(in, r.jobvt == 'O' ? ARG_A : ARG_VT, vector_count(r.jobvt, n, min_int(m, n)), n);
-    r.valid = arg_flag_in(in, ARG_JOBZ, "ASON") && arg_flag_in(in, ARG_JOBU, "ASON") &&
-              arg_flag_in(in, ARG_JOBVT, "ASON") && !(r.jobu == 'O' && r.jobvt == 'O') &&
-              matrix_valid(r.a) && matrix_valid(r.u) && matrix_valid(r.vt) &&
-              arg_int(in, ARG_LDU) >= 1 && arg_int(in, ARG_LDVT) >= 1;
     return r;
 }
 
@@ -82,18 +77,19 @@ static enum status decode(const struct args *in, struct call *call)
     double least = (is_gesdd(in) ? gesdd_workspace : gesvd_workspace)(
         type_is_complex(in->type), (double)tall.rows, (double)tall.cols,
         (char)(tall.trans ? r.jobvt : r.jobu));
-    enum status status = contract_screen(in, r.valid, (struct workspace){.work = least});
 
-    if (status != STATUS_OK)
-        return status;
-    if (sides > 0 && tall.rows <= CONTRACT_CPU_ORDER)
-        return STATUS_SMALL;
-    cost_start(&call->cost, matrix_bytes(r.a), matrix_bytes(r.u) + matrix_bytes(r.vt));
+    if (r.jobu == 'O' && r.jobvt == 'O')
+        return STATUS_INVALID;
+    call->operands[OPERAND_A].read = r.a;
+    call->operands[OPERAND_B].written = r.u;
+    call->operands[OPERAND_C].written = r.vt;
     cost_add_svd(&call->cost, r.a, long_vectors, sides > 0);
     if (!is_gesdd(in))
         cost_add(&call->cost, PHASE_ROTATIONS, r.a.type, cost_cube(tall.cols) * 2 * sides);
     cost_svd_needs(call, r.a);
-    return STATUS_OK;
+    return contract_screen(call, (struct workspace){.work = least})
+               ?: sides > 0 ? contract_unless_tiny(tall.rows)
+                            : STATUS_OK;
 }
 
 /* The first `count` columns of Q diag(u, I). */
@@ -109,22 +105,13 @@ static struct matrix long_vectors(struct job *job, struct reflectors qr, struct 
     return c;
 }
 
-static void announce(struct job *job, char letter, struct matrix host)
+static void run(struct job *job, const struct call *call)
 {
-    if (letter == 'O')
-        job_keep(job, host);
-    else if (letter != 'N')
-        job_expect(job, host);
-}
-
-static void run(struct job *job, const struct args *in)
-{
+    const struct args *in = call->in;
     struct request r = request(in);
     bool wide = r.a.rows < r.a.cols;
     struct matrix a = dense_upload(job, r.a);
 
-    announce(job, r.jobu, r.u);
-    announce(job, r.jobvt, r.vt);
     check_moderate(job, a);
 
     struct matrix tall = dense_stored(job, qr_tall(a)), sample = scales_sample(job, tall);
@@ -143,12 +130,42 @@ static void run(struct job *job, const struct args *in)
 }
 
 /* The right vectors decide, if they are wanted. */
-static void normalize(const struct args *in)
+static void normalize(const struct call *call)
 {
-    struct request r = request(in);
+    struct request r = request(call->in);
     struct matrix v = matrix_adjoint(r.vt);
 
     signs_fix_on_host(v.cols > 0 ? v : r.u, v.cols > 0 ? r.u : v, min_int(r.a.rows, r.a.cols));
 }
 
-const struct family gesvd_family = {decode, run, .normalize = normalize};
+static bool check(const struct result *result)
+{
+    struct matrix u = request(result->in).u, v = matrix_adjoint(request(result->in).vt);
+    struct factor a = factor_plain(result->a.before);
+    struct factor s =
+        factor_of(FORM_DIAGONAL, contract_vector(result->in, ARG_S, type_real(a.m.type),
+                                                 min_int(a.m.rows, a.m.cols)));
+    struct range shared = dense_first(s.m.rows);
+
+    if (!svd_values_hold(result, s.m) || !result_is_orthonormal(result, u) ||
+        !result_is_orthonormal(result, v))
+        return false;
+
+    double norm = matrix_load(s.m, 0, 0).re;
+    if (u.cols > 0 && v.cols > 0) {
+        struct identity is =
+            identity_spectral(a, matrix_cols(u, shared), s.m, matrix_cols(v, shared));
+
+        return probe_normwise(&result->probe, norm, is);
+    }
+    if (u.cols == 0 && v.cols == 0)
+        return true;
+
+    /* One side alone: v' a' a v = s^2, or the same for u and a'. */
+    struct factor q = factor_plain(matrix_cols(v.cols > 0 ? v : u, shared));
+    a = v.cols > 0 ? a : factor_adjoint(a);
+    return result_is_equal(result, norm * norm, s.m.rows, TERM(s, s),
+                           TERM(factor_adjoint(q), factor_adjoint(a), a, q));
+}
+
+const struct routine gesvd_routine = {decode, {&job_method}, run, check, .normalize = normalize};

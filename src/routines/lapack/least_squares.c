@@ -26,18 +26,12 @@ static struct problem problem(const struct args *in)
     struct problem p = {.a = arg_matrix(in, ARG_A, arg_int(in, ARG_M), arg_int(in, ARG_N))};
 
     p.tall = qr_tall(p.a);
-    p.overdetermined = arg_flag_in(in, ARG_TRANSA, "N") != p.tall.trans;
+    p.overdetermined =
+        (!arg_has(in, ARG_TRANSA) || arg_flag(in, ARG_TRANSA) == 'N') != p.tall.trans;
     p.b = arg_matrix(in, ARG_B, p.tall.rows, arg_int(in, ARG_NRHS));
     p.given = p.b;
     p.given.rows = p.overdetermined ? p.tall.rows : p.tall.cols;
     return p;
-}
-
-static enum status screen(const struct args *in, const struct problem *p, struct workspace least)
-{
-    bool valid = contract_plain_or_adjoint(in) && matrix_valid(p->a) && matrix_valid(p->b);
-
-    return contract_screen(in, valid, least);
 }
 
 /* Uploads the tall matrix, and b with zeros below the given rows. */
@@ -47,7 +41,6 @@ static struct matrix upload(struct job *job, const struct problem *p, struct mat
 
     *b = dense_zero(job, p->b.type, p->b.rows, p->b.cols);
     job_upload(job, p->given, matrix_rows(*b, dense_first(p->given.rows)));
-    job_keep(job, p->given);
     check_moderate(job, a);
     if (check_norm(job, *b) != 0)
         check_moderate(job, *b);
@@ -58,26 +51,22 @@ static enum status gels_decode(const struct args *in, struct call *call)
 {
     struct problem p = problem(in);
     double least = (double)p.tall.cols + (double)max_int(p.tall.cols, p.b.cols);
-    enum status status = screen(in, &p, (struct workspace){.work = least});
 
-    if (status != STATUS_OK)
-        return status;
-    cost_start(&call->cost, matrix_bytes(p.a) + matrix_bytes(p.given),
-               matrix_bytes(p.a) + matrix_bytes(p.b));
+    call->operands[OPERAND_A] = operand_inout(p.a);
+    call->operands[OPERAND_B] = (struct operand){p.given, p.b};
     cost_add(&call->cost, PHASE_QR, p.a.type, 2 * cost_elimination(p.a));
     cost_add_reflections(&call->cost, PHASE_APPLY_Q, p.a, p.b.cols);
     contract_needs(call, matrix_bytes(p.a) + matrix_bytes(p.b), SOLVER_GEQRF, p.tall);
-    return STATUS_OK;
+    return contract_screen(call, (struct workspace){.work = least});
 }
 
-static void gels_run(struct job *job, const struct args *in)
+static void gels_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct problem p = problem(in);
     struct matrix b;
     struct matrix tall = upload(job, &p, &b);
     struct matrix top = matrix_rows(b, dense_first(tall.cols));
-
-    job_keep(job, p.a);
 
     struct reflectors qr = qr_factor(job, tall);
     check_pivots(job, tall, p.tall);
@@ -129,18 +118,14 @@ static struct workspace gelsd_workspace(const struct problem *p)
 static enum status gelsd_decode(const struct args *in, struct call *call)
 {
     struct problem p = problem(in);
-    enum status status = screen(in, &p, gelsd_workspace(&p));
     double n = (double)p.tall.cols;
 
-    if (status != STATUS_OK)
-        return status;
-    if (p.tall.rows <= CONTRACT_CPU_ORDER)
-        return STATUS_SMALL;
-    cost_start(&call->cost, matrix_bytes(p.a) + matrix_bytes(p.given), matrix_bytes(p.b));
+    call->operands[OPERAND_A].read = p.a;
+    call->operands[OPERAND_B] = (struct operand){p.given, p.b};
     cost_add_svd(&call->cost, p.a, p.b.cols, false);
     cost_add(&call->cost, PHASE_SOLVE, p.b.type, 2 * n * n * (double)p.b.cols);
     cost_svd_needs(call, p.a);
-    return STATUS_OK;
+    return contract_screen(call, gelsd_workspace(&p)) ?: contract_unless_tiny(p.tall.rows);
 }
 
 /* Singular values up to this share of the largest count as zero. */
@@ -207,8 +192,9 @@ static struct reflectors reduce(struct job *job, const struct args *in, struct m
     return qr;
 }
 
-static void gelsd_run(struct job *job, const struct args *in)
+static void gelsd_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct problem p = problem(in);
     struct matrix b;
     struct matrix tall = upload(job, &p, &b), sample = scales_sample(job, tall);
@@ -233,5 +219,63 @@ static void gelsd_run(struct job *job, const struct args *in)
     contract_succeed(job, in, gelsd_workspace(&p));
 }
 
-const struct family gels_family = {gels_decode, .run = gels_run};
-const struct family gelsd_family = {gelsd_decode, .run = gelsd_run};
+/* The normal equations b' a = x' a' a, with a row for each right-hand side. Singular values up to
+ * `dropped` were taken as zero. Those equations square the condition, so at full rank the residual
+ * must also be as long as the rows below the solution say. */
+static bool is_least_squares(const struct result *result, struct matrix matrix, int64_t rank,
+                             double dropped)
+{
+    const struct probe *probe = &result->probe;
+    struct factor a = factor_plain(matrix);
+    struct factor b = factor_plain(matrix_rows(result->b.before, dense_first(matrix.rows)));
+    struct factor x = factor_plain(matrix_rows(result->b.now, dense_first(matrix.cols)));
+    int64_t depth = result->b.now.rows, nrhs = b.m.cols;
+    struct factor rest =
+        factor_plain(matrix_rows(result->b.now, (struct range){matrix.cols, depth}));
+    double a_norm = probe_norm(probe, a), b_norm = probe_norm(probe, b);
+    double scale = a_norm * probe_norm(probe, x) + b_norm;
+    double error =
+        probe_residual(probe, (struct identity){b.m.rows, nrhs, depth, TERM(b), {TERM(a, x)}}) -
+        probe_residual(probe, (struct identity){rest.m.rows, nrhs, .left = TERM(rest)});
+
+    return (rank < min_int(matrix.rows, matrix.cols) ||
+            probe_is_small(probe, error, scale, depth)) &&
+           probe_normwise(probe, a_norm * scale + dropped * b_norm / probe_tolerance(probe, depth),
+                          (struct identity){nrhs,
+                                            x.m.rows,
+                                            depth,
+                                            TERM(factor_adjoint(b), a),
+                                            {TERM(factor_adjoint(x), factor_adjoint(a), a)}});
+}
+
+/* gels returns no tau, so its triangle is all that can be used of the factors: r' r = a' a. */
+static bool gels_check(const struct result *result)
+{
+    struct matrix a = result->a.before;
+    struct factor tall = factor_plain(qr_tall(a));
+    struct factor r = factor_plain(factors_upper(qr_tall(result->a.now)));
+    double norm = probe_norm(&result->probe, tall);
+
+    return probe_normwise(&result->probe, norm * norm,
+                          (struct identity){r.m.rows,
+                                            r.m.rows,
+                                            tall.m.rows,
+                                            TERM(factor_adjoint(tall), tall),
+                                            {TERM(factor_adjoint(r), r)}}) &&
+           is_least_squares(result, arg_flag(result->in, ARG_TRANSA) == 'N' ? a : matrix_adjoint(a),
+                            r.m.rows, 0);
+}
+
+static bool gelsd_check(const struct result *result)
+{
+    struct matrix a = result->a.before;
+    struct matrix s =
+        contract_vector(result->in, ARG_S, type_real(a.type), min_int(a.rows, a.cols));
+    struct range dropped = {arg_int(result->in, ARG_RANK), s.rows};
+
+    return svd_values_hold(result, s) &&
+           is_least_squares(result, a, dropped.begin, factor_peak(matrix_rows(s, dropped)));
+}
+
+const struct routine gels_routine = {gels_decode, {&job_method}, gels_run, .check = gels_check};
+const struct routine gelsd_routine = {gelsd_decode, {&job_method}, gelsd_run, .check = gelsd_check};

@@ -77,31 +77,23 @@ static struct matrix general(const struct args *in)
 
 static enum status factor_decode(const struct args *in, struct call *call)
 {
-    struct matrix a = general(in);
-    struct matrix b = contract_right_sides(in);
-    enum status status =
-        contract_screen(in, matrix_valid(a) && matrix_valid(b), (struct workspace){0});
+    struct matrix a = general(in), b = contract_right_sides(in);
 
-    if (status != STATUS_OK)
-        return status;
-
-    double bytes = matrix_bytes(a) + matrix_bytes(b);
-    cost_start(&call->cost, bytes, bytes);
+    call->operands[OPERAND_A] = operand_inout(a);
+    call->operands[OPERAND_B] = operand_inout(b);
     cost_add(&call->cost, PHASE_LU, a.type, cost_elimination(a));
     cost_add(&call->cost, PHASE_SOLVE, a.type, matrix_elements(a) * (double)b.cols);
-    contract_needs(call, bytes, SOLVER_GETRF, a);
-    return STATUS_OK;
+    contract_needs(call, matrix_bytes(a) + matrix_bytes(b), SOLVER_GETRF, a);
+    return contract_screen(call, (struct workspace){0});
 }
 
-static void factor_run(struct job *job, const struct args *in)
+static void factor_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct matrix host_a = general(in);
     struct matrix host_b = contract_right_sides(in);
     struct matrix a = dense_upload(job, host_a);
     struct matrix b = dense_upload(job, host_b);
-
-    job_keep(job, host_a);
-    job_keep(job, host_b);
 
     struct lu lu = lu_factor(job, a);
     check_pivots(job, a, host_a);
@@ -135,26 +127,22 @@ static struct lu upload_factors(struct job *job, const struct args *in)
 
 static enum status solve_decode(const struct args *in, struct call *call)
 {
-    struct matrix a = general(in);
-    struct matrix b = contract_right_sides(in);
-    bool valid = arg_flag_in(in, ARG_TRANSA, "NTC") && matrix_valid(a) && matrix_valid(b);
-    enum status status = contract_screen(in, valid, (struct workspace){0});
+    struct matrix a = general(in), b = contract_right_sides(in);
 
-    if (status != STATUS_OK)
-        return status;
-    cost_start(&call->cost, matrix_bytes(a) + matrix_bytes(b), matrix_bytes(b));
+    call->operands[OPERAND_A].read = a;
+    call->operands[OPERAND_B] = operand_inout(b);
     cost_add(&call->cost, PHASE_SOLVE, a.type, matrix_elements(a) * (double)b.cols);
-    contract_needs(call, call->cost.bytes_up, SOLVER_GETRS, a);
-    return STATUS_OK;
+    contract_needs(call, matrix_bytes(a) + matrix_bytes(b), SOLVER_GETRS, a);
+    return contract_screen(call, (struct workspace){0});
 }
 
-static void solve_run(struct job *job, const struct args *in)
+static void solve_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct matrix host_b = contract_right_sides(in);
     struct lu lu = upload_factors(job, in);
     struct matrix b = dense_upload(job, host_b);
 
-    job_keep(job, host_b);
     solve(job, lu, arg_flag(in, ARG_TRANSA), b);
     dense_commit(job, b, host_b);
     contract_succeed(job, in, (struct workspace){0});
@@ -163,26 +151,59 @@ static void solve_run(struct job *job, const struct args *in)
 static enum status inverse_decode(const struct args *in, struct call *call)
 {
     struct matrix a = general(in);
-    enum status status =
-        contract_screen(in, matrix_valid(a), (struct workspace){.work = (double)a.rows});
 
-    if (status != STATUS_OK)
-        return status;
-    cost_start(&call->cost, matrix_bytes(a), matrix_bytes(a));
+    call->operands[OPERAND_A] = operand_inout(a);
     cost_add(&call->cost, PHASE_INVERT, a.type, cost_cube(a.rows) * 2 / 3);
     contract_needs(call, 3 * matrix_bytes(a), SOLVER_GETRS, a);
-    return STATUS_OK;
+    return contract_screen(call, (struct workspace){.work = (double)a.rows});
 }
 
-static void inverse_run(struct job *job, const struct args *in)
+static void inverse_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct lu lu = upload_factors(job, in);
 
-    job_keep(job, general(in));
     dense_commit(job, matrix_adjoint(lu_inverse_adjoint(job, lu)), general(in));
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family lu_factor_family = {factor_decode, .run = factor_run};
-const struct family lu_solve_family = {solve_decode, .run = solve_run};
-const struct family lu_inverse_family = {inverse_decode, .run = inverse_run};
+static struct pivots pivots_of(const struct args *in)
+{
+    return (struct pivots){arg_pointer(in, ARG_IPIV), in->int_bytes};
+}
+
+static bool solve_check(const struct result *result)
+{
+    return result_is_solution(result, term_lu(result->a.now, pivots_of(result->in)));
+}
+
+static bool factor_check(const struct result *result)
+{
+    struct identity is =
+        identity_lu(factor_plain(result->a.before), result->a.now, pivots_of(result->in));
+
+    return factor_pivots_valid(is.right[0].factors) && probe_elementwise(&result->probe, is) &&
+           (matrix_is_empty(result->b.now) || solve_check(result));
+}
+
+/* An inverse has a small residual on one side only, and this is the side that the GPU gives. */
+static bool inverse_check(const struct result *result)
+{
+    struct term a = term_lu(result->a.before, pivots_of(result->in));
+
+    return result_is_one(
+        result, TERM(factor_plain(result->a.now), a.factors[0], a.factors[1], a.factors[2]));
+}
+
+static void example(const struct call *call)
+{
+    for (int64_t i = 0, n = arg_int(call->in, ARG_N); i < n; i++)
+        arg_set_int_at(call->in, ARG_IPIV, i, (i + n) / 2 + 1);
+}
+
+const struct routine lu_factor_routine = {
+    factor_decode, {&job_method}, factor_run, .check = factor_check};
+const struct routine lu_solve_routine = {solve_decode, {&job_method},      solve_run,
+                                         solve_check,  .example = example, .small_order = 200};
+const struct routine lu_inverse_routine = {
+    inverse_decode, {&job_method}, inverse_run, inverse_check, .example = example};

@@ -52,23 +52,18 @@ static struct matrix whole(const struct args *in, enum arg_name name)
 static enum status factor_decode(const struct args *in, struct call *call)
 {
     struct matrix a = whole(in, ARG_A);
-    enum status status =
-        contract_screen(in, matrix_valid(a), (struct workspace){.work = (double)a.cols});
 
-    if (status != STATUS_OK)
-        return status;
-    cost_start(&call->cost, matrix_bytes(a), matrix_bytes(a));
+    call->operands[OPERAND_A] = operand_inout(a);
     cost_add(&call->cost, PHASE_QR, a.type, 2 * cost_elimination(a));
     contract_needs(call, matrix_bytes(a), SOLVER_GEQRF, a);
-    return STATUS_OK;
+    return contract_screen(call, (struct workspace){.work = (double)a.cols});
 }
 
-static void factor_run(struct job *job, const struct args *in)
+static void factor_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct matrix host = whole(in, ARG_A);
     struct matrix a = dense_upload(job, host);
-
-    job_keep(job, host);
 
     struct reflectors qr = qr_factor(job, a);
     dense_commit(job, a, host);
@@ -78,7 +73,7 @@ static void factor_run(struct job *job, const struct args *in)
 
 static bool from_right(const struct args *in)
 {
-    return arg_has(in, ARG_SIDE) && arg_flag(in, ARG_SIDE) == 'R';
+    return arg_flag(in, ARG_SIDE) == 'R';
 }
 
 /* All that orgqr and ormqr read of a. The rest may never have been set. */
@@ -97,29 +92,26 @@ static struct matrix upload_tau(struct job *job, const struct args *in)
 
 static enum status form_decode(const struct args *in, struct call *call)
 {
-    struct matrix q = whole(in, ARG_A);
-    struct matrix v = reflectors(in);
-    bool valid = matrix_valid(q) && q.cols <= q.rows && v.cols >= 0 && v.cols <= q.cols;
-    enum status status = contract_screen(in, valid, (struct workspace){.work = (double)q.cols});
+    struct matrix q = whole(in, ARG_A), v = reflectors(in);
 
-    if (status != STATUS_OK)
-        return status;
-    cost_start(&call->cost, matrix_bytes(v), matrix_bytes(q));
+    if (q.cols > q.rows || v.cols > q.cols)
+        return STATUS_INVALID;
+    call->operands[OPERAND_A] = (struct operand){v, q};
     /* Each reflector skips the columns before its own. */
     cost_add_reflections(&call->cost, PHASE_FORM_Q, v, q.cols - v.cols / 2);
     contract_needs(call, matrix_bytes(q), SOLVER_NONE, q);
-    return STATUS_OK;
+    return contract_screen(call, (struct workspace){.work = (double)q.cols});
 }
 
-static void form_run(struct job *job, const struct args *in)
+static void form_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct matrix host_q = whole(in, ARG_A);
     struct matrix host_v = reflectors(in);
     struct matrix q = dense_zero(job, in->type, host_q.rows, host_q.cols);
     struct matrix tau = upload_tau(job, in);
 
     job_upload(job, host_v, matrix_cols(q, dense_first(host_v.cols)));
-    job_keep(job, host_v);
     reflect_form(job, (struct reflectors){q, tau});
     check_finite(job, q);
     dense_commit(job, q, host_q);
@@ -128,30 +120,27 @@ static void form_run(struct job *job, const struct args *in)
 
 static enum status apply_decode(const struct args *in, struct call *call)
 {
-    struct matrix c = whole(in, ARG_C);
-    struct matrix v = reflectors(in);
+    struct matrix c = whole(in, ARG_C), v = reflectors(in);
     int64_t vectors = from_right(in) ? c.rows : c.cols;
-    bool valid = arg_flag_in(in, ARG_SIDE, "LR") && contract_plain_or_adjoint(in) &&
-                 matrix_valid(c) && matrix_valid(v) && v.cols <= v.rows;
-    enum status status = contract_screen(in, valid, (struct workspace){.work = (double)vectors});
 
-    if (status != STATUS_OK)
-        return status;
-    cost_start(&call->cost, matrix_bytes(v) + matrix_bytes(c), matrix_bytes(c));
+    if (v.cols > v.rows)
+        return STATUS_INVALID;
+    call->operands[OPERAND_A].read = v;
+    call->operands[OPERAND_C] = operand_inout(c);
     cost_add_reflections(&call->cost, PHASE_APPLY_Q, v, vectors);
     contract_needs(call, contract_whole_bytes(v) + matrix_bytes(c) * (from_right(in) ? 2 : 1),
                    SOLVER_NONE, c);
-    return STATUS_OK;
+    return contract_screen(call, (struct workspace){.work = (double)vectors});
 }
 
-static void apply_run(struct job *job, const struct args *in)
+static void apply_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct matrix host_c = whole(in, ARG_C);
     struct reflectors q = {.v = dense_upload_finite(job, reflectors(in))};
     struct matrix c = dense_upload(job, host_c);
 
     q.tau = upload_tau(job, in);
-    job_keep(job, host_c);
 
     /* c Q is the adjoint of Q' c'. */
     struct matrix columns = from_right(in) ? dense_copy(job, matrix_adjoint(c)) : c;
@@ -161,6 +150,83 @@ static void apply_run(struct job *job, const struct args *in)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family qr_factor_family = {factor_decode, .run = factor_run};
-const struct family qr_form_family = {form_decode, .run = form_run};
-const struct family qr_apply_family = {apply_decode, .run = apply_run};
+/* The squared length of reflector j. */
+static double length_squared(struct matrix v, int64_t j)
+{
+    return 1 +
+           factor_squares(matrix_block(matrix_shaped(v, SHAPE_FULL), (struct range){j + 1, v.rows},
+                                       (struct range){j, j + 1}));
+}
+
+static struct factor given_q(const struct result *result)
+{
+    struct matrix v = matrix_shaped(result->a.before, SHAPE_FULL);
+
+    return (struct factor){FORM_REFLECTORS, v,
+                           .extra = contract_vector(result->in, ARG_TAU, v.type, v.cols)};
+}
+
+/* A bound on the norm of reflectors that a caller gives, which need not be unitary. Each has the
+ * eigenvalues 1 and 1 - tau |v|^2. */
+static double growth(struct factor q)
+{
+    double product = 1;
+
+    for (int64_t j = 0; j < q.m.cols; j++) {
+        struct scalar tau = matrix_load(q.extra, j, 0);
+        double v = length_squared(q.m, j);
+
+        product *= max_real(1, (1 - tau.re * v) * (1 - tau.re * v) + tau.im * v * tau.im * v);
+    }
+    return sqrt(product);
+}
+
+static bool is_reflected(const struct result *result, double scale, struct matrix c,
+                         struct term product, int64_t order)
+{
+    return probe_normwise(
+        &result->probe, scale,
+        (struct identity){c.rows, c.cols, order, TERM(factor_plain(c)), {product}});
+}
+
+/* As a' = r' q', where a wrong element of r stays within one row. */
+static bool factor_check(const struct result *result)
+{
+    struct factor a = factor_plain(result->a.before);
+    struct matrix tau = contract_vector(result->in, ARG_TAU, a.m.type, min_int(a.m.rows, a.m.cols));
+    struct identity is = identity_adjoint(identity_qr(a, result->a.now, tau));
+
+    return probe_normwise(&result->probe, probe_norm(&result->probe, is.left.factors[0]), is);
+}
+
+static bool form_check(const struct result *result)
+{
+    struct factor q = given_q(result);
+
+    return is_reflected(result, growth(q), result->a.now, TERM(q), q.m.rows);
+}
+
+static bool apply_check(const struct result *result)
+{
+    struct factor c = factor_plain(result->c.before), q = given_q(result);
+
+    q.adjoint = arg_flag(result->in, ARG_TRANSA) != 'N';
+    return is_reflected(result, growth(q) * probe_norm(&result->probe, c), result->c.now,
+                        from_right(result->in) ? TERM(c, q) : TERM(q, c), q.m.rows);
+}
+
+static void example(const struct call *call)
+{
+    struct matrix v = call->operands[OPERAND_A].read;
+
+    for (int64_t j = 0; j < v.cols; j++)
+        matrix_store(contract_vector(call->in, ARG_TAU, v.type, v.cols), j, 0,
+                     SCALAR(2 / length_squared(v, j)));
+}
+
+const struct routine qr_factor_routine = {
+    factor_decode, {&job_method}, factor_run, .check = factor_check};
+const struct routine qr_form_routine = {
+    form_decode, {&job_method}, form_run, form_check, .example = example};
+const struct routine qr_apply_routine = {
+    apply_decode, {&job_method}, apply_run, apply_check, .example = example};

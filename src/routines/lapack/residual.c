@@ -6,6 +6,7 @@
 #include "routines/lapack/check.h"
 #include "routines/lapack/dense.h"
 #include "routines/lapack/reflect.h"
+#include "routines/verify/factor.h"
 
 enum { HOST_ROWS = 8192 };
 
@@ -51,20 +52,18 @@ static struct matrix padded(struct job *job, struct matrix x, int64_t rows)
     return y;
 }
 
-static struct matrix exchanged(struct job *job, const struct factor *f, struct matrix x)
+/* For the factors that are on the host. */
+static struct matrix times_on_host(struct job *job, const struct factor *f, struct matrix x)
 {
     struct matrix y = dense_fetch(job, x);
-    int64_t count = job_ok(job) ? min_int(f->m.rows, f->m.cols) : 0;
+    struct entry *given = job_host_memory(job, 2 * y.rows * (int64_t)sizeof *given);
 
-    for (int64_t step = 0; step < count; step++) {
-        int64_t row = f->adjoint ? step : count - 1 - step, other = factor_pivot(f, row);
-
-        for (int64_t col = 0; col < y.cols; col++) {
-            struct scalar held = matrix_load(y, row, col);
-
-            matrix_store(y, row, col, matrix_load(y, other, col));
-            matrix_store(y, other, col, held);
-        }
+    for (int64_t col = 0; job_ok(job) && col < y.cols; col++) {
+        for (int64_t row = 0; row < y.rows; row++)
+            given[row] = (struct entry){matrix_load(y, row, col), 1};
+        factor_apply(f, given, given + y.rows, y.rows);
+        for (int64_t row = 0; row < y.rows; row++)
+            matrix_store(y, row, col, given[y.rows + row].value);
     }
     return dense_upload(job, y);
 }
@@ -79,11 +78,8 @@ static struct matrix times(struct job *job, const struct factor *f, struct matri
     case FORM_HERMITIAN:
         return times_hermitian(job, f->m, x);
     case FORM_PIVOTS:
-        return exchanged(job, f, x);
     case FORM_DIAGONAL:
-        x = padded(job, x, x.rows);
-        dense_scale_rows(job, f->m, x);
-        return x;
+        return times_on_host(job, f, x);
     case FORM_REFLECTORS:
         x = padded(job, x, f->m.rows);
         reflect_checked(job, (struct reflectors){f->m, f->extra}, x);

@@ -10,24 +10,15 @@
 /* Below this size gesvd is as fast as gesvdp. */
 enum { POLAR_LEAST_SIZE = 8 };
 
-static bool is_descending(struct job *job, struct matrix values)
+static bool is_descending(struct matrix values)
 {
-    double previous = check_safe_size(values.type) * 2;
-
-    for (int64_t i = 0; job_ok(job) && i < values.rows; i++) {
-        double value = matrix_load(values, i, 0).re;
-
-        if (!(value <= previous && value >= 0))
-            return false;
-        previous = value;
-    }
-    return true;
+    return result_is_sorted(values, -1) && matrix_load(values, values.rows - 1, 0).re >= 0;
 }
 
 /* Without vectors, all that can be tested is that the values keep the Frobenius norm. */
 static bool is_accurate(struct job *job, struct matrix a, struct svd svd, bool vectors)
 {
-    if (!is_descending(job, svd.values))
+    if (!job_ok(job) || !is_descending(svd.values))
         return false;
     if (vectors)
         return residual_is_spectral(job, factor_plain(a), svd.u, svd.values, svd.v);
@@ -109,4 +100,10 @@ struct svd svd_square(struct job *job, struct matrix a, struct matrix sample, bo
         }
     }
     return by_iteration(job, call, a);
+}
+
+bool svd_values_hold(const struct result *result, struct matrix values)
+{
+    return is_descending(values) &&
+           result_has_norm(result, values, sqrt(factor_squares(result->a.before)));
 }

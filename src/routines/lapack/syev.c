@@ -72,6 +72,13 @@ static struct eigen decompose_pair(struct job *job, const struct args *in, struc
     return eigen;
 }
 
+/* Where that many vectors go; empty if none are wanted. */
+static struct matrix vectors_of(const struct args *in, int64_t count)
+{
+    return arg_matrix(in, arg_has(in, ARG_Z) ? ARG_Z : ARG_A,
+                      wants_vectors(in) ? arg_int(in, ARG_N) : 0, wants_vectors(in) ? count : 0);
+}
+
 static struct workspace workspace(const struct args *in)
 {
     double n = (double)arg_int(in, ARG_N);
@@ -91,24 +98,14 @@ static struct workspace workspace(const struct args *in)
 }
 
 /* What all these routines share. `count` is the number of eigenvalues that is asked for. */
-static enum status decode_common(const struct args *in, bool valid, int64_t count,
-                                 struct call *call)
+static enum status decode_common(const struct args *in, int64_t count, struct call *call)
 {
     struct cost *cost = &call->cost;
-    struct matrix a = contract_square(in, ARG_A);
-    enum status status = contract_screen(in,
-                                         valid && arg_flag_in(in, ARG_JOBZ, "NV") &&
-                                             arg_flag_in(in, ARG_UPLO, "UL") && matrix_valid(a),
-                                         workspace(in));
+    struct matrix a = contract_square(in, ARG_A), z = vectors_of(in, count);
 
-    if (status != STATUS_OK)
-        return status;
-    if (!is_generalized(in) && a.rows <= CONTRACT_CPU_ORDER)
-        return STATUS_SMALL;
-
-    struct matrix z = matrix_make(a.type, NULL, a.rows, wants_vectors(in) ? count : 0, a.ld);
-    double b_bytes = is_generalized(in) ? matrix_bytes(a) : 0;
-    cost_start(cost, matrix_bytes(a) + b_bytes, matrix_bytes(z) + b_bytes);
+    call->operands[OPERAND_A].read = a;
+    call->operands[OPERAND_B] = operand_inout(contract_square(in, ARG_B));
+    call->operands[arg_has(in, ARG_Z) ? OPERAND_C : OPERAND_A].written = z;
     cost_add(cost, PHASE_TRIDIAGONAL, a.type, cost_cube(a.rows) * 2 / 3);
     cost_add(cost, PHASE_SYMMETRIC_VECTORS, z.type, matrix_elements(z) * (double)a.rows * 5 / 3);
     if (!arg_has(in, ARG_LIWORK))
@@ -119,16 +116,16 @@ static enum status decode_common(const struct args *in, bool valid, int64_t coun
     }
     contract_needs(call, contract_whole_bytes(a) * (is_generalized(in) ? 4 : 2), SOLVER_SYEVD, a);
     call->solver.vectors = wants_vectors(in);
-    return STATUS_OK;
+    return contract_screen(call, workspace(in))
+               ?: is_generalized(in) ? STATUS_OK
+                                     : contract_unless_tiny(a.rows);
 }
 
 static enum status decode(const struct args *in, struct call *call)
 {
-    bool valid =
-        !is_generalized(in) || (arg_int(in, ARG_ITYPE) >= 1 && arg_int(in, ARG_ITYPE) <= 3 &&
-                                matrix_valid(contract_square(in, ARG_B)));
+    int64_t type = arg_int_or(in, ARG_ITYPE, 1);
 
-    return decode_common(in, valid, arg_int(in, ARG_N), call);
+    return type >= 1 && type <= 3 ? decode_common(in, arg_int(in, ARG_N), call) : STATUS_INVALID;
 }
 
 static void commit_vectors(struct job *job, struct matrix vectors, struct matrix host)
@@ -137,19 +134,15 @@ static void commit_vectors(struct job *job, struct matrix vectors, struct matrix
     dense_commit(job, vectors, host);
 }
 
-static void run(struct job *job, const struct args *in)
+static void run(struct job *job, const struct call *call)
 {
-    struct matrix host_a = contract_square(in, ARG_A);
+    const struct args *in = call->in;
     struct matrix a = upload_triangle(job, in);
     struct eigen eigen;
 
-    if (wants_vectors(in))
-        job_keep(job, host_a);
     if (is_generalized(in)) {
         struct matrix host_b = contract_square(in, ARG_B);
         struct matrix b = dense_upload(job, host_b);
-
-        job_keep(job, host_b);
 
         struct matrix l = cholesky_factor(job, b, host_b);
         eigen = decompose_pair(job, in, a, l);
@@ -158,29 +151,30 @@ static void run(struct job *job, const struct args *in)
         eigen = decompose(job, in, a);
     }
     if (wants_vectors(in))
-        commit_vectors(job, eigen.vectors, matrix_shaped(host_a, SHAPE_FULL));
+        commit_vectors(job, eigen.vectors, vectors_of(in, a.rows));
     if (job_ok(job))
         contract_write_vector(in, ARG_W, eigen.values);
     contract_succeed(job, in, workspace(in));
 }
 
-static enum status glance(const struct args *in)
+static enum status glance(const struct call *call)
 {
-    return is_generalized(in) ? cholesky_glance(contract_square(in, ARG_B)) : STATUS_OK;
+    return cholesky_glance(call->operands[OPERAND_B].read);
+}
+
+static struct matrix found_values(const struct args *in)
+{
+    return contract_vector(in, ARG_W, type_real(in->type),
+                           arg_int_or(in, ARG_FOUND, arg_int(in, ARG_N)));
 }
 
 /* A matrix with NaN has no vectors to speak of, though LAPACK may report success. */
-static void normalize(const struct args *in)
+static void normalize(const struct call *call)
 {
-    int64_t n = arg_int(in, ARG_N), found = arg_int_or(in, ARG_FOUND, n);
-    struct matrix values = contract_vector(in, ARG_W, type_real(in->type), found);
-    bool has_vectors = wants_vectors(in);
+    struct matrix values = found_values(call->in);
 
-    for (int64_t i = 0; i < found; i++)
-        has_vectors &= isfinite(value_at(values, i));
-    if (has_vectors)
-        signs_fix_on_host(arg_matrix(in, arg_has(in, ARG_Z) ? ARG_Z : ARG_A, n, found),
-                          (struct matrix){0}, 0);
+    if (isfinite(factor_peak(values)))
+        signs_fix_on_host(vectors_of(call->in, values.rows), (struct matrix){0}, 0);
 }
 
 static double bound(const struct args *in, enum arg_name name)
@@ -192,20 +186,19 @@ static enum status range_decode(const struct args *in, struct call *call)
 {
     int64_t n = arg_int(in, ARG_N);
     int64_t count = n;
-    bool valid = arg_flag_in(in, ARG_RANGE, "AVI") &&
-                 matrix_valid(arg_matrix(in, ARG_Z, wants_vectors(in) ? n : 0, 0));
+    bool valid = true;
 
     if (arg_flag(in, ARG_RANGE) == 'V') {
-        valid = valid && (n == 0 || bound(in, ARG_VL) < bound(in, ARG_VU));
+        valid = (n == 0 || bound(in, ARG_VL) < bound(in, ARG_VU));
         count = 1; /* not known, and the CPU gains most from few */
     } else if (arg_flag(in, ARG_RANGE) == 'I' && n > 0) {
         int64_t low = arg_int(in, ARG_IL);
         int64_t high = arg_int(in, ARG_IU);
 
-        valid = valid && low >= 1 && low <= high && high <= n;
+        valid = low >= 1 && low <= high && high <= n;
         count = valid ? high - low + 1 : 0;
     }
-    return decode_common(in, valid, count, call);
+    return valid ? decode_common(in, count, call) : STATUS_INVALID;
 }
 
 /* Which of the ascending eigenvalues are asked for. */
@@ -234,20 +227,18 @@ static struct range chosen(struct job *job, const struct args *in, struct matrix
     return range;
 }
 
-static void range_run(struct job *job, const struct args *in)
+static void range_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     int64_t n = arg_int(in, ARG_N);
     struct matrix a = upload_triangle(job, in);
-
-    if (wants_vectors(in) && arg_flag(in, ARG_RANGE) == 'A')
-        job_expect(job, arg_matrix(in, ARG_Z, n, n));
 
     struct eigen eigen = decompose(job, in, a);
     struct range range = chosen(job, in, eigen.values);
     int64_t found = range_size(range);
 
     if (wants_vectors(in))
-        commit_vectors(job, matrix_cols(eigen.vectors, range), arg_matrix(in, ARG_Z, n, found));
+        commit_vectors(job, matrix_cols(eigen.vectors, range), vectors_of(in, found));
     if (!job_ok(job))
         return;
     contract_write_vector(in, ARG_W, matrix_rows(eigen.values, range));
@@ -261,5 +252,60 @@ static void range_run(struct job *job, const struct args *in)
     contract_succeed(job, in, workspace(in));
 }
 
-const struct family syev_family = {decode, run, glance, normalize};
-const struct family syevr_family = {range_decode, range_run, .normalize = normalize};
+/* With b = l l' and unitary y, x is l y for type 3 and inverse(l') y for the others, whose errors
+ * therefore grow with the condition of l. */
+static bool is_generalized_basis(const struct result *result, struct factor a,
+                                 struct matrix vectors, struct factor w)
+{
+    const struct probe *probe = &result->probe;
+    struct factor b = factor_of(FORM_HERMITIAN, result->b.before);
+    struct factor x = factor_plain(vectors), adjoint = factor_adjoint(x);
+    int64_t type = arg_int(result->in, ARG_ITYPE), n = vectors.rows;
+    double a_norm = probe_norm(probe, a), b_norm = probe_norm(probe, b);
+
+    if (type == 3)
+        return result_is_equal(result, b_norm, n, TERM(b), TERM(x, adjoint)) &&
+               result_is_equal(result, a_norm * b_norm, n, TERM(w), TERM(adjoint, a, x));
+
+    double x_norm = probe_norm(probe, x), condition = x_norm * sqrt(b_norm);
+    return result_is_equal(result, condition * condition, n, TERM_ONE, TERM(adjoint, b, x)) &&
+           (type == 1 ? result_is_equal(result, a_norm * x_norm * x_norm * condition, n, TERM(w),
+                                        TERM(adjoint, a, x))
+                      : result_is_equal(result, a_norm * condition * condition * condition, n,
+                                        TERM(a), TERM(x, w, adjoint)));
+}
+
+static double hermitian_frobenius(struct matrix t)
+{
+    double squares = 2 * factor_squares(dense_strict(t));
+
+    for (int64_t i = 0; i < t.rows; i++)
+        squares += matrix_load(t, i, i).re * matrix_load(t, i, i).re;
+    return sqrt(squares);
+}
+
+static bool check(const struct result *result)
+{
+    const struct args *in = result->in;
+    struct factor a = factor_of(FORM_HERMITIAN, result->a.before),
+                  w = factor_of(FORM_DIAGONAL, found_values(in));
+    struct matrix z = vectors_of(in, w.m.rows);
+
+    if (!result_is_sorted(w.m, 1))
+        return false;
+    if (is_generalized(in))
+        return cholesky_holds(&result->probe, result->b) &&
+               (!wants_vectors(in) || is_generalized_basis(result, a, z, w));
+    if (wants_vectors(in))
+        return result_is_orthonormal(result, z) &&
+               result_is_invariant(result, probe_norm(&result->probe, a), a, z, w);
+
+    double norm = hermitian_frobenius(a.m);
+    return w.m.rows < a.m.rows ||
+           (result_has_trace(result, w.m, norm) && result_has_norm(result, w.m, norm));
+}
+
+const struct routine syev_routine = {decode, {&job_method}, run,
+                                     check,  glance,        .normalize = normalize};
+const struct routine syevr_routine = {
+    range_decode, {&job_method}, range_run, check, .normalize = normalize};

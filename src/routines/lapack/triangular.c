@@ -13,7 +13,7 @@ static bool is_cholesky(const struct args *in)
 
 static bool is_unit(const struct args *in)
 {
-    return !is_cholesky(in) && arg_flag(in, ARG_DIAG) == 'U';
+    return arg_flag(in, ARG_DIAG) == 'U';
 }
 
 /* The elements that the routine may touch. */
@@ -40,32 +40,28 @@ static void solve(struct job *job, const struct args *in, struct matrix t, struc
 
 static enum status decode(const struct args *in, struct call *call)
 {
-    struct matrix a = contract_square(in, ARG_A);
-    struct matrix b = contract_right_sides(in);
-    bool valid = arg_flag_in(in, ARG_UPLO, "UL") && arg_flag_in(in, ARG_TRANSA, "NTC") &&
-                 arg_flag_in(in, ARG_DIAG, "NU") && matrix_valid(a) && matrix_valid(b);
-    enum status status = contract_screen(in, valid, (struct workspace){0});
+    struct matrix a = contract_square(in, ARG_A), b = contract_right_sides(in);
     double uses = is_cholesky(in) ? 2 : 1;
 
-    if (status != STATUS_OK)
-        return status;
-    cost_start(&call->cost, matrix_bytes(a) + matrix_bytes(b), matrix_bytes(b.cols > 0 ? b : a));
+    call->operands[OPERAND_A] =
+        (struct operand){triangle(in), arg_has(in, ARG_B) ? (struct matrix){0} : triangle(in)};
+    call->operands[OPERAND_B] = operand_inout(b);
     if (b.cols > 0)
         cost_add(&call->cost, PHASE_SOLVE, a.type, uses * matrix_elements(a) * (double)b.cols);
     else
         cost_add(&call->cost, PHASE_INVERT, a.type, uses * cost_cube(a.rows) / 6);
     contract_needs(call, contract_whole_bytes(a) * (b.cols > 0 ? 1 : 1 + uses) + matrix_bytes(b),
                    SOLVER_NONE, a);
-    return STATUS_OK;
+    return contract_screen(call, (struct workspace){0});
 }
 
-static void solve_run(struct job *job, const struct args *in)
+static void solve_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct matrix host_b = contract_right_sides(in);
     struct matrix t = upload_triangle(job, in);
     struct matrix b = dense_upload(job, host_b);
 
-    job_keep(job, host_b);
     if (is_cholesky(in))
         cholesky_solve(job, dense_lower(t), b);
     else if (arg_flag(in, ARG_TRANSA) == 'N')
@@ -116,11 +112,10 @@ static struct matrix gram(struct job *job, struct matrix x, enum shape shape)
     return c;
 }
 
-static void inverse_run(struct job *job, const struct args *in)
+static void inverse_run(struct job *job, const struct call *call)
 {
+    const struct args *in = call->in;
     struct matrix t = upload_triangle(job, in);
-
-    job_keep(job, triangle(in));
 
     struct matrix x =
         is_cholesky(in) ? gram(job, invert(job, in, dense_lower(t)), t.shape) : invert(job, in, t);
@@ -129,5 +124,41 @@ static void inverse_run(struct job *job, const struct args *in)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-const struct family triangular_solve_family = {decode, .run = solve_run};
-const struct family triangular_inverse_family = {decode, .run = inverse_run};
+static struct factor as_factor(const struct args *in, struct matrix t)
+{
+    return factor_of(is_unit(in) ? FORM_UNIT : FORM_PLAIN, matrix_shaped(t, t.shape));
+}
+
+static bool solve_check(const struct result *result)
+{
+    struct matrix t = result->a.now;
+
+    return result_is_solution(result, is_cholesky(result->in) ? term_cholesky(t)
+                                                              : TERM(as_factor(result->in, t)));
+}
+
+static bool is_cholesky_inverse(const struct result *result)
+{
+    const struct probe *probe = &result->probe;
+    struct factor l = factor_plain(dense_lower(result->a.before));
+    struct factor x = factor_of(FORM_HERMITIAN, result->a.now);
+    double l_norm = probe_norm(probe, l);
+    int64_t n = x.m.rows;
+
+    return probe_normwise(probe, l_norm * probe_norm(probe, x) * l_norm,
+                          (struct identity){n, n, n, TERM_ONE, {TERM(factor_adjoint(l), x, l)}});
+}
+
+static bool inverse_check(const struct result *result)
+{
+    const struct args *in = result->in;
+
+    return is_cholesky(in) ? is_cholesky_inverse(result)
+                           : result_is_one(result, TERM(as_factor(in, result->a.before),
+                                                        as_factor(in, result->a.now)));
+}
+
+const struct routine triangular_solve_routine = {
+    decode, {&job_method}, solve_run, solve_check, .small_order = 170};
+const struct routine triangular_inverse_routine = {
+    decode, {&job_method}, inverse_run, .check = inverse_check};

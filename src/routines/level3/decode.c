@@ -1,5 +1,6 @@
 #include "routines/level3/level3.h"
-#include "routines/routine.h"
+#include "routines/method.h"
+#include "routines/verify/result.h"
 
 static enum blas_op op_of(enum routine_id routine)
 {
@@ -11,35 +12,6 @@ static enum blas_op op_of(enum routine_id routine)
     };
 
     return ops[routine];
-}
-
-/* The position of the first invalid flag or dimension, or 0. Every routine has them in this order.
- */
-static int first_invalid_option(const struct args *in, enum blas_op op)
-{
-    static const enum arg_name dimensions[] = {ARG_M, ARG_N, ARG_K};
-    const char *operations = "NTC";
-
-    if (type_is_complex(in->type) && blas_is_rank_update(op))
-        operations = blas_is_hermitian(op) ? "NC" : "NT";
-
-    const struct {
-        enum arg_name name;
-        const char *letters;
-    } flags[] = {{ARG_SIDE, "LR"},
-                 {ARG_UPLO, "UL"},
-                 {ARG_TRANSA, operations},
-                 {ARG_TRANSB, operations},
-                 {ARG_DIAG, "NU"}};
-    for (int i = 0; i < COUNT_OF(flags); i++) {
-        if (!arg_flag_in(in, flags[i].name, flags[i].letters))
-            return in->position[flags[i].name];
-    }
-    for (int i = 0; i < COUNT_OF(dimensions); i++) {
-        if (arg_int_or(in, dimensions[i], 0) < 0)
-            return in->position[dimensions[i]];
-    }
-    return 0;
 }
 
 /* gemm, gemmt, and the rank-k and rank-2k updates. */
@@ -92,11 +64,7 @@ static void count(const struct blas *call, struct cost *cost)
         [BLAS_SYR2K] = PHASE_RANK_K, [BLAS_HER2K] = PHASE_RANK_K, [BLAS_TRMM] = PHASE_TRMM,
         [BLAS_TRSM] = PHASE_TRSM,
     };
-    double c_bytes = matrix_bytes(call->c);
 
-    cost_start(cost,
-               matrix_bytes(call->a) + matrix_bytes(call->b) + (blas_reads_c(call) ? c_bytes : 0),
-               c_bytes);
     cost_add(cost, kinds[call->op], call->a.type, blas_flops(call) / type_fma_flops(call->c.type));
 }
 
@@ -104,7 +72,7 @@ int level3_read(const struct args *in, struct blas *call)
 {
     enum blas_op op = op_of(in->routine);
     enum type real = type_real(in->type);
-    int invalid = first_invalid_option(in, op);
+    int invalid = args_first_invalid(in);
 
     if (invalid)
         return invalid;
@@ -135,8 +103,19 @@ static enum status level3_decode(const struct args *in, struct call *out)
         return STATUS_INVALID;
     if (matrix_is_empty(call->c) || matrix_is_empty(call->a) || scalar_is_zero(call->alpha))
         return STATUS_EMPTY;
+    out->operands[OPERAND_A].read = call->a;
+    out->operands[OPERAND_B].read = call->b;
+    out->operands[OPERAND_C] =
+        (struct operand){blas_reads_c(call) ? call->c : (struct matrix){0}, call->c};
     count(call, &out->cost);
     return STATUS_OK;
 }
 
-const struct family level3_family = {.decode = level3_decode};
+const struct routine level3_routine = {
+    level3_decode, {&plan_method, &resident_method}, .check = result_level3_holds};
+
+/* The CPU is at its best in gemm. */
+const struct routine gemm_routine = {level3_decode,
+                                     {&plan_method, &resident_method},
+                                     .check = result_level3_holds,
+                                     .small_order = 145};

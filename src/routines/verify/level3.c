@@ -22,8 +22,7 @@ static bool is_moderate(struct matrix m)
 
 /* A NaN, an Inf or a huge value in a solution leaves no residual to judge, and a singular or badly
  * conditioned triangle rightly gives them. So the CPU solves for the first such column. */
-static bool may_blow_up(const struct result *result, const struct blas *call,
-                        const struct blas_sink *cpu)
+static bool may_blow_up(const struct result *result, const struct blas *call)
 {
     struct blas column = *call;
     struct matrix read = factor_view(triangle(call));
@@ -36,9 +35,9 @@ static bool may_blow_up(const struct result *result, const struct blas *call,
     column.c.data = (char *)result->probe.vectors;
     column.c.ld = call->c.trans ? 1 : call->c.rows;
     for (int64_t i = 0; i < call->c.rows; i++)
-        memcpy(matrix_at(column.c, i, 0), matrix_at(result->b.before, i, j),
+        memcpy(matrix_at(column.c, i, 0), matrix_at(result->c.before, i, j),
                (size_t)type_bytes(call->c.type));
-    cpu->put(cpu->context, &column);
+    result->cpu->put(result->cpu->context, &column);
     return !is_moderate(read) || factor_peak(column.c) > sqrt(check_safe_size(read.type));
 }
 
@@ -51,22 +50,23 @@ static bool overflows_early(const struct blas *call, struct matrix operand)
     return isfinite(peak) && peak * scalar_size(call->alpha) > limit;
 }
 
-bool result_level3_holds(const struct result *result, const struct blas *call,
-                         const struct blas_sink *cpu)
+bool result_level3_holds(const struct result *result)
 {
+    const struct blas *call = &result->call->blas;
+    struct probe probe = result->probe;
     enum blas_op op = call->op;
     bool is_update = blas_is_rank_update(op);
     struct factor a = factor_plain(call->a), b = factor_plain(call->b);
     struct factor c = factor_of(is_update ? mirrored(op) : FORM_PLAIN, call->c);
-    struct factor old = factor_of(c.form, result->b.before);
+    struct factor old = factor_of(c.form, result->c.before);
     struct identity is = {c.m.rows, c.m.cols, a.m.cols, TERM(c), {{call->beta, {old}}}};
     struct term *product = &is.right[1];
 
+    probe.all_finite = false;
     if (op == BLAS_TRSM) {
         is.left = (struct term){call->alpha, {old}};
         *product = TERM(triangle(call), c);
-        return (is_moderate(call->c) || may_blow_up(result, call, cpu)) &&
-               probe_elementwise(&result->probe, &is);
+        return (is_moderate(call->c) || may_blow_up(result, call)) && probe_elementwise(&probe, is);
     }
     if (op == BLAS_TRMM) {
         *product = TERM(triangle(call), old);
@@ -83,6 +83,6 @@ bool result_level3_holds(const struct result *result, const struct blas *call,
         *product = TERM(op == BLAS_GEMM ? a : factor_of(mirrored(op), call->a), b);
     }
     product->times = call->alpha;
-    return probe_elementwise(&result->probe, &is) || overflows_early(call, call->a) ||
+    return probe_elementwise(&probe, is) || overflows_early(call, call->a) ||
            overflows_early(call, op == BLAS_TRMM ? old.m : call->b);
 }

@@ -147,12 +147,12 @@ static const struct entry *worst_row(const struct probe *probe, const struct ide
     return residual_of(probe, identity, true);
 }
 
-bool probe_elementwise(const struct probe *probe, const struct identity *identity)
+bool probe_elementwise(const struct probe *probe, struct identity is)
 {
-    const struct entry *row = worst_row(probe, identity, true);
+    const struct entry *row = worst_row(probe, &is, true);
 
-    for (int64_t j = 0; row && j < identity->cols; j++) {
-        if (share(probe, row[j].value, row[j].size) > probe_tolerance(probe, identity->depth))
+    for (int64_t j = 0; row && j < is.cols; j++) {
+        if (share(probe, row[j].value, row[j].size) > probe_tolerance(probe, is.depth))
             return false;
     }
     return row != NULL;
@@ -175,18 +175,18 @@ bool probe_is_small(const struct probe *probe, double error, double scale, int64
     return share(probe, SCALAR(error), scale) <= 3 * probe_tolerance(probe, depth);
 }
 
-bool probe_normwise(const struct probe *probe, double scale, const struct identity *identity)
+bool probe_normwise(const struct probe *probe, double scale, struct identity is)
 {
-    const struct entry *row = worst_row(probe, identity, false);
+    const struct entry *row = worst_row(probe, &is, false);
 
-    return row && probe_is_small(probe, length_of(row, identity->cols), scale, identity->depth);
+    return row && probe_is_small(probe, length_of(row, is.cols), scale, is.depth);
 }
 
-double probe_residual(const struct probe *probe, const struct identity *identity)
+double probe_residual(const struct probe *probe, struct identity is)
 {
-    double input = length_of(random_input(probe, identity->cols), identity->cols);
+    double input = length_of(random_input(probe, is.cols), is.cols);
 
-    return length_of(residual_of(probe, identity, false), identity->rows) / input;
+    return length_of(residual_of(probe, &is, false), is.rows) / input;
 }
 
 /* The power method. After four products it is short by a factor of about n^(1/8) at worst. */

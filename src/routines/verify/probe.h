@@ -22,16 +22,16 @@ struct probe {
 double probe_tolerance(const struct probe *probe, int64_t depth);
 
 /* Each element is within the tolerance of the right-hand side's magnitudes: |a| |b| for a b. */
-bool probe_elementwise(const struct probe *probe, const struct identity *identity);
+bool probe_elementwise(const struct probe *probe, struct identity is);
 
 /* Each row's length is within the tolerance of `scale`. */
-bool probe_normwise(const struct probe *probe, double scale, const struct identity *identity);
+bool probe_normwise(const struct probe *probe, double scale, struct identity is);
 
 /* The same for one number. */
 bool probe_is_small(const struct probe *probe, double error, double scale, int64_t depth);
 
 /* The length of (right - left) x, for a unit vector x that depends on `cols` alone. */
-double probe_residual(const struct probe *probe, const struct identity *identity);
+double probe_residual(const struct probe *probe, struct identity is);
 
 /* An estimate of the 2-norm. */
 double probe_norm(const struct probe *probe, struct factor f);

@@ -1,34 +1,41 @@
-/* What a right result of each routine satisfies. The checks read the caller's memory, and write
- * none of it. */
+/* What a routine's `check` is given, and the tests that several share. They read the caller's
+ * memory, and write none of it. */
 #pragma once
 
 #include "routines/routine.h"
 #include "routines/verify/probe.h"
 
-/* An argument that a call both reads and writes: the caller's memory, and a copy from before. */
-struct operand {
+/* An operand in the caller's memory, and as the call found it. */
+struct versions {
     struct matrix now, before;
 };
 
 struct result {
+    const struct call *call;
     const struct args *in;
-    struct operand a, b; /* b stands for c too; `before` is `now` if the call cannot change it */
+    const struct blas_sink *cpu;
+    struct versions a, b, c;
     struct probe probe;
 };
 
-/* `cpu` may be asked to solve for one column. */
-bool result_level3_holds(const struct result *result, const struct blas *call,
-                         const struct blas_sink *cpu);
+bool result_level3_holds(const struct result *result);
 
-/* Sets `now` of both operands of a LAPACK call. Returns whether the routine may write to a. */
-bool result_lapack_operands(struct result *result);
+/* b = op(a) x, where x has overwritten b. */
+bool result_is_solution(const struct result *result, struct term a);
 
-/* The job gives host memory. If it fails, the answer means nothing. */
-bool result_lapack_holds(const struct result *result, struct job *job);
+/* A product of square factors is the identity. */
+bool result_is_one(const struct result *result, struct term product);
 
-/* The parts of result_lapack_holds. */
-bool result_is_cholesky(const struct probe *probe, struct operand a);
-bool result_has_singular_values(const struct result *result);
-bool result_svd_holds(const struct result *result);
-bool result_hermitian_holds(const struct result *result);
-bool result_general_holds(const struct result *result, struct job *job);
+/* The real values ascend for a `sign` of 1, and descend for -1. */
+bool result_is_sorted(struct matrix values, double sign);
+
+/* The values add up to a's trace, or their squares to that of its Frobenius `norm`. */
+bool result_has_trace(const struct result *result, struct matrix values, double norm);
+bool result_has_norm(const struct result *result, struct matrix values, double norm);
+
+/* An identity between matrices of order n, in norm. */
+bool result_is_equal(const struct result *result, double scale, int64_t n, struct term left,
+                     struct term right);
+bool result_is_orthonormal(const struct result *result, struct matrix q);
+bool result_is_invariant(const struct result *result, double scale, struct factor a,
+                         struct matrix v, struct factor w);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/matrix.h"
+#include "routine_list.h"
 
 /* Kinds of work that a card runs at speeds of their own. */
 enum phase_kind {
@@ -29,7 +30,23 @@ enum phase_kind {
     PHASE_COUNT
 };
 
+/* Forms of one routine that run at different speeds. These are bits. */
+enum {
+    WORKLOAD_TURNED =
+        1, /* the square operand on the right, a transposed first factor, a wide matrix */
+    WORKLOAD_VECTORS = 2, /* eigenvectors, singular vectors, or many right sides */
+    WORKLOAD_FORMS = 4
+};
+
+/* Kernels work in tiles, so a thin dimension costs as if it were this much longer. */
+enum { WORKLOAD_PADDING = 16 };
+
 struct cost {
+    enum routine_id routine; /* or one that does the same work */
+    int form;
+    enum type type;
+    double m, n, k; /* in column-major order; k counts terms, reflectors or right sides, if any */
+    double depth;   /* the work goes with m n depth */
     double flops, bytes_up, bytes_down;
     int phase_count;
     struct phase {
@@ -38,12 +55,9 @@ struct cost {
     } phases[6];
 };
 
-static inline void cost_start(struct cost *cost, double bytes_up, double bytes_down)
+static inline double workload_volume(const struct cost *work, double padding)
 {
-    cost->flops = 0;
-    cost->bytes_up = bytes_up;
-    cost->bytes_down = bytes_down;
-    cost->phase_count = 0;
+    return (work->m + padding) * (work->n + padding) * (work->depth + padding);
 }
 
 /* Adds a phase of `fmas` multiply-adds. */

@@ -6,7 +6,7 @@
 
 #include "config/file.h"
 #include "config/syntax.h"
-#include "dispatch/profile.h"
+#include "model/profile.h"
 
 struct field {
     const char *key;

@@ -1,9 +1,8 @@
-#include "dispatch/resident.h"
-
+/* Level 3 calls with an operand in GPU memory, under the `device_pointers` setting. */
 #include <stdlib.h>
 
-#include "dispatch/session.h"
 #include "pipeline/job.h"
+#include "routines/method.h"
 
 enum { OPERANDS = 3, OUTPUT = 2 };
 
@@ -17,10 +16,13 @@ static int owner_of(struct matrix m)
     return matrix_is_empty(m) ? -1 : cuda_owner(m.data);
 }
 
-bool resident_has_operand(const struct blas *call)
+static bool claims(const struct call *call)
 {
-    return cuda_driver_is_loaded() &&
-           (owner_of(call->a) >= 0 || owner_of(call->b) >= 0 || owner_of(call->c) >= 0);
+    const struct blas *blas = &call->blas;
+
+    return settings_get()->device_pointers && !matrix_is_empty(blas->c) &&
+           cuda_driver_is_loaded() &&
+           (owner_of(blas->a) >= 0 || owner_of(blas->b) >= 0 || owner_of(blas->c) >= 0);
 }
 
 /* One cuBLAS call on the card that has the device operands. */
@@ -130,18 +132,12 @@ static enum status run_through_host(struct blas given, const struct blas_sink *c
     return status;
 }
 
-void resident_run(const struct blas *call, const struct blas_sink *cpu, struct outcome *outcome)
+static void run(struct exec *exec, const struct call *whole)
 {
-    struct session session;
-
-    outcome->grounds = "device_pointers";
-    outcome->cards = 1;
-    outcome->status = session_enter(&session, SESSION_FOR_DEVICE_MEMORY);
-    if (outcome->status != STATUS_OK)
-        return;
-
+    const struct blas *call = &whole->blas;
+    struct outcome *outcome = exec->outcome;
     bool drops_digits = cuda_precision_override(call->c.type) != NULL;
-    struct member *member = drops_digits ? NULL : host_for(session.fleet, *call);
+    struct member *member = drops_digits ? NULL : host_for(exec->session.fleet, *call);
     if (member)
         outcome->status = session_use(member) ?: job_run(&member->device, run_in_place, call);
     else
@@ -154,9 +150,11 @@ void resident_run(const struct blas *call, const struct blas_sink *cpu, struct o
     }
     if (member && outcome->status != STATUS_OK)
         session_recover(&member, 1, outcome->status);
-    if (!outcome->done && run_through_host(*call, cpu) != STATUS_OK)
+    if (!outcome->done && run_through_host(*call, exec->cpu) != STATUS_OK)
         log_warn("operands in GPU memory are lost, so this call has no result (%s)",
                  cuda_last_error());
     outcome->done = true; /* the CPU library would crash on them */
-    session_leave(&session);
+    outcome->cards = 1;
 }
+
+const struct method resident_method = {.claims = claims, .run = run};

@@ -1,4 +1,4 @@
-#include "dispatch/trace.h"
+#include "observe/trace.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,22 +6,18 @@
 #include "base/log.h"
 #include "base/names.h"
 
-void trace_call(const struct request *request, const struct outcome *outcome)
+void trace_call(const struct args *in, bool is_readable, const struct outcome *outcome)
 {
-    static const struct {
-        enum arg_name name;
-        char word[5];
-    } sizes[] = {{ARG_M, "m"}, {ARG_N, "n"}, {ARG_K, "k"}, {ARG_NRHS, "nrhs"}};
-    const struct args *in = &request->args;
+    static const char words[ARG_COUNT][8] = ARG_WORDS;
     bool on_gpu = outcome->status == STATUS_OK;
     int64_t us = (int64_t)(1e6 * outcome->seconds);
     char text[128] = "", more[32] = "";
     size_t length = 0;
 
-    for (int i = 0; i < COUNT_OF(sizes) && !request->refusal; i++) {
-        if (arg_has(in, sizes[i].name))
+    for (const struct parameter *at = in->parameters; at->kind && is_readable; at++) {
+        if (at->kind == KIND_SIZE)
             length += (size_t)snprintf(text + length, sizeof text - length, " %s=%" PRId64,
-                                       sizes[i].word, arg_int(in, sizes[i].name));
+                                       words[at->name], arg_int(in, at->name));
     }
     if (on_gpu && outcome->cards > 1)
         snprintf(more, sizeof more, " cards=%d", outcome->cards);

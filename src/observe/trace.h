@@ -1,7 +1,7 @@
 /* The line that `log = trace` writes for each call. */
 #pragma once
 
-#include "dispatch/outcome.h"
+#include "routines/method.h"
 
 /* The time includes that of any calls nested in this one. */
-void trace_call(const struct request *request, const struct outcome *outcome);
+void trace_call(const struct args *in, bool is_readable, const struct outcome *outcome);

@@ -1,4 +1,4 @@
-#include "dispatch/report.h"
+#include "observe/report.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -79,9 +79,9 @@ static bool is_offloadable(const struct outcome *outcome)
     }
 }
 
-void report_call(const struct request *request, const struct outcome *outcome, struct tally before)
+void report_call(const struct args *in, const struct outcome *outcome, struct tally before)
 {
-    struct totals *sum = &totals[request->args.routine][request->args.type];
+    struct totals *sum = &totals[in->routine][in->type];
     enum side side = outcome->status == STATUS_OK ? ON_GPU : ON_CPU;
     int64_t ns = (int64_t)(1e9 * outcome->seconds);
     struct tally own = {.ns = max_int(ns - (tally.ns - before.ns), 0),

@@ -1,10 +1,10 @@
 /* The cost model's formulas. Their weights are fitted by bench/fit.py. */
-#include "dispatch/model.h"
+#include "model/model.h"
 
 static const struct weights {
     double cpu[MODEL_CPU_TERMS], gpu[MODEL_GPU_TERMS];
 } weights[ROUTINE_COUNT][WORKLOAD_FORMS] = {
-#include "dispatch/weights.inc"
+#include "model/weights.inc"
 };
 
 /* At large sizes: the share of gemm's rate, and the elements that Level 2 steps read for each
@@ -30,14 +30,14 @@ static double scalar_cost(enum type type)
     return (type_real(type) == TYPE_D ? 1.3 : 1) * (type_is_complex(type) ? 2 : 1);
 }
 
-struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct workload *work)
+struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct cost *work)
 {
     double m = work->m, n = work->n, k = work->k, order = min_real(m, n), all = cpu->threads;
-    double fmas = work->cost->flops / type_fma_flops(work->type);
+    double fmas = work->flops / type_fma_flops(work->type);
     double ns = 1e-9 / cpu->pace, scalar_s = ns * scalar_cost(work->type),
            bytes = (double)type_bytes(work->type);
     /* What one core with AVX-512 would take. A slower gemm does not slow down all else. */
-    double core_s = work->cost->flops * ns / (type_real(work->type) == TYPE_S ? 128 : 64);
+    double core_s = work->flops * ns / (type_real(work->type) == TYPE_S ? 128 : 64);
     double shared_s = bytes / min_real(cpu->core_bytes_s * all, cpu->all_bytes_s);
     double thinnest = min_real(k ?: order, order), panels = m * n * min_real(order, 128);
 
@@ -51,7 +51,7 @@ struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct wor
 
     return (struct model_terms){{
         /* Arithmetic. */
-        work->cost->flops / cpu->core_flops[work->type] / all,
+        work->flops / cpu->core_flops[work->type] / all,
         core_s / all,
         core_s / busy,
         is_small ? core_s : 0,
@@ -80,16 +80,16 @@ struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct wor
     }};
 }
 
-struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct workload *work)
+struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct cost *work,
+                                   bool overlapped)
 {
-    double order = min_real(work->m, work->n),
-           moved = work->cost->bytes_up + work->cost->bytes_down;
+    double order = min_real(work->m, work->n), moved = work->bytes_up + work->bytes_down;
     double step_s = 1e-6 * scalar_cost(work->type);
 
     return (struct model_terms){{
         /* Level 3 kernels below full speed, or passes over a matrix on the card. */
-        work->overlapped ? work->cost->flops / gpu->flops[TYPE_S]
-                         : work->m * work->n * (double)type_bytes(work->type) / gpu->memory_bytes_s,
+        overlapped ? work->flops / gpu->flops[TYPE_S]
+                   : work->m * work->n * (double)type_bytes(work->type) / gpu->memory_bytes_s,
         /* Copies below full speed, and filling the pipeline. */
         moved / gpu->link_bytes_s,
         1e-9 * __builtin_sqrt(moved),
@@ -107,9 +107,9 @@ struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct wor
     }};
 }
 
-double model_gpu_floor_s(const struct gpu_rates *gpu, const struct workload *work)
+double model_gpu_floor_s(const struct gpu_rates *gpu, const struct cost *work, bool overlapped)
 {
-    const struct cost *cost = work->cost;
+    const struct cost *cost = work;
     double moving_s = (cost->bytes_up + cost->bytes_down) / gpu->link_bytes_s, computing_s = 0;
 
     for (const struct phase *at = cost->phases; at < cost->phases + cost->phase_count; at++) {
@@ -120,7 +120,7 @@ double model_gpu_floor_s(const struct gpu_rates *gpu, const struct workload *wor
                      (gpu_limits[at->kind].efficiency * gpu->flops[work->type]) +
                  gpu_limits[at->kind].reads * (double)type_bytes(work->type) / gpu->memory_bytes_s);
     }
-    return work->overlapped ? max_real(moving_s, computing_s) : moving_s + computing_s;
+    return overlapped ? max_real(moving_s, computing_s) : moving_s + computing_s;
 }
 
 /* A routine that has not been fitted counts as a kind of gemm. */
@@ -138,7 +138,7 @@ static double weigh(struct model_terms terms, const double *weight, int count)
     return seconds;
 }
 
-double model_cpu_s(const struct cpu_rates *cpu, const struct workload *work)
+double model_cpu_s(const struct cpu_rates *cpu, const struct cost *work)
 {
     /* Only OpenBLAS builds gemmt from gemv. */
     enum routine_id routine =
@@ -147,9 +147,9 @@ double model_cpu_s(const struct cpu_rates *cpu, const struct workload *work)
     return weigh(model_cpu_terms(cpu, work), weights_of(routine, work->form)->cpu, MODEL_CPU_TERMS);
 }
 
-double model_gpu_s(const struct gpu_rates *gpu, const struct workload *work)
+double model_gpu_s(const struct gpu_rates *gpu, const struct cost *work, bool overlapped)
 {
-    return model_gpu_floor_s(gpu, work) + weigh(model_gpu_terms(gpu, work),
-                                                weights_of(work->routine, work->form)->gpu,
-                                                MODEL_GPU_TERMS);
+    return model_gpu_floor_s(gpu, work, overlapped) +
+           weigh(model_gpu_terms(gpu, work, overlapped), weights_of(work->routine, work->form)->gpu,
+                 MODEL_GPU_TERMS);
 }

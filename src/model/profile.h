@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "config/value.h"
-#include "dispatch/model.h"
+#include "model/model.h"
 
 enum { PROFILE_FORMAT = 1, PROFILE_CARDS = 2 * GPUS_MAX, PROFILE_KEY_BYTES = 192 };
 

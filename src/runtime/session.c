@@ -1,4 +1,4 @@
-#include "dispatch/session.h"
+#include "runtime/session.h"
 
 #include <stdlib.h>
 #include <string.h>

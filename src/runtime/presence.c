@@ -1,6 +1,6 @@
-#include "dispatch/presence.h"
+#include "runtime/presence.h"
 
-#include "dispatch/session.h"
+#include "runtime/session.h"
 
 enum presence { UNKNOWN, NO_DEVICE_FILE, ABSENT, PRESENT };
 

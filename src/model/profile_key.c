@@ -7,7 +7,7 @@
 #include "config/file.h"
 #include "config/path.h"
 #include "config/word.h"
-#include "dispatch/profile.h"
+#include "model/profile.h"
 
 /* Appends what fits of `text`, with a '-' before each run of letters and digits but the first. */
 static void append_words(char *out, size_t out_bytes, const char *text)

@@ -1,11 +1,11 @@
-#include "dispatch/fleet.h"
+#include "runtime/fleet.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/host.h"
-#include "dispatch/profile.h"
+#include "model/profile.h"
 
 int fleet_copy_threads(const struct settings *settings)
 {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/signals.h"
-#include "dispatch/fleet.h"
+#include "runtime/fleet.h"
+
+struct job;
 
 /* What the policy may know without a lock. */
 struct outlook {

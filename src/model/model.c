@@ -1,4 +1,4 @@
-#include "dispatch/model.h"
+#include "model/model.h"
 
 #include "base/host.h"
 

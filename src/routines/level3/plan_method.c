@@ -1,9 +1,18 @@
-#include "dispatch/team.h"
-
+/* Runs a Level 3 call on as many cards as pay. */
 #include <string.h>
 
-#include "dispatch/profile.h"
+#include "model/profile.h"
+#include "pipeline/execute.h"
 #include "routines/level3/level3.h"
+#include "routines/method.h"
+
+/* A call's plan and how far it came. */
+struct team {
+    struct plan plan;
+    struct member *members[GPUS_MAX];
+    struct lane_result results[GPUS_MAX];
+    double limit_s; /* a plan that must take longer is of no use */
+};
 
 /* A call that is shorter than this on one card has little to share. */
 static const double SHARE_FROM_S = 4e-3;
@@ -262,8 +271,8 @@ static int count_cards(struct team *team, const struct fleet *fleet, const struc
                                                        : 1;
 }
 
-void team_run(struct team *team, const struct fleet *fleet, const struct blas *call,
-              struct outcome *outcome)
+static void run_on_cards(struct team *team, const struct fleet *fleet, const struct blas *call,
+                         struct outcome *outcome)
 {
     int available = fleet_rank(fleet, call->c.type, team->members), cards = 0;
 
@@ -288,12 +297,22 @@ void team_run(struct team *team, const struct fleet *fleet, const struct blas *c
     }
 }
 
-bool team_finish(struct team *team, const struct blas *call, const struct blas_sink *cpu)
+/* If the GPU wrote only a part of the result, the CPU computes the rest. */
+static void run(struct exec *exec, const struct call *call)
 {
-    bool begun = has_begun(team);
+    struct team team;
 
-    for (int i = 0; i < team->plan.lane_count && begun; i++)
-        level3_finish(call, &team->plan.lanes[i], team->results[i].written, cpu);
-    plan_clear(&team->plan);
-    return begun;
+    run_on_cards(&team, exec->session.fleet, &call->blas, exec->outcome);
+    exec_leave(exec);
+    exec->outcome->done = has_begun(&team);
+    for (int i = 0; i < team.plan.lane_count && exec->outcome->done && exec->cpu; i++)
+        level3_finish(&call->blas, &team.plan.lanes[i], team.results[i].written, exec->cpu);
+    plan_clear(&team.plan);
 }
+
+static double estimate(const struct call *call, const struct gpu_rates *gpu)
+{
+    return model_gpu_s(gpu, &call->cost, true);
+}
+
+const struct method plan_method = {estimate, .run = run};

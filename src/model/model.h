@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/cuda.h"
-#include "dispatch/workload.h"
+#include "model/cost.h"
 
 /* The CPU library that would get the call. */
 struct cpu_library {
@@ -47,8 +47,8 @@ struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes
 /* What the copy threads move in all, whichever way and to whichever card. */
 double model_host_bytes_s(int copy_threads);
 
-double model_cpu_s(const struct cpu_rates *cpu, const struct workload *work);
-double model_gpu_s(const struct gpu_rates *gpu, const struct workload *work);
+double model_cpu_s(const struct cpu_rates *cpu, const struct cost *work);
+double model_gpu_s(const struct gpu_rates *gpu, const struct cost *work, bool overlapped);
 
 /* A call's time is a weighted sum of these terms. On the GPU it comes on top of the floor that the
  * card's and the link's rates set. */
@@ -58,6 +58,7 @@ struct model_terms {
     double seconds[MODEL_CPU_TERMS];
 };
 
-struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct workload *work);
-struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct workload *work);
-double model_gpu_floor_s(const struct gpu_rates *gpu, const struct workload *work);
+struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct cost *work);
+struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct cost *work,
+                                   bool overlapped);
+double model_gpu_floor_s(const struct gpu_rates *gpu, const struct cost *work, bool overlapped);

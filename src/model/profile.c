@@ -1,4 +1,4 @@
-#include "dispatch/profile.h"
+#include "model/profile.h"
 
 #include <pthread.h>
 

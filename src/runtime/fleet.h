@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "dispatch/model.h"
+#include "model/model.h"
 #include "pipeline/device.h"
 
 struct member {

@@ -1,0 +1,43 @@
+#include "routines/lapack/dense.h"
+#include "routines/method.h"
+
+static double estimate(const struct call *call, const struct gpu_rates *gpu)
+{
+    return model_gpu_s(gpu, &call->cost, false);
+}
+
+static void run_job(struct job *job, const void *context)
+{
+    const struct call *call = context;
+
+    dense_require(job, call->device_bytes, &call->solver);
+    for (int i = 0; i < OPERAND_COUNT; i++) {
+        job_keep(job, call_overwritten(call, i));
+        if (matrix_is_empty(call->operands[i].read))
+            job_expect(job, matrix_storage(call->operands[i].written));
+    }
+    if (job_ok(job))
+        call->routine->run(job, call);
+}
+
+/* On the fastest card that has room. One that could never hold the problem is not opened for it. */
+static void run(struct exec *exec, const struct call *call)
+{
+    struct outcome *outcome = exec->outcome;
+    struct member *ranked[GPUS_MAX];
+    int count = fleet_rank(exec->session.fleet, call->in->type, ranked);
+
+    outcome->status = STATUS_NO_MEMORY;
+    for (int i = 0; i < count && outcome->status == STATUS_NO_MEMORY; i++) {
+        if (call->device_bytes <= (double)ranked[i]->device.memory.cap_bytes)
+            outcome->status = session_run_job(ranked[i], run_job, call);
+    }
+    if (solver_state() != SOLVER_UNTRIED)
+        session_note_solver_started();
+    outcome->done = outcome->status == STATUS_OK;
+    outcome->cards = 1;
+    outcome->bytes_up = call->cost.bytes_up;
+    outcome->bytes_down = call->cost.bytes_down;
+}
+
+const struct method job_method = {estimate, .run = run};
