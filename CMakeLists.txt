@@ -44,14 +44,14 @@ find_program(NVCC nvcc REQUIRED HINTS ${CUDA_ROOT}/bin)
 set(kernels ${GENERATED}/kernels.fatbin)
 add_custom_command(OUTPUT ${kernels}
   COMMAND ${NVCC} -fatbin -arch=all-major -Isrc -o ${kernels} src/cuda/kernels.cu
-  DEPENDS src/cuda/kernels.cu src/cuda/mirror.h src/cuda/split.h ${GENERATED}/routine_list.h
+  DEPENDS src/cuda/kernels.cu src/cuda/symmetrize.h src/cuda/split.h ${GENERATED}/routine_list.h
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
 set_source_files_properties(src/cuda/kernels.c PROPERTIES OBJECT_DEPENDS ${kernels}
   COMPILE_DEFINITIONS LIFTBLAS_KERNELS="${kernels}")
 
 # Everything below the exports. The program and the unit tests link it too.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/config/*.c src/cuda/*.c
-  src/pipeline/*.c src/routines/*.c src/dispatch/*.c
+  src/pipeline/*.c src/schemes/*.c src/routines/*.c src/dispatch/*.c
   src/model/*.c src/observe/*.c src/runtime/*.c)
 add_library(core STATIC ${core_sources} ${GENERATED}/routine_list.h)
 target_include_directories(core PUBLIC src ${GENERATED})

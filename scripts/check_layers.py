@@ -1,8 +1,12 @@
-"""Check that includes point down the layers of src/, and that only cuda/ sees NVIDIA's headers."""
+"""Check the includes of src/.
+
+They point down the layers and form no circle, and only cuda/ sees NVIDIA's headers.
+"""
 
 import re
 import sys
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 LAYERS = (
@@ -11,8 +15,9 @@ LAYERS = (
     "dispatch",
     "observe",
     "routines",
-    "runtime",
     "pipeline",
+    "schemes",
+    "runtime",
     "model",
     "cuda",
     "config",
@@ -35,15 +40,39 @@ def fault(layer: str, header: str) -> str | None:
     return None
 
 
+def module(path: Path) -> str:
+    """x.c and x.h are one module."""
+    return str(path.with_suffix(""))
+
+
+def circles(uses: dict[str, set[str]]) -> Iterator[list[str]]:
+    """Cuts one include of each circle that it finds, so that the others show too."""
+    while True:
+        try:
+            TopologicalSorter(uses).prepare()
+            return
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            uses[circle[0]].remove(circle[1])
+            yield circle
+
+
 def faults(source: Path) -> Iterator[str]:
+    uses: dict[str, set[str]] = {}
     for path in sorted(path for path in source.rglob("*") if path.suffix in (".c", ".h", ".cu")):
-        layer = path.relative_to(source).parts[0]
+        layer, own = path.relative_to(source).parts[0], module(path.relative_to(source))
         if layer not in LAYERS:
             yield f"{path}: not in a layer ({', '.join(LAYERS)})"
             continue
         for number, line in enumerate(path.read_text().splitlines(), 1):
-            if (match := INCLUDE.match(line)) and (text := fault(layer, match[1])):
+            if not (match := INCLUDE.match(line)):
+                continue
+            if text := fault(layer, match[1]):
                 yield f"{path}:{number}: {match[1]}: {text}"
+            if (source / match[1]).is_file() and (other := module(Path(match[1]))) != own:
+                uses.setdefault(own, set()).add(other)
+    for circle in circles(uses):
+        yield f"{source}: include circle: {' -> '.join(circle)}"
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 BANNER = "/* Generated from the tables in src/abi. */"
 KINDS = {"=": "flag", "#": "size", "": "integer", "$": "scalar", "%": "real", "[,]": "matrix"}
 KINDS |= {"[]": "vector", "~": "work", "@": "length"}
-C_TYPES = {"pointer": "void *", "integer": "int64_t ", "single": "float ", "twice": "double "}
+C_TYPES = {"pointer": "void *", "integer": "int64_t ", "fp32": "float ", "fp64": "double "}
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Parameter:
 
     def cblas_member(self, letter: str) -> str:
         if self.kind == "real" or (self.kind == "scalar" and letter in "sd"):
-            return "single" if letter in "sc" else "twice"
+            return "fp32" if letter in "sc" else "fp64"
         return "pointer" if self.kind in ("scalar", "matrix", "vector") else "integer"
 
 
@@ -84,7 +84,7 @@ def frame_fields(members: list[str]) -> list[str]:
     """Where in `struct frame` each value lies, by the x86-64 calling convention."""
     words = (f"words[{i}]" if i < 6 else f"stack[{i - 6}]" for i in count())
     vectors = (f"vectors[{i}][0]" for i in count())
-    return [next(vectors if member in ("single", "twice") else words) for member in members]
+    return [next(vectors if member in ("fp32", "fp64") else words) for member in members]
 
 
 def passing_functions(number: int, members: list[str]) -> str:

@@ -226,7 +226,7 @@ int call_run(const struct call *call)
 #define FOUR(i) call->words[i], call->words[(i) + 1], call->words[(i) + 2], call->words[(i) + 3]
     int (*function)(double, double, ...) = (int (*)(double, double, ...))call->function;
 
-    return function(call->floats[0].twice[0], call->floats[1].twice[0], FOUR(0), FOUR(4), FOUR(8),
+    return function(call->floats[0].fp64[0], call->floats[1].fp64[0], FOUR(0), FOUR(4), FOUR(8),
                     FOUR(12), FOUR(16), FOUR(20), FOUR(24));
 #undef FOUR
 }

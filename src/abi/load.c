@@ -8,7 +8,7 @@
 #include "abi/witness.h"
 #include "base/loaded.h"
 #include "config/huge_pages.h"
-#include "runtime/session.h"
+#include "runtime/runtime.h"
 
 enum { LOOK_EVERY_US = 50000, LOOKS = 1200 };
 
@@ -38,7 +38,7 @@ static void *warm_when_useful(void *unused)
     (void)unused;
     for (int look = 0; look < LOOKS; look++) {
         if (loaded_walk(is_blas, NULL)) {
-            session_warm();
+            warm_now();
             break;
         }
         usleep(LOOK_EVERY_US);
@@ -49,16 +49,14 @@ static void *warm_when_useful(void *unused)
 /* glibc gives a constructor the arguments of main. */
 __attribute__((constructor)) static void on_load(int argc, char **argv)
 {
-    pthread_t thread;
-
     (void)argc;
     huge_pages_take_offer(argv);
     lookup_note_startup();
     witness_objects();
     if (gettid() == getpid())
-        session_watch_exit();
-    if (settings_peek_warm() && expects_blas() && thread_start(&thread, warm_when_useful, NULL))
-        pthread_detach(thread);
+        exit_watch_main_thread();
+    if (settings_peek_warm() && expects_blas())
+        thread_start(NULL, warm_when_useful, NULL);
 }
 
 __attribute__((destructor)) static void on_unload(void)

@@ -17,6 +17,16 @@ static inline bool array_grow(void *array, int *capacity, size_t element_bytes)
     return true;
 }
 
-/* Makes room for one more element in an array on the heap, or gives false and changes nothing. */
+/* An array on the heap. It starts as zero, and its owner frees `at`. */
+#define ARRAY(element)                                                                             \
+    struct {                                                                                       \
+        __typeof__(element) *at;                                                                   \
+        int count, capacity;                                                                       \
+    }
+
+/* Makes room for one more element, or gives false and changes nothing. */
 #define ARRAY_MAKE_ROOM(array, count, capacity)                                                    \
     ((count) < (capacity) || array_grow(&(array), &(capacity), sizeof *(array)))
+#define ARRAY_APPEND(array, value)                                                                 \
+    (ARRAY_MAKE_ROOM((array).at, (array).count, (array).capacity) &&                               \
+     ((array).at[(array).count++] = (value), true))

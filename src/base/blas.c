@@ -44,20 +44,13 @@ struct blas blas_transpose(const struct blas *call)
     return t;
 }
 
-static char trans_flag(struct matrix m)
-{
-    if (!m.trans)
-        return 'N';
-    return m.conj ? 'C' : 'T';
-}
-
 struct blas_flat blas_flatten(const struct blas *call)
 {
     struct blas plain = call->c.trans ? blas_transpose(call) : *call;
     struct blas_flat flat = {
         .side = call->c.trans ? 'R' : 'L',
-        .transa = trans_flag(plain.a),
-        .transb = trans_flag(plain.b),
+        .transa = matrix_trans_letter(plain.a),
+        .transb = matrix_trans_letter(plain.b),
         .diag = call->unit_diagonal ? 'U' : 'N',
         .m = plain.c.rows,
         .n = plain.c.cols,

@@ -9,15 +9,6 @@
 #include "base/arith.h"
 #include "base/sysfile.h"
 
-double host_read_number(const char *path, double otherwise)
-{
-    char text[32], *end;
-
-    sysfile_read("", path, text, sizeof text);
-    long long value = strtoll(text, &end, 10);
-    return end == text ? otherwise : (double)value;
-}
-
 static void apply_quota(const char *folder, void *context)
 {
     int64_t *cores = context;
@@ -33,9 +24,9 @@ static void apply_quota(const char *folder, void *context)
 /* The tightest quota from this process's cgroup up to the root, in cores. */
 static int64_t quota_cores(void)
 {
-    double quota = host_read_number("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", -1);
-    double period = host_read_number("/sys/fs/cgroup/cpu/cpu.cfs_period_us", -1);
-    int64_t cores = quota > 0 && period > 0 ? div_up((int64_t)quota, (int64_t)period) : INT_MAX;
+    int64_t quota = sysfile_number("/sys/fs/cgroup/cpu/", "cpu.cfs_quota_us", -1);
+    int64_t period = sysfile_number("/sys/fs/cgroup/cpu/", "cpu.cfs_period_us", -1);
+    int64_t cores = quota > 0 && period > 0 ? div_up(quota, period) : INT_MAX;
 
     sysfile_walk_cgroups("", "", apply_quota, &cores);
     return cores;

@@ -13,6 +13,3 @@ struct host_rank {
 };
 
 struct host_rank host_rank(void);
-
-/* The number that a small file of /sys or /proc starts with, or `otherwise`. */
-double host_read_number(const char *path, double otherwise);

@@ -50,6 +50,12 @@ static inline bool matrix_is_empty(struct matrix m)
     return m.rows <= 0 || m.cols <= 0;
 }
 
+/* As BLAS's `trans` arguments spell it. */
+static inline char matrix_trans_letter(struct matrix m)
+{
+    return "NTC"[m.trans ? 1 + m.conj : 0];
+}
+
 /* No negative size, and a leading dimension that BLAS accepts. */
 bool matrix_valid(struct matrix m);
 

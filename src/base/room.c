@@ -43,14 +43,6 @@ struct search {
     int64_t least_bytes;
 };
 
-static int64_t read_bytes(const char *folder, const char *name, int64_t otherwise)
-{
-    char text[32];
-
-    sysfile_read(folder, name, text, sizeof text);
-    return sysfile_field(text, "", 10, otherwise);
-}
-
 static int64_t clean_cache_bytes(const char *folder, const struct hierarchy *hierarchy)
 {
     char text[4096];
@@ -70,10 +62,10 @@ static void look_at_cgroup(const char *folder, void *context)
     int64_t left = NO_LIMIT;
 
     for (int i = 0; i < COUNT_OF(hierarchy->files); i++) {
-        int64_t limit = read_bytes(folder, hierarchy->files[i].limit, NO_LIMIT);
+        int64_t limit = sysfile_number(folder, hierarchy->files[i].limit, NO_LIMIT);
 
         if (limit < NO_LIMIT)
-            left = min_int(left, limit - read_bytes(folder, hierarchy->files[i].usage, 0));
+            left = min_int(left, limit - sysfile_number(folder, hierarchy->files[i].usage, 0));
     }
     if (left < search->least_bytes)
         search->least_bytes =

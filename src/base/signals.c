@@ -73,14 +73,12 @@ static void *watch(void *unused)
 
 void signals_defer(struct deferral *deferral)
 {
-    pthread_t watcher;
-
     *deferral = (struct deferral){.thread = gettid()};
     thread_block_signals(&deferral->own_mask);
     pthread_mutex_lock(&lock);
     deferral->next = deferrals;
     deferrals = deferral;
-    if (looks_left > 0 || (thread_start(&watcher, watch, NULL) && pthread_detach(watcher) == 0))
+    if (looks_left > 0 || thread_start(NULL, watch, NULL))
         looks_left = IDLE_LOOKS;
     pthread_mutex_unlock(&lock);
 }

@@ -38,6 +38,14 @@ int64_t sysfile_field(const char *text, const char *key, int base, int64_t other
     return end == text + length ? otherwise : value;
 }
 
+int64_t sysfile_number(const char *folder, const char *name, int64_t otherwise)
+{
+    char text[32];
+
+    sysfile_read(folder, name, text, sizeof text);
+    return sysfile_field(text, "", 10, otherwise);
+}
+
 /* A container may see its own cgroup at the top, under a path that names the host's folders. Those
  * are then missing, and the walk still ends at the right one. */
 void sysfile_walk_cgroups(const char *root, const char *controller,

@@ -14,8 +14,8 @@ struct scalar {
 
 /* Room for one element of any type, as BLAS and cuBLAS read it. */
 union element {
-    _Alignas(16) float single[2];
-    double twice[2];
+    _Alignas(16) float fp32[2];
+    double fp64[2];
 };
 
 static inline bool type_is_complex(enum type type)
@@ -28,9 +28,15 @@ static inline enum type type_real(enum type type)
     return type == TYPE_S || type == TYPE_C ? TYPE_S : TYPE_D;
 }
 
+/* The real numbers in one element. */
+static inline int type_parts(enum type type)
+{
+    return type_is_complex(type) ? 2 : 1;
+}
+
 static inline int64_t type_bytes(enum type type)
 {
-    return (int64_t)(type_real(type) == TYPE_S ? 4 : 8) * (type_is_complex(type) ? 2 : 1);
+    return (int64_t)(type_real(type) == TYPE_S ? 4 : 8) * type_parts(type);
 }
 
 static inline char type_letter(enum type type)
@@ -46,19 +52,19 @@ static inline double type_fma_flops(enum type type)
 
 static inline struct scalar scalar_load(enum type type, const void *from)
 {
-    const float *single = from;
-    const double *twice = from;
+    const float *fp32 = from;
+    const double *fp64 = from;
 
     if (type_real(type) == TYPE_S)
-        return (struct scalar){single[0], type_is_complex(type) ? single[1] : 0};
-    return (struct scalar){twice[0], type_is_complex(type) ? twice[1] : 0};
+        return (struct scalar){fp32[0], type_is_complex(type) ? fp32[1] : 0};
+    return (struct scalar){fp64[0], type_is_complex(type) ? fp64[1] : 0};
 }
 
 static inline void scalar_store(enum type type, struct scalar value, void *to)
 {
     const double parts[] = {value.re, value.im};
 
-    for (int i = 0; i < (type_is_complex(type) ? 2 : 1); i++) {
+    for (int i = 0; i < type_parts(type); i++) {
         if (type_real(type) == TYPE_S)
             ((float *)to)[i] = (float)parts[i];
         else

@@ -40,13 +40,16 @@ void thread_block_signals(sigset_t *before)
 
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
 {
+    pthread_t detached, *own = thread ?: &detached;
     sigset_t before;
 
     thread_block_signals(&before);
-    bool started = pthread_create(thread, NULL, body, argument) == 0;
+    bool started = pthread_create(own, NULL, body, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started)
-        pthread_setname_np(*thread, "liftblas");
+        pthread_setname_np(*own, "liftblas");
+    if (started && !thread)
+        pthread_detach(detached);
     return started;
 }
 
@@ -145,14 +148,11 @@ static void *work(void *gate)
 void workers_start(int threads)
 {
     static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
-    pthread_t thread;
 
     sem_init(&alarm_bell, 0, 0);
     pthread_mutex_lock(&gate);
-    while (worker_count < threads - 1 && thread_start(&thread, work, &gate)) {
-        pthread_detach(thread);
+    while (worker_count < threads - 1 && thread_start(NULL, work, &gate))
         worker_count++;
-    }
     pthread_mutex_unlock(&gate);
 }
 

@@ -21,7 +21,7 @@ enum { WORKERS_MAX_PARTS = 1024 };
  * opens protected pages. */
 void thread_block_signals(sigset_t *before);
 
-/* Starts a thread with those signals blocked. */
+/* Starts a thread with those signals blocked. It is detached if `thread` is NULL. */
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 
 /* `threads` counts the caller. If threads cannot be started, the caller does their work. */

@@ -133,21 +133,21 @@ static bool is_product(struct matrix a, struct matrix b, struct matrix c)
 }
 
 /* Returns whether the card works. */
-static bool check_card(struct member *member)
+static bool check_card(struct card *card)
 {
     enum { N = 256 };
-    const struct cuda_card *card = &member->device.card;
+    const struct cuda_card *properties = &card->properties;
     struct matrix a = probe_matrix(TYPE_D, N), b = probe_matrix(TYPE_D, N);
     struct matrix c = probe_matrix(TYPE_D, N);
-    int ordinal = member->device.ordinal;
+    int ordinal = card->ordinal;
 
     doctor_say("GPU", "%d: %s, %.1f GiB, compute capability %d.%d, FP64 at 1/%d of FP32", ordinal,
-               card->name, (double)card->memory_bytes / GIB, card->major, card->minor,
-               card->fp32_per_fp64);
+               properties->name, (double)properties->memory_bytes / GIB, properties->major,
+               properties->minor, properties->fp32_per_fp64);
     fill(a, 5);
     fill(b, 7);
 
-    enum status status = probe_multiply(member, a, b, c);
+    enum status status = probe_multiply(card, a, b, c);
     bool right = status == STATUS_OK && is_product(a, b, c);
     if (right)
         doctor_say("", "a %d x %d product on it is right", N, N);
@@ -166,9 +166,9 @@ static bool check_card(struct member *member)
     return right;
 }
 
-static void check_solver(struct member *member)
+static void check_solver(struct card *card)
 {
-    enum status status = probe_solver(member);
+    enum status status = probe_solver(card);
 
     say_library("cuSOLVER", "libcusolver.so");
     if (status != STATUS_OK)
@@ -178,8 +178,8 @@ static void check_solver(struct member *member)
 
 static void check_cards(const struct gpu_list *gpus, int visible)
 {
-    struct member *working = NULL;
-    struct fleet *fleet = NULL;
+    struct card *working = NULL;
+    struct cards *cards = NULL;
     int missing = 0;
 
     for (int i = 0; i < gpus->count; i++) {
@@ -189,14 +189,14 @@ static void check_cards(const struct gpu_list *gpus, int visible)
                        "gpus names the index %d, with %d visible", gpus->index[i], visible);
         missing++;
     }
-    if (probe_fleet(&fleet) != STATUS_OK) {
+    if (probe_cards(&cards) != STATUS_OK) {
         if (missing == 0)
             doctor_problem(CHECK_CARD, "no card can be used: %s", cuda_last_error());
         return;
     }
-    for (int i = 0; i < fleet->count; i++) {
-        if (check_card(&fleet->members[i]) && !working)
-            working = &fleet->members[i];
+    for (int i = 0; i < cards->count; i++) {
+        if (check_card(&cards->at[i]) && !working)
+            working = &cards->at[i];
     }
     say_library("cuBLAS", "libcublas.so");
     if (working)

@@ -57,19 +57,19 @@ void probe_free(struct matrix m)
     munmap(m.data, (size_t)matrix_bytes(m));
 }
 
-enum status probe_fleet(struct fleet **fleet)
+enum status probe_cards(struct cards **cards)
 {
     struct session session;
     enum status status = session_enter(&session, SESSION_FOR_COMPUTING);
 
     if (status == STATUS_OK) {
-        *fleet = session.fleet;
+        *cards = session.cards;
         session_leave(&session);
     }
     return status;
 }
 
-enum status probe_multiply(struct member *member, struct matrix a, struct matrix b, struct matrix c)
+enum status probe_multiply(struct card *card, struct matrix a, struct matrix b, struct matrix c)
 {
     const struct call call = {
         .blas = {.op = BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = b, .c = c}};
@@ -80,13 +80,13 @@ enum status probe_multiply(struct member *member, struct matrix a, struct matrix
     if (status != STATUS_OK)
         return status;
 
-    struct fleet alone = {1, member, exec.session.fleet->copy_threads};
-    exec.session.fleet = &alone;
+    struct cards alone = {1, card, exec.session.cards->copy_threads};
+    exec.session.cards = &alone;
     plan_method.run(&exec, &call);
     return outcome.status;
 }
 
-enum status probe_job(struct member *member, void (*body)(struct job *job, const void *context),
+enum status probe_job(struct card *card, void (*body)(struct job *job, const void *context),
                       const void *context)
 {
     struct session session;
@@ -94,7 +94,7 @@ enum status probe_job(struct member *member, void (*body)(struct job *job, const
 
     if (status != STATUS_OK)
         return status;
-    status = session_run_job(member, body, context);
+    status = job_run(card, body, context);
     session_leave(&session);
     return status;
 }
@@ -108,7 +108,7 @@ static void factor(struct job *job, const void *unused)
                                             .pivots = job_memory(job, N * sizeof(int64_t))});
 }
 
-enum status probe_solver(struct member *member)
+enum status probe_solver(struct card *card)
 {
-    return probe_job(member, factor, NULL);
+    return probe_job(card, factor, NULL);
 }

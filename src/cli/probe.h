@@ -5,7 +5,7 @@
 #include "abi/binding.h"
 #include "config/config.h"
 #include "pipeline/job.h"
-#include "runtime/fleet.h"
+#include "runtime/lease.h"
 
 /* Gives a setting this value as a flag would, before the config is loaded. */
 void probe_force(struct config *config, enum setting_id setting, const char *value);
@@ -18,14 +18,13 @@ struct matrix probe_matrix(enum type type, int64_t n);
 void probe_free(struct matrix m);
 
 /* Starts the driver, and picks the cards that the settings name. */
-enum status probe_fleet(struct fleet **fleet);
+enum status probe_cards(struct cards **cards);
 
 /* c = a b, from and to host memory, on this card alone. */
-enum status probe_multiply(struct member *member, struct matrix a, struct matrix b,
-                           struct matrix c);
+enum status probe_multiply(struct card *card, struct matrix a, struct matrix b, struct matrix c);
 
-enum status probe_job(struct member *member, void (*body)(struct job *job, const void *context),
+enum status probe_job(struct card *card, void (*body)(struct job *job, const void *context),
                       const void *context);
 
 /* Has cuSOLVER factor a small matrix. */
-enum status probe_solver(struct member *member);
+enum status probe_solver(struct card *card);

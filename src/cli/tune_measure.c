@@ -28,7 +28,7 @@ enum { TRIES = 3, LARGEST = 4096 };
 struct trial {
     enum status (*run)(struct trial *trial);
     void (*on_card)(struct job *job, const void *trial);
-    struct member *member;
+    struct card *card;
     const struct binding *binding;
     struct matrix operand;
     double *seconds;
@@ -241,14 +241,13 @@ static void cross_link(struct job *job, const void *context)
 
 static enum status run_on_card(struct trial *trial)
 {
-    return probe_job(trial->member, trial->on_card, trial);
+    return probe_job(trial->card, trial->on_card, trial);
 }
 
-static double climb_on_card(struct member *member, void (*body)(struct job *, const void *),
+static double climb_on_card(struct card *card, void (*body)(struct job *, const void *),
                             enum type type, int power)
 {
-    return climb((struct trial){.run = run_on_card, .on_card = body, .member = member}, type,
-                 power);
+    return climb((struct trial){.run = run_on_card, .on_card = body, .card = card}, type, power);
 }
 
 static int compare_reals(const void *a, const void *b)
@@ -258,7 +257,7 @@ static int compare_reals(const void *a, const void *b)
 
 /* The median time of the smallest product that is worth a thought, in single precision so that
  * no card's arithmetic counts. */
-static double time_calls(struct member *member, int count)
+static double time_calls(struct card *card, int count)
 {
     enum { N = 128, MOST = 31 };
     struct matrix a = random_matrix(TYPE_S, N), c = random_matrix(TYPE_S, N);
@@ -268,7 +267,7 @@ static double time_calls(struct member *member, int count)
     for (int i = 0; i < count; i++) {
         double began_s = clock_seconds();
 
-        require(probe_multiply(member, a, a, c));
+        require(probe_multiply(card, a, a, c));
         seconds[i] = clock_seconds() - began_s;
     }
     probe_free(a);
@@ -282,27 +281,27 @@ static void keep_shorter(double *kept_s, double seconds)
     *kept_s = *kept_s > 0 ? min_real(*kept_s, seconds) : seconds;
 }
 
-static struct fleet *start_up(struct tuning *tuning)
+static struct cards *start_up(struct tuning *tuning)
 {
-    struct fleet *fleet = NULL;
+    struct cards *cards = NULL;
     double began_s = clock_seconds();
 
-    require(probe_fleet(&fleet));
-    time_calls(fleet->members, 1);
+    require(probe_cards(&cards));
+    time_calls(cards->at, 1);
 
     double started_s = clock_seconds();
     keep_shorter(&tuning->profile.cuda_start_s, started_s - began_s);
-    tuning->has_solver = probe_solver(fleet->members) == STATUS_OK;
+    tuning->has_solver = probe_solver(cards->at) == STATUS_OK;
     keep_shorter(&tuning->profile.solver_start_s,
                  tuning->has_solver ? clock_seconds() - started_s : profile_solver_start_s(NULL));
-    return fleet;
+    return cards;
 }
 
 /* `gpus` may list a card more than once. */
-static bool is_repeat(const struct fleet *fleet, int index)
+static bool is_repeat(const struct cards *cards, int index)
 {
     for (int i = 0; i < index; i++) {
-        if (fleet->members[i].device.ordinal == fleet->members[index].device.ordinal)
+        if (cards->at[i].ordinal == cards->at[index].ordinal)
             return true;
     }
     return false;
@@ -311,7 +310,7 @@ static bool is_repeat(const struct fleet *fleet, int index)
 void tune_start_up(struct tuning *tuning)
 {
     const char *path = settings_get()->cpu_blas;
-    const struct fleet *fleet = start_up(tuning);
+    const struct cards *cards = start_up(tuning);
     void *library = NULL;
     const char *problem = *path ? provider_open(path, &library) : NULL;
 
@@ -319,33 +318,33 @@ void tune_start_up(struct tuning *tuning)
         tune_clear_progress();
         CLI_FAIL(EXIT_FAILURE, "cpu_blas %s: %s", path, problem);
     }
-    for (int i = 0; i < fleet->count; i++) {
-        if (!is_repeat(fleet, i))
-            tuning->cards[tuning->card_count++] = fleet->members[i].device.card;
+    for (int i = 0; i < cards->count; i++) {
+        if (!is_repeat(cards, i))
+            tuning->cards[tuning->card_count++] = cards->at[i].properties;
     }
 }
 
 void tune_cards(struct tuning *tuning)
 {
-    const struct fleet *fleet = start_up(tuning);
+    const struct cards *cards = start_up(tuning);
     const double both_ways_bytes = 2 * (double)type_bytes(TYPE_Z);
 
-    for (int i = 0; i < fleet->count; i++) {
-        struct member *member = &fleet->members[i];
-        struct profile_card card = profile_card_for(&member->device.card);
+    for (int i = 0; i < cards->count; i++) {
+        struct card *card = &cards->at[i];
+        struct profile_card measured = profile_card_for(&card->properties);
 
-        if (is_repeat(fleet, i))
+        if (is_repeat(cards, i))
             continue;
-        tune_step(tuning, "the link and memory of GPU %d", member->device.ordinal);
-        card.copy_threads = fleet->copy_threads;
-        card.call_s = time_calls(member, INT_MAX);
-        card.link_bytes_s = both_ways_bytes * climb_on_card(member, cross_link, TYPE_Z, 2);
-        card.memory_bytes_s = both_ways_bytes * climb_on_card(member, copy_on_card, TYPE_Z, 2);
+        tune_step(tuning, "the link and memory of GPU %d", card->ordinal);
+        measured.copy_threads = cards->copy_threads;
+        measured.call_s = time_calls(card, INT_MAX);
+        measured.link_bytes_s = both_ways_bytes * climb_on_card(card, cross_link, TYPE_Z, 2);
+        measured.memory_bytes_s = both_ways_bytes * climb_on_card(card, copy_on_card, TYPE_Z, 2);
         for (enum type type = 0; type < TYPE_COUNT; type++) {
-            tune_step(tuning, "%cgemm on GPU %d", type_letter(type), member->device.ordinal);
-            card.flops[type] =
-                type_fma_flops(type) * climb_on_card(member, multiply_on_card, type, 3);
+            tune_step(tuning, "%cgemm on GPU %d", type_letter(type), card->ordinal);
+            measured.flops[type] =
+                type_fma_flops(type) * climb_on_card(card, multiply_on_card, type, 3);
         }
-        tuning->profile.cards[tuning->profile.card_count++] = card;
+        tuning->profile.cards[tuning->profile.card_count++] = measured;
     }
 }

@@ -27,7 +27,7 @@ static int count_blas_threads(void)
 /* Decides on a call whose sizes are all n, with the usual options. */
 static enum status decide(const struct signature *signature, const struct sides *sides, int64_t n)
 {
-    struct outlook outlook = {
+    struct readiness readiness = {
         .rates = &sides->gpu, .started = sides->started, .solver_started = sides->started};
     struct example example;
     struct outcome outcome = {
@@ -36,7 +36,7 @@ static enum status decide(const struct signature *signature, const struct sides 
 
     if (outcome.status == STATUS_OK) {
         workload_describe(&example.call);
-        policy_decide(&example.call, &sides->cpu, outlook, &outcome);
+        policy_decide(&example.call, &sides->cpu, readiness, &outcome);
     }
     return outcome.status == STATUS_OK && example.call.solver.op != SOLVER_NONE &&
                    !sides->has_solver

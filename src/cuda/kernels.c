@@ -1,11 +1,10 @@
 #include "cuda/kernels.h"
 
 #include <cublas_v2.h>
-#include <dlfcn.h>
 
 #include "cuda/library.h"
-#include "cuda/mirror.h"
 #include "cuda/split.h"
+#include "cuda/symmetrize.h"
 
 __asm__(".pushsection .rodata\n"
         ".balign 16\n"
@@ -16,24 +15,27 @@ extern const char kernels_image[] __attribute__((visibility("hidden")));
 
 static __typeof__(cublasGemmEx) *gemm_ex;
 
-enum status kernels_load(const struct cuda_card *card, struct cuda_kernels *kernels)
+const struct cuda_kernels *kernels_load(const struct cuda_card *card, struct cuda_kernels *kernels)
 {
     struct cuda_module *module = NULL;
-    int version;
 
-    gemm_ex = dlsym(library_cublas(&version), "cublasGemmEx");
+    if (kernels->tried)
+        return kernels;
+    kernels->tried = true;
+    gemm_ex = library_cublas_function("cublasGemmEx");
 
-    enum status status = library_load_module(kernels_image, &module)
-                             ?: library_find_kernel(module, "liftblas_mirror", &kernels->mirror);
+    enum status status =
+        library_load_module(kernels_image, &module)
+            ?: library_find_kernel(module, "liftblas_symmetrize", &kernels->symmetrize);
     if (status == STATUS_OK && card->major >= 8 && gemm_ex)
-        status = library_find_kernel(module, "liftblas_split", &kernels->split);
-    return status;
+        library_find_kernel(module, "liftblas_split", &kernels->split);
+    return kernels;
 }
 
-enum status kernels_mirror(struct cuda_kernel *kernel, struct matrix lower, bool hermitian,
-                           struct cuda_stream *stream)
+enum status kernels_symmetrize(struct cuda_kernel *kernel, struct matrix lower, bool hermitian,
+                               struct cuda_stream *stream)
 {
-    struct mirror_job job = {
+    struct symmetrize_job job = {
         .x = (uint32_t *)lower.data,
         .row_step = lower.trans ? lower.ld : 1,
         .col_step = lower.trans ? 1 : lower.ld,
@@ -43,33 +45,29 @@ enum status kernels_mirror(struct cuda_kernel *kernel, struct matrix lower, bool
         .hermitian = hermitian,
     };
 
-    return library_launch(kernel, (unsigned)div_up(job.rows, MIRROR_TILE),
-                          (unsigned)div_up(job.cols, MIRROR_TILE), MIRROR_THREADS, &job, stream);
-}
-
-static int reals(enum type type)
-{
-    return type_is_complex(type) ? 2 : 1;
+    return library_launch(kernel, (unsigned)div_up(job.rows, SYMMETRIZE_TILE),
+                          (unsigned)div_up(job.cols, SYMMETRIZE_TILE), SYMMETRIZE_THREADS, &job,
+                          stream);
 }
 
 static int padded_depth(struct matrix factor)
 {
-    return (int)round_up(factor.cols * reals(factor.type), SPLIT_TILE);
+    return (int)round_up(factor.cols * type_parts(factor.type), SPLIT_TILE);
 }
 
-int64_t tensor_row_bytes(struct matrix factor, bool is_left)
+int64_t kernels_split_row_bytes(struct matrix factor, bool is_left)
 {
     return (int64_t)sizeof(uint16_t) * SPLIT_TERMS * padded_depth(factor) *
-           (is_left ? reals(factor.type) : 1);
+           (is_left ? type_parts(factor.type) : 1);
 }
 
-enum status tensor_split(struct cuda_kernel *kernel, struct matrix factor, bool is_left, void *twin,
-                         int *unfit, struct cuda_stream *stream)
+enum status kernels_split(struct cuda_kernel *kernel, struct matrix factor, bool is_left,
+                          void *split, int *unfit, struct cuda_stream *stream)
 {
-    int64_t parts = reals(factor.type);
+    int64_t parts = type_parts(factor.type);
     struct split_job job = {
         .source = (const float *)factor.data,
-        .twin = twin,
+        .split = split,
         .row_step = parts * (factor.trans ? factor.ld : 1),
         .k_step = parts * (factor.trans ? 1 : factor.ld),
         .rows = (int)(factor.rows * (is_left ? parts : 1)),
@@ -89,11 +87,11 @@ enum status tensor_split(struct cuda_kernel *kernel, struct matrix factor, bool 
                                  stream);
 }
 
-enum status tensor_multiply(struct cuda_blas *blas, const struct blas *call, const void *left,
-                            const void *right)
+enum status kernels_multiply_splits(struct cuda_blas *blas, const struct blas *call,
+                                    const void *left, const void *right)
 {
     const float alpha = (float)call->alpha.re, beta = (float)call->beta.re;
-    int parts = reals(call->c.type), depth = SPLIT_TERMS * padded_depth(call->a);
+    int parts = type_parts(call->c.type), depth = SPLIT_TERMS * padded_depth(call->a);
 
     return library_cublas_status(
         gemm_ex((cublasHandle_t)blas, CUBLAS_OP_T, CUBLAS_OP_N, parts * (int)call->c.rows,

@@ -1,5 +1,5 @@
-#include "cuda/mirror.h"
 #include "cuda/split.h"
+#include "cuda/symmetrize.h"
 
 #if __CUDA_ARCH__ >= 800 /* the first with BF16 */
 
@@ -57,7 +57,8 @@ extern "C" __global__ void __launch_bounds__(SPLIT_THREADS) liftblas_split(const
     const int k = threadIdx.x % (SPLIT_TILE / VECTOR) * VECTOR;
     for (int row = threadIdx.x / (SPLIT_TILE / VECTOR); row < rows;
          row += SPLIT_THREADS / (SPLIT_TILE / VECTOR)) {
-        uint16_t *twin = job.twin + (int64_t)(row0 + row) * SPLIT_TERMS * job.padded_depth + k0 + k;
+        uint16_t *split =
+            job.split + (int64_t)(row0 + row) * SPLIT_TERMS * job.padded_depth + k0 + k;
         uint32_t pairs[3][VECTOR / 2] = {};
 
 #pragma unroll
@@ -73,7 +74,7 @@ extern "C" __global__ void __launch_bounds__(SPLIT_THREADS) liftblas_split(const
             const uint32_t *left = pairs[split_piece_of_term(1, term)];
             const uint32_t *right = pairs[split_piece_of_term(0, term)];
 
-            *(uint4 *)(twin + term * job.padded_depth) =
+            *(uint4 *)(split + term * job.padded_depth) =
                 job.is_left ? make_uint4(left[0], left[1], left[2], left[3])
                             : make_uint4(right[0], right[1], right[2], right[3]);
         }
@@ -88,11 +89,12 @@ extern "C" __global__ void __launch_bounds__(SPLIT_THREADS) liftblas_split(const
 #endif
 
 /* The grid is rows x cols, in tiles. */
-extern "C" __global__ void __launch_bounds__(MIRROR_THREADS) liftblas_mirror(const mirror_job job)
+extern "C" __global__ void __launch_bounds__(SYMMETRIZE_THREADS)
+    liftblas_symmetrize(const symmetrize_job job)
 {
-    __shared__ uint32_t tile[4][MIRROR_TILE][MIRROR_TILE + 1];
-    const int i0 = blockIdx.x * MIRROR_TILE, j0 = blockIdx.y * MIRROR_TILE;
-    const int fast = threadIdx.x % MIRROR_TILE, slow = threadIdx.x / MIRROR_TILE;
+    __shared__ uint32_t tile[4][SYMMETRIZE_TILE][SYMMETRIZE_TILE + 1];
+    const int i0 = blockIdx.x * SYMMETRIZE_TILE, j0 = blockIdx.y * SYMMETRIZE_TILE;
+    const int fast = threadIdx.x % SYMMETRIZE_TILE, slow = threadIdx.x / SYMMETRIZE_TILE;
 
     if (i0 < j0)
         return;
@@ -101,16 +103,17 @@ extern "C" __global__ void __launch_bounds__(MIRROR_THREADS) liftblas_mirror(con
     for (int writing = 0; writing < 2; writing++) {
         const bool along_rows = (job.row_step < job.col_step) != writing;
 
-        for (int other = slow; other < MIRROR_TILE; other += MIRROR_THREADS / MIRROR_TILE) {
+        for (int other = slow; other < SYMMETRIZE_TILE;
+             other += SYMMETRIZE_THREADS / SYMMETRIZE_TILE) {
             const int row = along_rows ? fast : other, col = along_rows ? other : fast;
             const int i = i0 + row, j = j0 + col;
 
             for (int word = 0; word < job.words && i < job.rows && j < job.cols && j <= i; word++) {
                 if (writing)
-                    *mirror_at(&job, j, i, word) =
-                        mirror_image(&job, tile[word][row][col], word, i == j);
+                    *symmetrize_at(&job, j, i, word) =
+                        symmetrize_image(&job, tile[word][row][col], word, i == j);
                 else
-                    tile[word][row][col] = *mirror_at(&job, i, j, word);
+                    tile[word][row][col] = *symmetrize_at(&job, i, j, word);
             }
         }
         __syncthreads();

@@ -11,8 +11,9 @@ struct cuda_stream;
  * conda. Returns NULL, with the last error set, if there is none. */
 void *library_open(const char *name, int version);
 
-/* The cuBLAS that cuda_blas_load opened, and its major version. */
-void *library_cublas(int *version);
+/* Of the cuBLAS that cuda_blas_load opened: its major version, and a function or NULL. */
+int library_cublas_version(void);
+void *library_cublas_function(const char *name);
 
 /* Sets the text of cuda_last_error, and returns `status`. */
 enum status library_fail(enum status status, const char *format, ...)

@@ -205,10 +205,7 @@ static enum status invoke(void *handle, const struct solver_call *call, struct s
 
 static bool load(void)
 {
-    int cublas_version;
-
-    library_cublas(&cublas_version);
-    library = library_open("cusolver", cublas_version - 1);
+    library = library_open("cusolver", library_cublas_version() - 1);
     if (!library)
         return false;
 

@@ -1,9 +1,9 @@
 /* The arithmetic of the BF16 split, in C that the kernel and host code both compile.
  *
  * A float is exactly p0 + p1 + p2, three BF16 pieces of falling size. Of the nine products of two
- * floats' pieces, six reach the result's last bit. The twin of a factor lays the pieces out so that
- * one BF16 gemm sums those six, the smallest first: the tensor cores' adder truncates, and would
- * lose small terms that came after large ones.
+ * floats' pieces, six reach the result's last bit. The split of a factor lays the pieces out so
+ * that one BF16 gemm sums those six, the smallest first: the tensor cores' adder truncates, and
+ * would lose small terms that came after large ones.
  *
  * A complex product is a real one of twice the depth: an element of the right factor becomes
  * (re, im), and one of the left becomes the two rows (re, -im) and (im, re). */
@@ -17,10 +17,10 @@
 /* A block of threads takes one square tile. */
 enum { SPLIT_TERMS = 6, SPLIT_TILE = 64, SPLIT_THREADS = 256 };
 
-/* The real matrix x(row, k) goes to twin[(row * SPLIT_TERMS + term) * padded_depth + k]. */
+/* The real matrix x(row, k) goes to split[(row * SPLIT_TERMS + term) * padded_depth + k]. */
 struct split_job {
     const float *source;
-    uint16_t *twin;
+    uint16_t *split;
     volatile int *unfit;      /* set if any tile must not take this path */
     int64_t row_step, k_step; /* of the source, in floats */
     int rows, depth;          /* of x */

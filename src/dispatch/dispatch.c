@@ -8,7 +8,6 @@
 #include "observe/report.h"
 #include "observe/trace.h"
 #include "routines/verify/verify.h"
-#include "runtime/presence.h"
 
 static void run(const struct request *request, const struct call *call, const struct blas_sink *cpu,
                 struct outcome *outcome)
@@ -23,7 +22,7 @@ static void run(const struct request *request, const struct call *call, const st
 
     /* The first decision may have rested on a guess about the card. */
     if (!is_claimed)
-        policy_decide(call, request->cpu, session_outlook(call->in->type), outcome);
+        policy_decide(call, request->cpu, start_readiness(call->in->type), outcome);
     if (outcome->status == STATUS_OK)
         outcome->method->run(&exec, call);
     exec_leave(&exec);
@@ -90,7 +89,7 @@ static void route(struct request *request, struct call *call, struct outcome *ou
     if (outcome->status != STATUS_OK)
         return;
     workload_describe(call);
-    policy_decide(call, request->cpu, session_outlook(call->in->type), outcome);
+    policy_decide(call, request->cpu, start_readiness(call->in->type), outcome);
     outcome->either_side = outcome->status != STATUS_SMALL && outcome->status != STATUS_ROUTE &&
                            outcome->status != STATUS_MIN_SIZE;
     if (outcome->status == STATUS_OK || outcome->status == STATUS_STARTUP)
@@ -99,7 +98,7 @@ static void route(struct request *request, struct call *call, struct outcome *ou
         (settings_get()->verify && call->routine->check ? run_verified : run)(request, call, &cpu,
                                                                               outcome);
     if (outcome->starts_cuda)
-        session_warm_behind();
+        warm_behind();
 }
 
 /* Signs and order must not change when the GPU takes over, or gives a call back. */

@@ -53,15 +53,15 @@ static bool is_small(const struct call *call)
 
 /* Sets both estimates, and the method that the GPU's is for. */
 static void estimate(const struct call *call, const struct cpu_library *library,
-                     struct outlook outlook, struct outcome *outcome)
+                     struct readiness readiness, struct outcome *outcome)
 {
     const struct profile *profile = is_small(call) ? NULL : profile_get();
     int threads = model_cpu_threads(library);
     struct cpu_rates cpu =
         profile_cpu_rates(profile, library, (int)clamp_int(threads, 1, host_core_share()));
-    struct gpu_rates gpu = outlook.rates ? *outlook.rates
-                                         : profile_best_rates(profile, call->in->type,
-                                                              fleet_copy_threads(settings_get()));
+    struct gpu_rates gpu = readiness.rates ? *readiness.rates
+                                           : profile_best_rates(profile, call->in->type,
+                                                                cards_copy_threads(settings_get()));
 
     outcome->cpu_estimate_s = model_cpu_s(&cpu, &call->cost);
     outcome->method = NULL;
@@ -82,13 +82,13 @@ static void estimate(const struct call *call, const struct cpu_library *library,
 /* Start-up is paid once the missed gains would cover it. The CPU goes on working meanwhile, until a
  * call gains more than it has to wait. With CUDA's files in the page cache, as they usually are,
  * the wait is half of what the account assumes. */
-static enum status judge_startup(const struct call *call, struct outlook outlook,
+static enum status judge_startup(const struct call *call, struct readiness readiness,
                                  struct outcome *outcome)
 {
     double gain_s = outcome->cpu_estimate_s - outcome->gpu_estimate_s;
     double cuda_s =
-        outlook.started || settings_get()->warm ? 0 : profile_cuda_start_s(profile_get());
-    double solver_s = call->solver.op != SOLVER_NONE && !outlook.solver_started
+        readiness.started || settings_get()->warm ? 0 : profile_cuda_start_s(profile_get());
+    double solver_s = call->solver.op != SOLVER_NONE && !readiness.solver_started
                           ? profile_solver_start_s(profile_get())
                           : 0;
 
@@ -100,7 +100,7 @@ static enum status judge_startup(const struct call *call, struct outlook outlook
 }
 
 static enum status judge(const struct call *call, const struct cpu_library *library,
-                         struct outlook outlook, struct outcome *outcome)
+                         struct readiness readiness, struct outcome *outcome)
 {
     enum routine_id routine = call->in->routine;
     enum type type = call->in->type;
@@ -110,19 +110,19 @@ static enum status judge(const struct call *call, const struct cpu_library *libr
     outcome->must_gain = route == ROUTE_AUTO && !has_min_size;
     if (outcome->must_gain && is_small(call))
         return STATUS_SMALL;
-    estimate(call, library, outlook, outcome);
+    estimate(call, library, readiness, outcome);
     outcome->grounds = "route";
     if (route != ROUTE_AUTO)
-        return route == ROUTE_CPU ? STATUS_ROUTE : outlook.closed;
+        return route == ROUTE_CPU ? STATUS_ROUTE : readiness.closed;
     outcome->grounds = "min_size";
     if (has_min_size)
         return workload_volume(&call->cost, 0) < least_volume(call->routine, routine, type)
                    ? STATUS_MIN_SIZE
-                   : outlook.closed;
+                   : readiness.closed;
     outcome->grounds = "faster";
     if (margin(library) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;
-    return outlook.closed ?: judge_startup(call, outlook, outcome);
+    return readiness.closed ?: judge_startup(call, readiness, outcome);
 }
 
 /* Whether CUDA's start fits into the host's memory beside the call's output. */
@@ -132,7 +132,7 @@ static bool has_room_to_start(const struct call *call, const struct outcome *out
     static const int64_t REFUSAL_NS = 20000000;
     static _Atomic int64_t refused_ns;
 
-    int64_t bytes = session_start_bytes();
+    int64_t bytes = start_host_bytes();
     struct room room = {0};
 
     if (bytes == 0)
@@ -150,13 +150,13 @@ static bool has_room_to_start(const struct call *call, const struct outcome *out
 }
 
 void policy_decide(const struct call *call, const struct cpu_library *library,
-                   struct outlook outlook, struct outcome *outcome)
+                   struct readiness readiness, struct outcome *outcome)
 {
-    outcome->status = judge(call, library, outlook, outcome);
+    outcome->status = judge(call, library, readiness, outcome);
 
     /* To learn that the card is too slow, a call need not wait until `warm` has opened it. */
-    if (outcome->status == STATUS_OK && !outlook.rates && settings_get()->warm)
-        outcome->status = judge(call, library, session_await_outlook(call->in->type), outcome);
+    if (outcome->status == STATUS_OK && !readiness.rates && settings_get()->warm)
+        outcome->status = judge(call, library, start_await_readiness(call->in->type), outcome);
     if ((outcome->status == STATUS_OK || outcome->starts_cuda) &&
         !has_room_to_start(call, outcome)) {
         outcome->status = STATUS_NO_MEMORY;

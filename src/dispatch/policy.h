@@ -11,7 +11,7 @@ void workload_describe(struct call *call);
 
 /* Sets the outcome's status, grounds and, unless the call is small, method and estimates. */
 void policy_decide(const struct call *call, const struct cpu_library *library,
-                   struct outlook outlook, struct outcome *outcome);
+                   struct readiness readiness, struct outcome *outcome);
 
 /* Notes a gain that was missed because start-up would have cost more. */
 void policy_note_missed(const struct call *call, const struct outcome *outcome);

@@ -43,16 +43,16 @@ struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes
     int units = capability == 60 || (capability >= 70 && capability <= 80) ? 64 : 128;
     double single = 0.77 * 2 * units * card->multiprocessors * 1e3 * card->clock_khz;
     double ratio = (double)max_int(card->fp32_per_fp64, 1);
-    double twice = ratio <= 2 && card->major >= 8 ? 1.1 * single : 1.2 * single / ratio;
+    double fp64 = ratio <= 2 && card->major >= 8 ? 1.1 * single : 1.2 * single / ratio;
 
     if (pcie_bytes_s == 0)
         pcie_bytes_s = card->major >= 9 ? 63e9 : (card->major == 8 ? 31.5e9 : 15.7e9);
     return (struct gpu_rates){
-        .flops = {single, twice, single, twice},
+        .flops = {single, fp64, single, fp64},
         /* The split's accuracy rests on the adder of the tensor cores, which differs between
            generations, and is proven for this one. */
         .tensor_flops = capability == 90 ? 2 * single : 0,
-        .memory_bytes_s = max_real(twice / 23, single / 50),
+        .memory_bytes_s = max_real(fp64 / 23, single / 50),
         .link_bytes_s = min_real(0.72 * pcie_bytes_s, model_host_bytes_s(copy_threads)),
         .call_s = 50e-6,
     };

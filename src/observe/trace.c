@@ -10,6 +10,7 @@ void trace_call(const struct args *in, bool is_readable, const struct outcome *o
 {
     static const char words[ARG_COUNT][8] = ARG_WORDS;
     bool on_gpu = outcome->status == STATUS_OK;
+    const char *scheme = on_gpu ? outcome->scheme : NULL;
     int64_t us = (int64_t)(1e6 * outcome->seconds);
     char text[128] = "", more[32] = "";
     size_t length = 0;
@@ -21,8 +22,8 @@ void trace_call(const struct args *in, bool is_readable, const struct outcome *o
     }
     if (on_gpu && outcome->cards > 1)
         snprintf(more, sizeof more, " cards=%d", outcome->cards);
-    log_trace("%c%s%s %s %s %" PRId64 ".%03d ms%s%s", type_letter(in->type),
+    log_trace("%c%s%s %s %s %" PRId64 ".%03d ms%s%s%s", type_letter(in->type),
               routine_name(in->routine), text, on_gpu ? "gpu" : "cpu",
               on_gpu ? outcome->grounds : status_key(outcome->status), us / 1000, (int)(us % 1000),
-              more, on_gpu && outcome->used_split ? " bf16x6" : "");
+              more, scheme ? " " : "", scheme ?: "");
 }

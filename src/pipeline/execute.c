@@ -1,15 +1,13 @@
 #include "pipeline/execute.h"
 
-#include "pipeline/launch.h"
-
-/* A lane while it runs. */
+/* A schedule while it runs. */
 struct runner {
-    const struct lane *lane;
-    struct device *device;
-    const struct runner *source; /* the lane before, if this one may copy from it */
+    const struct schedule *schedule;
+    struct lease *lease;
+    const struct runner *source; /* the schedule before, if this one may copy from it */
     struct progress staged, fetched, written;
     int issued[QUEUE_COUNT]; /* steps whose work is all in their stream */
-    struct launcher launcher;
+    struct product product;
     enum status status;
     bool moved;
     bool is_busy; /* so much goes up that the host's memory is the limit */
@@ -30,15 +28,15 @@ static struct slot *slot_at(struct ring *ring, int64_t index)
 /* A step's event is reused by a later step of the queue. Waiting for that one is still right. */
 static struct cuda_event **step_event(const struct runner *runner, enum queue queue, int count)
 {
-    return &runner->device->step_events[queue][(count - 1) % STEP_EVENTS];
+    return &runner->lease->step_events[queue][(count - 1) % STEP_EVENTS];
 }
 
 /* If all that the queue's next step needs is in a stream, has its own stream wait for that.
  * Downloads count only once they are in the caller's memory. */
 static bool begin_step(struct runner *runner, enum queue queue, int index)
 {
-    const struct step *step = &runner->lane->queues[queue].at[index];
-    struct cuda_stream *stream = runner->device->streams[queue];
+    const struct step *step = &runner->schedule->queues[queue].at[index];
+    struct cuda_stream *stream = runner->lease->streams[queue];
 
     if (step->after[QUEUE_UP] > runner->issued[QUEUE_UP] ||
         step->after[QUEUE_COMPUTE] > runner->issued[QUEUE_COMPUTE] ||
@@ -58,7 +56,7 @@ static bool begin_step(struct runner *runner, enum queue queue, int index)
 static void end_step(struct runner *runner, enum queue queue)
 {
     if (check(runner, cuda_event_record(step_event(runner, queue, runner->issued[queue] + 1),
-                                        runner->device->streams[queue])))
+                                        runner->lease->streams[queue])))
         runner->issued[queue]++;
 }
 
@@ -72,8 +70,8 @@ static bool has_moved(struct runner *runner, struct cuda_event *event)
 /* Gives the ring's next slot the piece at `progress`, and advances both. */
 static struct slot *claim(struct runner *runner, enum queue queue, struct progress *progress)
 {
-    const struct step *step = &runner->lane->queues[queue].at[progress->step];
-    struct ring *ring = queue == QUEUE_UP ? &runner->device->up : &runner->device->down;
+    const struct step *step = &runner->schedule->queues[queue].at[progress->step];
+    struct ring *ring = queue == QUEUE_UP ? &runner->lease->up : &runner->lease->down;
     struct slot *slot = slot_at(ring, ring->claimed++);
     struct transfer piece =
         step->after_peer ? step->transfer : transfer_piece(&step->transfer, progress->piece);
@@ -97,10 +95,10 @@ static struct slot *claim(struct runner *runner, enum queue queue, struct progre
 
 static void stage_uploads(struct runner *runner)
 {
-    struct ring *ring = &runner->device->up;
+    struct ring *ring = &runner->lease->up;
 
-    while (runner->staged.step < runner->lane->queues[QUEUE_UP].count) {
-        const struct step *step = &runner->lane->queues[QUEUE_UP].at[runner->staged.step];
+    while (runner->staged.step < runner->schedule->queues[QUEUE_UP].count) {
+        const struct step *step = &runner->schedule->queues[QUEUE_UP].at[runner->staged.step];
 
         if (step->after[QUEUE_DOWN] > runner->written.step)
             return;
@@ -120,8 +118,8 @@ static void stage_uploads(struct runner *runner)
 
 static void send_uploads(struct runner *runner)
 {
-    struct ring *ring = &runner->device->up;
-    struct cuda_stream *stream = runner->device->streams[QUEUE_UP];
+    struct ring *ring = &runner->lease->up;
+    struct cuda_stream *stream = runner->lease->streams[QUEUE_UP];
 
     for (; ring->passed < ring->claimed && runner->status == STATUS_OK; ring->passed++) {
         struct slot *slot = slot_at(ring, ring->passed);
@@ -136,30 +134,50 @@ static void send_uploads(struct runner *runner)
     }
 }
 
+static enum status launch(struct product *product, struct lease *lease, const struct scheme *scheme,
+                          const struct step *step)
+{
+    struct cuda_stream *stream = lease->streams[QUEUE_COMPUTE];
+    const struct blas *kernel = &step->kernel;
+    enum status status = STATUS_OK;
+
+    if (step->kind == STEP_SYMMETRIZE)
+        return kernels_symmetrize(lease->card->kernels.symmetrize, kernel->a,
+                                  blas_is_hermitian(kernel->op), stream);
+    if (step->kind == STEP_REAL_DIAGONAL)
+        return cuda_matrix_zero(matrix_imaginary_diagonal(kernel->c), stream);
+    if (step->kind == STEP_OUT_OF_PLACE)
+        status = cuda_copy(matrix_storage(kernel->c), matrix_storage(kernel->b), stream);
+    product->kernel = kernel;
+    product->parts = step->parts;
+    return status
+               ?: (range_size(step->parts) > 0 ? scheme : &scheme_native)->launch(product, lease);
+}
+
 /* One kernel a turn, so that a long run of launches does not leave the link idle. */
 static void launch_kernel(struct runner *runner)
 {
-    const struct steps *steps = &runner->lane->queues[QUEUE_COMPUTE];
+    const step_array *steps = &runner->schedule->queues[QUEUE_COMPUTE];
+    struct product *product = &runner->product;
     int index = runner->issued[QUEUE_COMPUTE];
-    bool launched = false;
 
     if (index == steps->count ||
-        (runner->launcher.stage == LAUNCH_BEGIN && !begin_step(runner, QUEUE_COMPUTE, index)))
+        (product->progress == LAUNCH_DONE && !begin_step(runner, QUEUE_COMPUTE, index)))
         return;
-    if (check(runner, launch_step(&runner->launcher, runner->device, runner->lane,
-                                  &steps->at[index], &launched)) &&
-        launched)
+    if (check(runner,
+              launch(product, runner->lease, runner->schedule->scheme, &steps->at[index])) &&
+        product->progress == LAUNCH_DONE)
         end_step(runner, QUEUE_COMPUTE);
-    runner->moved |= runner->launcher.stage != LAUNCH_CHECKING;
+    runner->moved |= product->progress != LAUNCH_WAITING;
 }
 
 static void fetch_downloads(struct runner *runner)
 {
-    struct ring *ring = &runner->device->down;
-    struct cuda_stream *stream = runner->device->streams[QUEUE_DOWN];
+    struct ring *ring = &runner->lease->down;
+    struct cuda_stream *stream = runner->lease->streams[QUEUE_DOWN];
 
     while (runner->status == STATUS_OK && ring->claimed - ring->freed < RING_SLOTS &&
-           runner->fetched.step < runner->lane->queues[QUEUE_DOWN].count &&
+           runner->fetched.step < runner->schedule->queues[QUEUE_DOWN].count &&
            (runner->fetched.piece > 0 || begin_step(runner, QUEUE_DOWN, runner->fetched.step))) {
         struct slot *slot = claim(runner, QUEUE_DOWN, &runner->fetched);
 
@@ -180,7 +198,7 @@ static bool sources_alive(struct runner *runner)
 
 static void note_written(struct runner *runner)
 {
-    struct ring *ring = &runner->device->down;
+    struct ring *ring = &runner->lease->down;
 
     while (ring->freed < ring->passed && batch_done(&slot_at(ring, ring->freed)->copy.batch)) {
         runner->written = slot_at(ring, ring->freed++)->after;
@@ -190,7 +208,7 @@ static void note_written(struct runner *runner)
 
 static void write_downloads(struct runner *runner)
 {
-    struct ring *ring = &runner->device->down;
+    struct ring *ring = &runner->lease->down;
 
     for (; ring->passed < ring->claimed && runner->status == STATUS_OK; ring->passed++) {
         struct slot *slot = slot_at(ring, ring->passed);
@@ -207,11 +225,11 @@ static void write_downloads(struct runner *runner)
 
 static bool is_finished(const struct runner *runner)
 {
-    return runner->issued[QUEUE_UP] == runner->lane->queues[QUEUE_UP].count &&
-           runner->written.step == runner->lane->queues[QUEUE_DOWN].count;
+    return runner->issued[QUEUE_UP] == runner->schedule->queues[QUEUE_UP].count &&
+           runner->written.step == runner->schedule->queues[QUEUE_DOWN].count;
 }
 
-static enum status run_lanes(struct runner *runners, int count)
+static enum status run_schedules(struct runner *runners, int count)
 {
     int idle_turns = 0;
 
@@ -221,7 +239,7 @@ static enum status run_lanes(struct runner *runners, int count)
         finished = true;
         for (struct runner *runner = runners; runner < runners + count; runner++) {
             runner->moved = false;
-            if (count > 1 && !check(runner, cuda_context_use(runner->device->context)))
+            if (count > 1 && !check(runner, cuda_context_use(runner->lease->card->context)))
                 return runner->status;
             send_uploads(runner);
             stage_uploads(runner);
@@ -241,48 +259,49 @@ static enum status run_lanes(struct runner *runners, int count)
     return STATUS_OK;
 }
 
-enum status execute_plan(const struct plan *plan, struct device *const *devices,
-                         struct lane_result *results)
+enum status execute_plan(const struct plan *plan, struct lease *const *leases,
+                         struct schedule_result *results)
 {
-    struct runner runners[PLAN_MAX_LANES];
-    bool is_busy = plan->lanes[0].queues[QUEUE_COMPUTE].count > 0 &&
+    struct runner runners[PLAN_MAX_CARDS];
+    bool is_busy = plan->schedules[0].queues[QUEUE_COMPUTE].count > 0 &&
                    plan_host_bytes(plan, QUEUE_UP) >= 96 * MIB;
 
-    for (int i = 0; i < plan->lane_count; i++)
-        runners[i] = (struct runner){.lane = &plan->lanes[i],
-                                     .device = devices[i],
-                                     .is_busy = is_busy,
-                                     .source = plan->lanes[i].traits.peer ? &runners[i - 1] : NULL};
+    for (int i = 0; i < plan->card_count; i++)
+        runners[i] = (struct runner){
+            .schedule = &plan->schedules[i],
+            .lease = leases[i],
+            .product = {plan->schedules[i].scheme_state, .workspace = plan->schedules[i].workspace},
+            .is_busy = is_busy,
+            .source = plan->schedules[i].traits.peer ? &runners[i - 1] : NULL};
 
-    enum status status = run_lanes(runners, plan->lane_count);
-    for (int i = 0; i < plan->lane_count; i++) {
+    enum status status = run_schedules(runners, plan->card_count);
+    for (int i = 0; i < plan->card_count; i++) {
         for (int slot = 0; slot < RING_SLOTS; slot++) {
-            batch_wait(&devices[i]->up.slots[slot].copy.batch);
-            batch_wait(&devices[i]->down.slots[slot].copy.batch);
+            batch_wait(&leases[i]->up.slots[slot].copy.batch);
+            batch_wait(&leases[i]->down.slots[slot].copy.batch);
         }
         note_written(&runners[i]);
-        results[i] = (struct lane_result){runners[i].written, runners[i].launcher.tensor_steps};
+        results[i] = (struct schedule_result){runners[i].written, runners[i].product.used};
     }
     return status;
 }
 
-static enum status join(struct device *device, enum queue queue, enum queue first)
+static enum status join(struct lease *lease, enum queue queue, enum queue first)
 {
-    struct cuda_event **event = &device->step_events[QUEUE_DOWN][first];
+    struct cuda_event **event = &lease->step_events[QUEUE_DOWN][first];
 
-    return cuda_event_record(event, device->streams[first])
-               ?: cuda_stream_wait(device->streams[queue], *event);
+    return cuda_event_record(event, lease->streams[first])
+               ?: cuda_stream_wait(lease->streams[queue], *event);
 }
 
-enum status execute_transfer(struct device *device, enum queue queue, struct transfer transfer)
+enum status execute_transfer(struct lease *lease, enum queue queue, struct transfer transfer)
 {
     struct step step = {.transfer = transfer};
-    struct plan plan = {.lane_count = 1};
-    struct lane_result result;
+    struct plan plan = {.card_count = 1};
+    struct schedule_result result;
 
-    plan.lanes[0].queues[queue] = (struct steps){.at = &step, .count = 1};
+    plan.schedules[0].queues[queue] = (step_array){.at = &step, .count = 1};
 
-    enum status status =
-        join(device, queue, QUEUE_COMPUTE) ?: execute_plan(&plan, &device, &result);
-    return status || queue == QUEUE_DOWN ? status : join(device, QUEUE_COMPUTE, QUEUE_UP);
+    enum status status = join(lease, queue, QUEUE_COMPUTE) ?: execute_plan(&plan, &lease, &result);
+    return status || queue == QUEUE_DOWN ? status : join(lease, QUEUE_COMPUTE, QUEUE_UP);
 }

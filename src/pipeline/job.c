@@ -3,17 +3,18 @@
 #include <string.h>
 
 #include "pipeline/execute.h"
+#include "runtime/runtime.h"
 
-enum { MAX_CHORES = 12, MAX_FETCHES = 8 };
+enum { MAX_OUTPUTS = 12, MAX_FETCHES = 8 };
 
 /* Checks move many short vectors, for which a second stream and the copy threads only add delay.
  * Those go on the job's own stream, through a pinned slot that is idle between longer downloads. */
 enum { SHORT_BYTES = 256 << 10 };
 
 struct job_private {
-    struct device *device;
+    struct lease *lease;
     bool committing;
-    int chores_started;
+    int outputs_prepared;
     int64_t pinned_bytes; /* that queued copies use */
     int fetch_count;
     struct fetch {
@@ -21,12 +22,11 @@ struct job_private {
     } fetches[MAX_FETCHES];
     int taken_count;
     void *taken[2 * POOL_BLOCKS];
-    int chore_count;
-    struct chore {
+    int output_count;
+    struct output {
         struct copy copy;
-        struct matrix original,
-            kept; /* the latter is empty for an output that is only faulted in */
-    } chores[MAX_CHORES];
+        struct matrix original, kept; /* `kept` is empty for one that is only faulted in */
+    } outputs[MAX_OUTPUTS];
 };
 
 bool job_check(struct job *job, enum status status)
@@ -38,9 +38,10 @@ bool job_check(struct job *job, enum status status)
 
 static void *take(struct job *job, struct pool *pool, int64_t bytes)
 {
+    int64_t limit_bytes = pool->is_on_host ? INT64_MAX : job->private->lease->card->cap_bytes;
     void *memory = NULL;
 
-    if (!job_ok(job) || !job_check(job, pool_take(pool, bytes, pool->cap_bytes, &memory)))
+    if (!job_ok(job) || !job_check(job, pool_take(pool, bytes, limit_bytes, &memory)))
         return NULL;
     job->private->taken[job->private->taken_count++] = memory;
     return memory;
@@ -61,30 +62,31 @@ static void put_back(struct pool *pool, const void *memory)
 void job_release(struct job *job, int mark)
 {
     for (struct job_private *self = job->private; self->taken_count > mark; self->taken_count--) {
-        put_back(&self->device->memory, self->taken[self->taken_count - 1]);
-        put_back(&self->device->host_memory, self->taken[self->taken_count - 1]);
+        put_back(&self->lease->memory, self->taken[self->taken_count - 1]);
+        put_back(&self->lease->host_memory, self->taken[self->taken_count - 1]);
     }
 }
 
 void job_require(struct job *job, double bytes)
 {
-    const struct pool *pool = &job->private->device->memory;
+    const struct pool *pool = &job->private->lease->memory;
     int64_t free_bytes = 0;
 
     if (job_ok(job) && bytes > (double)pool->held_bytes &&
         job_check(job, cuda_memory_free_bytes(&free_bytes)) &&
-        bytes > (double)min_int(pool->held_bytes + free_bytes, pool->cap_bytes))
+        bytes >
+            (double)min_int(pool->held_bytes + free_bytes, job->private->lease->card->cap_bytes))
         job_check(job, STATUS_NO_MEMORY);
 }
 
 void *job_memory(struct job *job, int64_t bytes)
 {
-    return take(job, &job->private->device->memory, bytes);
+    return take(job, &job->private->lease->memory, bytes);
 }
 
 void *job_host_memory(struct job *job, int64_t bytes)
 {
-    return take(job, &job->private->device->host_memory, bytes);
+    return take(job, &job->private->lease->host_memory, bytes);
 }
 
 struct matrix job_matrix(struct job *job, enum type type, int64_t rows, int64_t cols)
@@ -98,7 +100,7 @@ static void transfer(struct job *job, enum queue queue, struct matrix from, stru
     struct transfer whole = {from, to, transfer_piece_bytes(matrix_bytes(from)), false};
 
     if (job_ok(job) && !matrix_is_empty(from))
-        job_check(job, execute_transfer(job->private->device, queue, whole));
+        job_check(job, execute_transfer(job->private->lease, queue, whole));
 }
 
 static bool is_short(struct matrix host)
@@ -111,12 +113,11 @@ static struct matrix pinned_like(struct job *job, struct matrix host)
 {
     struct job_private *self = job->private;
 
-    if (self->fetch_count == MAX_FETCHES ||
-        self->pinned_bytes + SHORT_BYTES > TRANSFER_MAX_PIECE_BYTES)
+    if (self->fetch_count == MAX_FETCHES || self->pinned_bytes + SHORT_BYTES > SLOT_BYTES)
         job_finish(job);
 
     struct matrix pinned =
-        matrix_packed(host, self->device->down.slots[0].memory + self->pinned_bytes);
+        matrix_packed(host, self->lease->down.slots[0].memory + self->pinned_bytes);
     self->pinned_bytes += round_up(matrix_packed_bytes(host), 256);
     return pinned;
 }
@@ -159,7 +160,7 @@ void job_download(struct job *job, struct matrix device, struct matrix host)
         job_finish(job);
 }
 
-static struct chore *add_chore(struct job *job, struct matrix host)
+static struct output *add_output(struct job *job, struct matrix host)
 {
     struct job_private *self = job->private;
 
@@ -167,39 +168,40 @@ static struct chore *add_chore(struct job *job, struct matrix host)
         return NULL;
 
     bool fits =
-        self->chore_count < MAX_CHORES && room_claim_output(&self->device->host_memory.room, host);
-    return job_check(job, fits ? STATUS_OK : STATUS_NO_MEMORY) ? &self->chores[self->chore_count++]
-                                                               : NULL;
+        self->output_count < MAX_OUTPUTS && room_claim_output(&self->lease->host_memory.room, host);
+    return job_check(job, fits ? STATUS_OK : STATUS_NO_MEMORY)
+               ? &self->outputs[self->output_count++]
+               : NULL;
 }
 
 void job_keep(struct job *job, struct matrix host)
 {
-    struct chore *chore = add_chore(job, host);
+    struct output *output = add_output(job, host);
 
-    if (chore) {
-        chore->original = host;
-        chore->kept = matrix_packed(host, job_host_memory(job, matrix_packed_bytes(host)));
+    if (output) {
+        output->original = host;
+        output->kept = matrix_packed(host, job_host_memory(job, matrix_packed_bytes(host)));
     }
 }
 
 void job_expect(struct job *job, struct matrix host)
 {
-    struct chore *chore = add_chore(job, host);
+    struct output *output = add_output(job, host);
 
-    if (chore)
-        chore->original = host;
+    if (output)
+        output->original = host;
 }
 
 /* Not before the card has work, or they would hold up the uploads. */
-static void start_chores(struct job_private *self)
+static void prepare_outputs(struct job_private *self)
 {
-    for (; self->chores_started < self->chore_count; self->chores_started++) {
-        struct chore *chore = &self->chores[self->chores_started];
+    for (; self->outputs_prepared < self->output_count; self->outputs_prepared++) {
+        struct output *output = &self->outputs[self->outputs_prepared];
 
-        if (chore->kept.data)
-            copy_start(&chore->copy, chore->original, chore->kept, COPY_WHEN_IDLE);
+        if (output->kept.data)
+            copy_start(&output->copy, output->original, output->kept, COPY_WHEN_IDLE);
         else
-            copy_start_touching(&chore->copy, chore->original);
+            copy_start_touching(&output->copy, output->original);
     }
 }
 
@@ -209,10 +211,10 @@ void job_commit(struct job *job, struct matrix device, struct matrix host)
 
     if (!job_ok(job))
         return;
-    start_chores(self);
-    for (int i = 0; i < self->chore_count; i++) {
-        if (self->chores[i].kept.data)
-            batch_wait(&self->chores[i].copy.batch);
+    prepare_outputs(self);
+    for (int i = 0; i < self->output_count; i++) {
+        if (self->outputs[i].kept.data)
+            batch_wait(&self->outputs[i].copy.batch);
     }
     self->committing = true;
     job_download(job, device, host);
@@ -221,9 +223,10 @@ void job_commit(struct job *job, struct matrix device, struct matrix host)
 void job_blas(struct job *job, const struct blas *call)
 {
     if (job_ok(job) && !matrix_is_empty(call->c))
-        job_check(job, cuda_blas_run(job->blas, call));
+        job_check(job,
+                  scheme_native.launch(&(struct product){.kernel = call}, job->private->lease));
     if (job_ok(job))
-        start_chores(job->private);
+        prepare_outputs(job->private);
 }
 
 void job_copy(struct job *job, struct matrix from, struct matrix to)
@@ -251,41 +254,56 @@ void job_finish(struct job *job)
     self->pinned_bytes = 0;
 
     /* A commit is likely to follow, once the host has looked at these. */
-    if (self->chore_count > 0)
+    if (self->output_count > 0)
         workers_rouse();
 }
 
-static enum status run_once(struct device *device,
-                            void (*body)(struct job *job, const void *context), const void *context)
+static enum status run_once(struct lease *lease, job_body *body, const void *context)
 {
-    struct job_private self = {.device = device};
-    struct job job = {.stream = device->streams[QUEUE_COMPUTE],
-                      .blas = device->blas,
-                      .solver = &device->solver,
+    struct job_private self = {.lease = lease};
+    struct job job = {.stream = lease->streams[QUEUE_COMPUTE],
+                      .blas = lease->blas,
+                      .solver = &lease->solver,
                       .private = &self};
 
     body(&job, context);
-    for (struct chore *chore = self.chores; chore < self.chores + self.chore_count; chore++) {
-        copy_cancel(&chore->copy);
-        if (!job_ok(&job) && self.committing && chore->kept.data) {
-            copy_start(&chore->copy, chore->kept, chore->original, COPY_PLAIN);
-            batch_wait(&chore->copy.batch);
+    for (struct output *output = self.outputs; output < self.outputs + self.output_count;
+         output++) {
+        copy_cancel(&output->copy);
+        if (!job_ok(&job) && self.committing && output->kept.data) {
+            copy_start(&output->copy, output->kept, output->original, COPY_PLAIN);
+            batch_wait(&output->copy.batch);
         }
     }
-    pool_recycle(&device->memory);
-    pool_recycle(&device->host_memory);
+    pool_recycle(&lease->memory);
+    pool_recycle(&lease->host_memory);
     return job.status;
 }
 
-enum status job_run(struct device *device, void (*body)(struct job *job, const void *context),
-                    const void *context)
+enum status job_try(struct lease *lease, job_body *body, const void *context)
 {
-    bool had_memory = device->memory.count > 0;
-    enum status status = run_once(device, body, context);
+    enum status status = session_use(lease);
+    bool had_memory = lease->memory.count > 0;
 
-    if (status == STATUS_NO_MEMORY && had_memory && device_settle(device)) {
-        device_trim(device);
-        status = run_once(device, body, context);
+    if (status != STATUS_OK)
+        return status;
+    status = run_once(lease, body, context);
+    if (status == STATUS_NO_MEMORY && had_memory && lease_settle(lease)) {
+        lease_trim(lease);
+        status = run_once(lease, body, context);
     }
+    return status;
+}
+
+enum status job_run(struct card *card, job_body *body, const void *context)
+{
+    struct lease *lease = lease_on(card);
+    enum status status = lease_admit(lease, (struct matrix){0});
+
+    if (status != STATUS_OK)
+        return status;
+    status = job_try(lease, body, context);
+    if (status != STATUS_OK)
+        session_recover(&lease, 1, status);
     return status;
 }

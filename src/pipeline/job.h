@@ -8,7 +8,8 @@
 #include "base/blas.h"
 #include "base/status.h"
 
-struct device;
+struct card;
+struct lease;
 struct cuda_stream;
 struct cuda_blas;
 struct job_private;
@@ -17,7 +18,7 @@ struct job {
     enum status status;
     struct cuda_stream *stream; /* all work of the job runs in order on this stream */
     struct cuda_blas *blas;     /* bound to `stream` */
-    void **solver;              /* the card's place for a cuSOLVER handle; starts as NULL */
+    void **solver;              /* the lease's place for a cuSOLVER handle; starts as NULL */
     struct job_private *private;
 };
 
@@ -73,7 +74,11 @@ void job_zero(struct job *job, struct matrix device);
 /* Waits until the stream is idle. */
 void job_finish(struct job *job);
 
-/* Runs `body` as a job on `device`, which is in use. It runs again from the start if memory kept
- * from earlier calls was in the way. After a failure the device needs device_settle. */
-enum status job_run(struct device *device, void (*body)(struct job *job, const void *context),
-                    const void *context);
+typedef void job_body(struct job *job, const void *context);
+
+/* Inside a session: runs `body` as a job, and again from the start if memory kept from earlier
+ * calls was in the way. After a failure the lease needs session_recover. */
+enum status job_try(struct lease *lease, job_body *body, const void *context);
+
+/* The same on a lease of its own, with lease_admit before it and session_recover after. */
+enum status job_run(struct card *card, job_body *body, const void *context);

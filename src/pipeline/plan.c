@@ -1,42 +1,42 @@
 #include "pipeline/plan.h"
 
-#include "base/array.h"
-
-enum { BAY_SHIFT = 48 }; /* above every address of the host's */
+enum { BUFFER_SHIFT = 48 }; /* above every address of the host's */
 
 /* A step simply waits for all steps further back than this, so that planning takes linear time. */
 enum { LOOK_BACK = 200 };
 
-char *plan_bay_address(int lane, int bay)
+char *plan_buffer_address(int card, int buffer)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    return (char *)((uintptr_t)(1 + lane * LANE_BAYS + bay) << BAY_SHIFT);
+    return (char *)((uintptr_t)(1 + card * BUFFER_COUNT + buffer) << BUFFER_SHIFT);
 }
 
-static void place(struct matrix *m, void *bays[][LANE_BAYS])
+static void place(struct matrix *m, void *buffers[][BUFFER_COUNT])
 {
-    uintptr_t number = (uintptr_t)m->data >> BAY_SHIFT;
+    uintptr_t number = (uintptr_t)m->data >> BUFFER_SHIFT;
 
     if (number > 0)
-        m->data = (char *)bays[(number - 1) / LANE_BAYS][(number - 1) % LANE_BAYS] +
-                  ((uintptr_t)m->data - (number << BAY_SHIFT));
+        m->data = (char *)buffers[(number - 1) / BUFFER_COUNT][(number - 1) % BUFFER_COUNT] +
+                  ((uintptr_t)m->data - (number << BUFFER_SHIFT));
 }
 
-void plan_place(struct plan *plan, void *bays[][LANE_BAYS])
+void plan_place(struct plan *plan, void *buffers[][BUFFER_COUNT])
 {
-    for (struct lane *lane = plan->lanes; lane < plan->lanes + plan->lane_count; lane++) {
-        lane->twins = lane->run_count > 0 ? bays[lane - plan->lanes][TWIN_BAY] : NULL;
+    for (int card = 0; card < plan->card_count; card++) {
+        struct schedule *schedule = &plan->schedules[card];
+
+        schedule->workspace = buffers[card][WORKSPACE_BUFFER];
         for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
-            for (int i = 0; i < lane->queues[queue].count; i++) {
-                struct step *step = &lane->queues[queue].at[i];
+            for (int i = 0; i < schedule->queues[queue].count; i++) {
+                struct step *step = &schedule->queues[queue].at[i];
 
                 if (queue == QUEUE_COMPUTE) {
-                    place(&step->kernel.a, bays);
-                    place(&step->kernel.b, bays);
-                    place(&step->kernel.c, bays);
+                    place(&step->kernel.a, buffers);
+                    place(&step->kernel.b, buffers);
+                    place(&step->kernel.c, buffers);
                 } else {
-                    place(&step->transfer.from, bays);
-                    place(&step->transfer.to, bays);
+                    place(&step->transfer.from, buffers);
+                    place(&step->transfer.to, buffers);
                 }
             }
         }
@@ -57,9 +57,9 @@ static bool touches(enum queue queue, const struct step *step, const struct matr
            matrix_may_overlap(step->kernel.c, *m);
 }
 
-void plan_add(struct plan *plan, int lane, enum queue queue, struct step step)
+void plan_add(struct plan *plan, int card, enum queue queue, struct step step)
 {
-    struct steps *queues = plan->lanes[lane].queues, *own = &queues[queue];
+    step_array *queues = plan->schedules[card].queues, *own = &queues[queue];
 
     /* What the step before has waited for needs no second look, which keeps the search short. */
     if (own->count > 0)
@@ -75,28 +75,25 @@ void plan_add(struct plan *plan, int lane, enum queue queue, struct step step)
                 step.after[other] = i;
         }
     }
-    if (ARRAY_MAKE_ROOM(own->at, own->count, own->capacity))
-        own->at[own->count++] = step;
-    else
-        plan->out_of_memory = true;
+    plan->out_of_memory |= !ARRAY_APPEND(*own, step);
 }
 
-int plan_uploads_before(const struct lane *lane, struct matrix device)
+int plan_uploads_before(const struct schedule *schedule, struct matrix device)
 {
-    int count = lane->queues[QUEUE_UP].count;
+    int count = schedule->queues[QUEUE_UP].count;
 
     while (count > 0 &&
-           !matrix_may_overlap(lane->queues[QUEUE_UP].at[count - 1].transfer.to, device))
+           !matrix_may_overlap(schedule->queues[QUEUE_UP].at[count - 1].transfer.to, device))
         count--;
     return count;
 }
 
-int64_t plan_lane_bytes(const struct lane *lane)
+int64_t plan_device_bytes(const struct schedule *schedule)
 {
     int64_t bytes = 0;
 
-    for (int bay = 0; bay < LANE_BAYS; bay++)
-        bytes += lane->bay_bytes[bay];
+    for (int buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        bytes += schedule->buffer_bytes[buffer];
     return bytes;
 }
 
@@ -104,9 +101,9 @@ double plan_host_bytes(const struct plan *plan, enum queue queue)
 {
     double bytes = 0;
 
-    for (const struct lane *lane = plan->lanes; lane < plan->lanes + plan->lane_count; lane++) {
-        for (int i = 0; i < lane->queues[queue].count; i++) {
-            const struct step *step = &lane->queues[queue].at[i];
+    for (int card = 0; card < plan->card_count; card++) {
+        for (int i = 0; i < plan->schedules[card].queues[queue].count; i++) {
+            const struct step *step = &plan->schedules[card].queues[queue].at[i];
 
             if (!step->after_peer)
                 bytes += matrix_bytes(queue == QUEUE_UP ? step->transfer.from : step->transfer.to);
@@ -117,11 +114,14 @@ double plan_host_bytes(const struct plan *plan, enum queue queue)
 
 void plan_clear(struct plan *plan)
 {
-    for (struct lane *lane = plan->lanes; lane < plan->lanes + plan->lane_count; lane++) {
+    for (int card = 0; card < plan->card_count; card++) {
+        struct schedule *schedule = &plan->schedules[card];
+
         for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-            free(lane->queues[queue].at);
-        free(lane->runs);
-        *lane = (struct lane){.traits = lane->traits};
+            free(schedule->queues[queue].at);
+        if (schedule->scheme)
+            schedule->scheme->end(schedule->scheme_state);
+        *schedule = (struct schedule){.traits = schedule->traits};
     }
     plan->out_of_memory = false;
 }

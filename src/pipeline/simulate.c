@@ -15,24 +15,25 @@ struct head {
     double speed;
 };
 
-static double step_seconds(const struct lane *lane, enum queue queue, const struct step *step)
+static double step_seconds(const struct card_traits *traits, enum queue queue,
+                           const struct step *step)
 {
-    if (step->kind != STEP_PLAIN)
+    if (step->kind == STEP_SYMMETRIZE || step->kind == STEP_REAL_DIAGONAL)
         return STEP_LATENCY_S;
     if (queue == QUEUE_COMPUTE)
         return STEP_LATENCY_S +
                blas_flops(&step->kernel) /
-                   (range_size(step->runs) > 0 ? lane->traits.tensor_flops : lane->traits.flops);
+                   (range_size(step->parts) > 0 ? traits->scheme_flops : traits->flops);
     return STEP_LATENCY_S +
            matrix_bytes(queue == QUEUE_UP ? step->transfer.from : step->transfer.to) /
-               lane->traits.link_bytes_s;
+               traits->link_bytes_s;
 }
 
 static void start_ready_steps(const struct plan *plan, struct head heads[][QUEUE_COUNT])
 {
-    for (int i = 0; i < plan->lane_count; i++) {
+    for (int i = 0; i < plan->card_count; i++) {
         for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
-            const struct steps *steps = &plan->lanes[i].queues[queue];
+            const step_array *steps = &plan->schedules[i].queues[queue];
             struct head *head = &heads[i][queue];
 
             if (head->left_s > 0 || head->finished == steps->count)
@@ -43,15 +44,15 @@ static void start_ready_steps(const struct plan *plan, struct head heads[][QUEUE
             for (enum queue other = 0; other < QUEUE_COUNT; other++)
                 ready &= heads[i][other].finished >= step->after[other];
             if (ready)
-                head->left_s = step_seconds(&plan->lanes[i], queue, step);
+                head->left_s = step_seconds(&plan->schedules[i].traits, queue, step);
         }
     }
 }
 
-static bool uses_host(const struct lane *lane, enum queue queue, const struct head *head)
+static bool uses_host(const struct schedule *schedule, enum queue queue, const struct head *head)
 {
     return head->left_s > 0 && queue != QUEUE_COMPUTE &&
-           !lane->queues[queue].at[head->finished].after_peer;
+           !schedule->queues[queue].at[head->finished].after_peer;
 }
 
 /* Returns the time until the next step ends, or DBL_MAX if none is running. */
@@ -60,20 +61,20 @@ static double set_speeds(const struct plan *plan, struct head heads[][QUEUE_COUN
 {
     double demand_bytes_s = 0, next_s = DBL_MAX;
 
-    for (int i = 0; i < plan->lane_count; i++) {
+    for (int i = 0; i < plan->card_count; i++) {
         bool duplex = heads[i][QUEUE_UP].left_s > 0 && heads[i][QUEUE_DOWN].left_s > 0;
 
         for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
             heads[i][queue].speed = duplex && queue != QUEUE_COMPUTE ? DUPLEX_SHARE : 1;
-            if (uses_host(&plan->lanes[i], queue, &heads[i][queue]))
-                demand_bytes_s += heads[i][queue].speed * plan->lanes[i].traits.link_bytes_s;
+            if (uses_host(&plan->schedules[i], queue, &heads[i][queue]))
+                demand_bytes_s += heads[i][queue].speed * plan->schedules[i].traits.link_bytes_s;
         }
     }
-    for (int i = 0; i < plan->lane_count; i++) {
+    for (int i = 0; i < plan->card_count; i++) {
         for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
             struct head *head = &heads[i][queue];
 
-            if (uses_host(&plan->lanes[i], queue, head))
+            if (uses_host(&plan->schedules[i], queue, head))
                 head->speed *= min_real(1, host_bytes_s / demand_bytes_s);
             if (head->left_s > 0)
                 next_s = min_real(next_s, head->left_s / head->speed);
@@ -84,7 +85,7 @@ static double set_speeds(const struct plan *plan, struct head heads[][QUEUE_COUN
 
 double plan_simulate_s(const struct plan *plan, double host_bytes_s)
 {
-    struct head heads[PLAN_MAX_LANES][QUEUE_COUNT] = {0};
+    struct head heads[PLAN_MAX_CARDS][QUEUE_COUNT] = {0};
     double now_s = 0;
 
     for (;;) {
@@ -94,7 +95,7 @@ double plan_simulate_s(const struct plan *plan, double host_bytes_s)
         if (next_s == DBL_MAX)
             return now_s;
         now_s += next_s;
-        for (int i = 0; i < plan->lane_count; i++) {
+        for (int i = 0; i < plan->card_count; i++) {
             for (struct head *head = heads[i]; head < heads[i] + QUEUE_COUNT; head++) {
                 if (head->left_s > 0 && (head->left_s -= next_s * head->speed) < 1e-9) {
                     head->left_s = 0;

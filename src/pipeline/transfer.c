@@ -1,5 +1,7 @@
 #include "pipeline/transfer.h"
 
+#include "runtime/lease.h"
+
 int64_t transfer_pitch(enum type type, int64_t rows)
 {
     return rows * type_bytes(type) < KIB ? rows : round_up(rows, 128 / type_bytes(type));
@@ -7,8 +9,7 @@ int64_t transfer_pitch(enum type type, int64_t rows)
 
 int64_t transfer_piece_bytes(double total_bytes)
 {
-    return clamp_int(round_up((int64_t)total_bytes / 16, 256 * KIB), 256 * KIB,
-                     TRANSFER_MAX_PIECE_BYTES);
+    return clamp_int(round_up((int64_t)total_bytes / 16, 256 * KIB), 256 * KIB, SLOT_BYTES);
 }
 
 /* Pieces are groups of whole columns, or runs within a column that is too long for one. */

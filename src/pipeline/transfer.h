@@ -20,5 +20,3 @@ int64_t transfer_piece_count(const struct transfer *transfer);
 
 /* The rectangle around one piece. It may be empty. */
 struct transfer transfer_piece(const struct transfer *transfer, int64_t index);
-
-enum { TRANSFER_MAX_PIECE_BYTES = 4 << 20 };

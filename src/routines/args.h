@@ -12,8 +12,8 @@
 union arg {
     void *pointer;
     int64_t integer;
-    float single;
-    double twice;
+    float fp32;
+    double fp64;
 };
 
 /* src/abi/level3.txt explains them. */

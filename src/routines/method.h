@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 #include "routines/routine.h"
-#include "runtime/session.h"
+#include "runtime/runtime.h"
 
 /* What became of one call: filled in along its way, then traced and counted. */
 struct outcome {
@@ -16,7 +16,7 @@ struct outcome {
     bool starts_cuda;    /* CUDA is to start while the CPU has this call */
     bool done;           /* the result is in place, wherever it was computed */
     int cards;
-    bool used_split;
+    const char *scheme; /* the name of one that took part, unless all was native */
     double flops, bytes_up, bytes_down;
     double cpu_estimate_s, gpu_estimate_s;
     double seconds;

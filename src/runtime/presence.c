@@ -1,6 +1,4 @@
-#include "runtime/presence.h"
-
-#include "runtime/session.h"
+#include "runtime/runtime.h"
 
 enum presence { UNKNOWN, NO_DEVICE_FILE, ABSENT, PRESENT };
 
@@ -11,7 +9,7 @@ static enum presence ask_driver(void)
 
     if (status == STATUS_OK)
         session_leave(&session);
-    return session_outlook(TYPE_D).rates || status != STATUS_NO_GPU ? PRESENT : ABSENT;
+    return start_readiness(TYPE_D).rates || status != STATUS_NO_GPU ? PRESENT : ABSENT;
 }
 
 bool presence_of_gpu(bool would_gain)
@@ -22,7 +20,7 @@ bool presence_of_gpu(bool would_gain)
         known = ABSENT;
     if (known == UNKNOWN)
         known = cuda_has_device_file() ? PRESENT : NO_DEVICE_FILE;
-    if (known == NO_DEVICE_FILE && (would_gain || session_outlook(TYPE_D).rates))
+    if (known == NO_DEVICE_FILE && (would_gain || start_readiness(TYPE_D).rates))
         known = ask_driver();
     return known == PRESENT;
 }

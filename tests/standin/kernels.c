@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "cuda/mirror.h"
 #include "cuda/split.h"
+#include "cuda/symmetrize.h"
 #include "standin.h"
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
@@ -20,7 +20,7 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     bool is_split = strcmp(name, "liftblas_split") == 0;
     CUresult result = standin_call(__func__, (CUcontext)hmod);
 
-    STANDIN_REQUIRE(is_split || strcmp(name, "liftblas_mirror") == 0);
+    STANDIN_REQUIRE(is_split || strcmp(name, "liftblas_symmetrize") == 0);
     if (result == CUDA_SUCCESS)
         *hfunc = (CUfunction)((char *)hmod + is_split); /* the context, tagged */
     return result;
@@ -39,7 +39,7 @@ static void split_tile(const struct split_job *job, int row0, int k0)
 
         split_pieces(value, pieces);
         for (int term = 0; term < SPLIT_TERMS; term++)
-            job->twin[(row * SPLIT_TERMS + term) * job->padded_depth + k] =
+            job->split[(row * SPLIT_TERMS + term) * job->padded_depth + k] =
                 pieces[split_piece_of_term(job->is_left, term)];
         largest = (uint32_t)max_int(largest, split_magnitude(value));
         if (split_out_of_range(split_magnitude(value)))
@@ -70,35 +70,36 @@ static void queue_split(struct split_job job, int64_t grid_x, int64_t grid_y, CU
 
     STANDIN_REQUIRE(grid_x == div_up(job.rows, SPLIT_TILE) &&
                     grid_y * SPLIT_TILE == job.padded_depth);
-    STANDIN_REQUIRE((uintptr_t)job.twin % 16 == 0);
+    STANDIN_REQUIRE((uintptr_t)job.split % 16 == 0);
     job.unfit = standin_mapped(job.unfit);
     job.source = standin_bytes(job.source, last * (int64_t)sizeof(float));
-    job.twin = standin_matrix(job.twin, job.padded_depth, (int64_t)job.rows * SPLIT_TERMS,
-                              job.padded_depth, sizeof(uint16_t));
+    job.split = standin_matrix(job.split, job.padded_depth, (int64_t)job.rows * SPLIT_TERMS,
+                               job.padded_depth, sizeof(uint16_t));
     standin_queue(stream, run_split, &job, sizeof job);
 }
 
-static void run_mirror(void *closure)
+static void run_symmetrize(void *closure)
 {
-    const struct mirror_job *job = closure;
+    const struct symmetrize_job *job = closure;
 
     for (int j = 0; j < job->cols; j++) {
         for (int i = j; i < job->rows; i++) {
             for (int word = 0; word < job->words; word++)
-                *mirror_at(job, j, i, word) =
-                    mirror_image(job, *mirror_at(job, i, j, word), word, i == j);
+                *symmetrize_at(job, j, i, word) =
+                    symmetrize_image(job, *symmetrize_at(job, i, j, word), word, i == j);
         }
     }
 }
 
-static void queue_mirror(struct mirror_job job, int64_t grid_x, int64_t grid_y, CUstream stream)
+static void queue_symmetrize(struct symmetrize_job job, int64_t grid_x, int64_t grid_y,
+                             CUstream stream)
 {
     int64_t ld = max_int(job.row_step, job.col_step);
 
-    STANDIN_REQUIRE(grid_x == div_up(job.rows, MIRROR_TILE) &&
-                    grid_y == div_up(job.cols, MIRROR_TILE));
+    STANDIN_REQUIRE(grid_x == div_up(job.rows, SYMMETRIZE_TILE) &&
+                    grid_y == div_up(job.cols, SYMMETRIZE_TILE));
     job.x = standin_matrix(job.x, job.rows, job.rows, ld, job.words * (int64_t)sizeof(uint32_t));
-    standin_queue(stream, run_mirror, &job, sizeof job);
+    standin_queue(stream, run_symmetrize, &job, sizeof job);
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
@@ -110,11 +111,12 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     CUresult result = standin_call(__func__, (CUcontext)((char *)f - is_split));
 
     STANDIN_REQUIRE(gridDimY <= 65535 && gridDimZ == 1 && sharedMemBytes == 0 && !extra);
-    STANDIN_REQUIRE(blockDimX == (is_split ? (int)SPLIT_THREADS : (int)MIRROR_THREADS) &&
+    STANDIN_REQUIRE(blockDimX == (is_split ? (int)SPLIT_THREADS : (int)SYMMETRIZE_THREADS) &&
                     blockDimY * blockDimZ == 1);
     if (result == CUDA_SUCCESS && is_split)
         queue_split(*(const struct split_job *)kernelParams[0], gridDimX, gridDimY, hStream);
     else if (result == CUDA_SUCCESS)
-        queue_mirror(*(const struct mirror_job *)kernelParams[0], gridDimX, gridDimY, hStream);
+        queue_symmetrize(*(const struct symmetrize_job *)kernelParams[0], gridDimX, gridDimY,
+                         hStream);
     return result;
 }

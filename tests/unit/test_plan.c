@@ -10,7 +10,7 @@
 #include "routines/level3/level3.h"
 
 /* Measured on an H100 with PCIe 5; see docs/performance.md. */
-static const struct lane_traits H100 = {
+static const struct card_traits H100 = {
     .flops = 55e12, .link_bytes_s = 46e9, .memory_bytes = 78 * GIB, .has_kernels = true};
 static const double ONE_HOST_BYTES_S = 68e9, AMPLE_HOST_BYTES_S = 1e12;
 
@@ -38,25 +38,25 @@ struct figures {
 };
 
 /* Also checks that the plan does all the work, returns each element once, and fits. */
-static struct figures plan_on(struct blas call, const struct lane_traits *cards, int count,
+static struct figures plan_on(struct blas call, const struct card_traits *cards, int count,
                               double host_bytes_s)
 {
-    struct plan plan = {.lane_count = count};
+    struct plan plan = {.card_count = count};
     double flops = 0;
 
     for (int i = 0; i < count; i++)
-        plan.lanes[i].traits = cards[i];
-    assert_true(level3_plan(&call, (struct level3_options){0}, &plan));
+        plan.schedules[i].traits = cards[i];
+    assert_true(level3_plan(&call, 0, &plan));
     for (int i = 0; i < count; i++) {
-        const struct steps *kernels = &plan.lanes[i].queues[QUEUE_COMPUTE];
+        const step_array *kernels = &plan.schedules[i].queues[QUEUE_COMPUTE];
 
-        assert_true(plan_lane_bytes(&plan.lanes[i]) <= cards[i].memory_bytes);
+        assert_true(plan_device_bytes(&plan.schedules[i]) <= cards[i].memory_bytes);
         for (int step = 0; step < kernels->count; step++) {
             struct blas_flat flat = blas_flatten(&kernels->at[step].kernel);
 
             assert_true((flat.m | flat.n | flat.k | flat.a.ld | flat.b.ld | flat.c.ld) <=
                         INT32_MAX);
-            if (kernels->at[step].kind == STEP_PLAIN)
+            if (kernels->at[step].kind == STEP_PLAIN || kernels->at[step].kind == STEP_OUT_OF_PLACE)
                 flops += blas_flops(&kernels->at[step].kernel);
         }
     }
@@ -71,7 +71,7 @@ static struct figures plan_on(struct blas call, const struct lane_traits *cards,
 
 static struct figures plan_on_equal(struct blas call, int count, bool peers, double host_bytes_s)
 {
-    struct lane_traits cards[PLAN_MAX_LANES];
+    struct card_traits cards[PLAN_MAX_CARDS];
 
     for (int i = 0; i < count; i++) {
         cards[i] = H100;
@@ -106,7 +106,7 @@ static void any_memory_is_enough(void **state)
     (void)state;
     for (int i = 0; i < COUNT_OF(ops); i++) {
         for (int64_t n = 3001; n < 200000; n *= 7) {
-            struct lane_traits card = H100;
+            struct card_traits card = H100;
 
             for (card.memory_bytes = n * n / 4; card.memory_bytes < 64 * n * n;
                  card.memory_bytes *= 3)
@@ -129,7 +129,7 @@ static void dimensions_past_31_bits_are_cut(void **state)
 static void a_small_card_keeps_its_speed(void **state)
 {
     struct blas call = call_of(BLAS_GEMM, 32768, 32768, 32768);
-    struct lane_traits small = H100;
+    struct card_traits small = H100;
 
     (void)state;
     small.memory_bytes = 4 * GIB;
@@ -159,7 +159,7 @@ static void equal_cards_scale(void **state)
 
 static void a_slower_card_still_helps(void **state)
 {
-    struct lane_traits cards[] = {H100, H100};
+    struct card_traits cards[] = {H100, H100};
 
     (void)state;
     cards[1].flops /= 2;

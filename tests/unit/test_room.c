@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "base/sysfile.h"
-#include "pipeline/pool.h"
+#include "runtime/pool.h"
 
 #define V2 "sys/fs/cgroup/"
 #define V1 "sys/fs/cgroup/memory/"
@@ -132,7 +132,7 @@ static void test_an_output_claims_the_pages_that_it_lacks(void **state)
 static enum status take(struct pool *pool, int64_t bytes)
 {
     void *memory = NULL;
-    enum status status = pool_take(pool, bytes, pool->cap_bytes, &memory);
+    enum status status = pool_take(pool, bytes, INT64_MAX, &memory);
 
     if (status == STATUS_OK)
         memset(memory, 1, (size_t)bytes);
@@ -141,7 +141,7 @@ static enum status take(struct pool *pool, int64_t bytes)
 
 static void test_the_claims_of_a_call_add_up(void **state)
 {
-    struct pool pool = pool_of_host_memory();
+    struct pool pool = {.is_on_host = true};
 
     (void)state;
     assert_int_equal(take(&pool, room_free_bytes("") * 2), STATUS_NO_MEMORY);
@@ -164,7 +164,7 @@ static int64_t lent_bytes(void)
 
 static void test_small_blocks_stay_and_large_ones_are_lent(void **state)
 {
-    struct pool pool = pool_of_host_memory();
+    struct pool pool = {.is_on_host = true};
 
     (void)state;
     assert_int_equal(take(&pool, 8 * MIB) ?: take(&pool, 40 * MIB), STATUS_OK);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cuda/blas_extra.h"
+#include "cuda/cuda.h"
 #include "routines/lapack/dense.h"
 
 static double measure(struct job *job, enum measure which, struct matrix m)

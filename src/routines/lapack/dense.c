@@ -1,6 +1,6 @@
 #include "routines/lapack/dense.h"
 
-#include "cuda/blas_extra.h"
+#include "cuda/cuda.h"
 #include "routines/lapack/check.h"
 
 struct matrix dense_diagonal(struct matrix m)

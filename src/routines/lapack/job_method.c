@@ -24,16 +24,16 @@ static void run_job(struct job *job, const void *context)
 static void run(struct exec *exec, const struct call *call)
 {
     struct outcome *outcome = exec->outcome;
-    struct member *ranked[GPUS_MAX];
-    int count = fleet_rank(exec->session.fleet, call->in->type, ranked);
+    struct card *ranked[GPUS_MAX];
+    int count = cards_rank(exec->session.cards, call->in->type, ranked);
 
     outcome->status = STATUS_NO_MEMORY;
     for (int i = 0; i < count && outcome->status == STATUS_NO_MEMORY; i++) {
-        if (call->device_bytes <= (double)ranked[i]->device.memory.cap_bytes)
-            outcome->status = session_run_job(ranked[i], run_job, call);
+        if (call->device_bytes <= (double)ranked[i]->cap_bytes)
+            outcome->status = job_run(ranked[i], run_job, call);
     }
     if (solver_state() != SOLVER_UNTRIED)
-        session_note_solver_started();
+        start_note_solver();
     outcome->done = outcome->status == STATUS_OK;
     outcome->cards = 1;
     outcome->bytes_up = call->cost.bytes_up;

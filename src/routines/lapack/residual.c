@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cuda/blas_extra.h"
+#include "cuda/cuda.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/dense.h"
 #include "routines/lapack/reflect.h"

@@ -50,9 +50,9 @@ static int64_t choose_lead(const struct planner *planner, const struct blas *cal
     if (planner->grows && range_size(range_common(chunk.rows, chunk.cols)) > 0)
         return 0;
     if (planner->fine)
-        return min_int(round_up(width / 2, planner->granule), width);
+        return min_int(round_up(width / 2, planner->align), width);
     for (int choice = 0; choice <= CHOICES; choice++) {
-        int64_t lead = min_int(round_up(width * choice / CHOICES, 2 * planner->granule), width);
+        int64_t lead = min_int(round_up(width * choice / CHOICES, 2 * planner->align), width);
         int64_t end = chunk.cols.begin + lead;
         struct load one = load_of(planner, call, chunk, (struct range){chunk.cols.begin, end});
         struct load two = load_of(planner, call, chunk, (struct range){end, chunk.cols.end});
@@ -81,7 +81,7 @@ static int64_t step_edge(const struct planner *planner, enum type type, int64_t 
 {
     int64_t least = max_int(max_int(MIB / length, KIB) / type_bytes(type), 256);
 
-    return planner->fine ? planner->granule : round_up(max_int(wanted, least), planner->granule);
+    return planner->fine ? planner->align : round_up(max_int(wanted, least), planner->align);
 }
 
 /* A triangular c is computed in rectangles that reach over the diagonal, since cuBLAS's routines
@@ -98,9 +98,9 @@ static int64_t cover_width(const struct planner *planner, const struct blas *cal
     if (call->c.shape == SHAPE_FULL)
         return range_size(block.cols);
     if (planner->fine)
-        return planner->granule;
+        return planner->align;
     return round_up(max_int(rows / (2 * load.compute_s < arrive_s ? 2 : STEPS), 512),
-                    2 * planner->granule);
+                    2 * planner->align);
 }
 
 /* gemm would use what the caller left in the imaginary parts of a Hermitian diagonal, and leave
@@ -138,20 +138,20 @@ static void multiply(struct planner *planner, const struct blas *call, struct bl
 }
 
 /* Completes these columns of a symmetric block on the card, given those before them. */
-static void mirror_panel(struct planner *planner, const struct blas *symm, struct range inner,
-                         int64_t end)
+static void symmetrize_panel(struct planner *planner, const struct blas *symm, struct range inner,
+                             int64_t end)
 {
     struct matrix lower = symm->a.shape == SHAPE_LOWER ? symm->a : matrix_transpose(symm->a);
     struct range below = {inner.begin, end};
 
-    builder_add(&planner->builder, STEP_MIRROR,
+    builder_add(&planner->builder, STEP_SYMMETRIZE,
                 &(struct blas){.op = symm->op,
                                .a = matrix_block(lower, below, inner),
                                .c = matrix_block(lower, inner, below)},
                 false);
 }
 
-/* `symm` is the call whose a must be mirrored for `call`, or NULL. */
+/* `symm` is the call whose a must be symmetrized for `call`, or NULL. */
 static void plan_panels(struct planner *planner, const struct blas *call, const struct blas *symm,
                         struct block lead)
 {
@@ -162,11 +162,11 @@ static void plan_panels(struct planner *planner, const struct blas *call, const 
     /* Nothing runs until the first panel is there, so they start thin. */
     int64_t depth = step_edge(planner, call->c.type, full / 4, length);
     for (int64_t k = lead.inner.begin; k < lead.inner.end; k = panel.inner.end) {
-        panel.inner = range_from(lead.inner, k, round_up(depth, planner->depth_granule));
+        panel.inner = range_from(lead.inner, k, round_up(depth, planner->depth_align));
         if (symm)
-            mirror_panel(planner, symm, panel.inner, lead.inner.end);
+            symmetrize_panel(planner, symm, panel.inner, lead.inner.end);
         multiply(planner, call, panel);
-        depth = min_int(depth + planner->granule, full);
+        depth = min_int(depth + planner->align, full);
     }
 }
 
@@ -193,12 +193,11 @@ static void plan_strips(struct planner *planner, const struct blas *call, struct
 
     /* Nothing runs while the last strip goes back, so they end narrow. */
     for (struct range rest = {begin, chunk.cols.end}; range_size(rest) > 0;) {
-        int64_t width =
-            clamp_int(round_up(range_size(rest) / 2, 2 * planner->granule), least, full);
+        int64_t width = clamp_int(round_up(range_size(rest) / 2, 2 * planner->align), least, full);
 
         if (planner->grows && call->c.shape == SHAPE_LOWER) {
             strip.cols = (struct range){
-                rest.begin + round_up(max_int(range_size(rest) - width, 0), planner->granule),
+                rest.begin + round_up(max_int(range_size(rest) - width, 0), planner->align),
                 rest.end};
             rest.end = strip.cols.begin;
         } else {
@@ -228,7 +227,7 @@ void chunk_plan(struct planner *planner, const struct blas *call, struct block c
         plan_panels(planner, call, symm, lead);
         deliver(planner, call, lead);
     } else if (symm) {
-        mirror_panel(planner, symm, chunk.inner, chunk.inner.end);
+        symmetrize_panel(planner, symm, chunk.inner, chunk.inner.end);
     }
     if (must_wait || chunk.inner.begin == 0 || is_last(call, chunk))
         plan_strips(planner, call, chunk, lead.cols.end);

@@ -16,10 +16,10 @@ static void finish_part(const struct blas *call, struct matrix part, const struc
         product_block(call, block, sink);
 }
 
-void level3_finish(const struct blas *call, const struct lane *lane, struct progress written,
-                   const struct blas_sink *sink)
+void level3_finish(const struct blas *call, const struct schedule *schedule,
+                   struct progress written, const struct blas_sink *sink)
 {
-    const struct steps *downloads = &lane->queues[QUEUE_DOWN];
+    const step_array *downloads = &schedule->queues[QUEUE_DOWN];
 
     if (written.piece > 0) {
         const struct transfer *begun = &downloads->at[written.step++].transfer;

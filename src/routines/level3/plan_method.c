@@ -7,10 +7,11 @@
 #include "routines/method.h"
 
 /* A call's plan and how far it came. */
-struct team {
+struct attempt {
     struct plan plan;
-    struct member *members[GPUS_MAX];
-    struct lane_result results[GPUS_MAX];
+    struct lease *leases[GPUS_MAX]; /* the fastest card first */
+    struct schedule_result results[GPUS_MAX];
+    int copy_threads;
     double limit_s; /* a plan that must take longer is of no use */
 };
 
@@ -23,88 +24,73 @@ static const double WORTH_A_CARD = 0.95;
 /* Bounds a plan's own size on the host. */
 static const double MAX_BLOCKS = 1 << 16;
 
-_Static_assert((int)GPUS_MAX <= (int)PLAN_MAX_LANES, "each card needs a lane");
+_Static_assert((int)GPUS_MAX <= (int)PLAN_MAX_CARDS, "each card needs a schedule");
 
 /* Rules out, without the cost of planning, cards that are so slow or so short of memory that the
  * CPU is faster. Three square blocks must fit, and each product of two has them sent anew. */
-static bool is_worth_planning(const struct team *team, const struct blas *call, int cards)
+static bool is_worth_planning(const struct attempt *attempt, const struct blas *call, int cards)
 {
     double element = (double)type_bytes(call->c.type), flops = 0;
     double bytes = blas_bytes(call);
 
     for (int i = 0; i < cards; i++)
-        flops += team->plan.lanes[i].traits.flops;
+        flops += attempt->plan.schedules[i].traits.flops;
     for (int i = 0; i < cards; i++) {
-        const struct lane_traits *lane = &team->plan.lanes[i].traits;
-        double share = lane->flops / flops, memory = (double)lane->memory_bytes;
+        const struct card_traits *card = &attempt->plan.schedules[i].traits;
+        double share = card->flops / flops, memory = (double)card->memory_bytes;
         double fmas = share * blas_flops(call) / type_fma_flops(call->c.type);
         double edge = __builtin_sqrt(memory / element / 3);
         double blocks = max_real(fmas / (edge * edge * edge), share * bytes / memory);
-        double moving_s = 2 * fmas / edge * element / lane->link_bytes_s +
-                          blocks * team->members[i]->rates.call_s;
+        double moving_s = 2 * fmas / edge * element / card->link_bytes_s +
+                          blocks * attempt->leases[i]->card->rates.call_s;
 
-        if (bytes > memory && (blocks > MAX_BLOCKS || moving_s > team->limit_s))
+        if (bytes > memory && (blocks > MAX_BLOCKS || moving_s > attempt->limit_s))
             return false;
     }
-    return blas_flops(call) / flops <= team->limit_s;
+    return blas_flops(call) / flops <= attempt->limit_s;
 }
 
-static bool plan_for(struct team *team, const struct blas *call, int cards)
+static bool plan_for(struct attempt *attempt, const struct blas *call, int cards)
 {
-    plan_clear(&team->plan);
-    team->plan.lane_count = cards;
-    return is_worth_planning(team, call, cards) &&
-           level3_plan(call,
-                       (struct level3_options){settings_get()->tile,
-                                               settings_get()->tensor_cores == TENSOR_ALWAYS},
-                       &team->plan);
+    plan_clear(&attempt->plan);
+    attempt->plan.card_count = cards;
+    return is_worth_planning(attempt, call, cards) &&
+           level3_plan(call, settings_get()->tile, &attempt->plan);
 }
 
-/* The split's rate, where the setting and the call's size allow it. */
-static double tensor_flops(const struct member *member, const struct blas *call)
-{
-    enum tensor_use use = settings_get()->tensor_cores;
-
-    if (!level3_may_split(call) || use == TENSOR_OFF || member->device.card.major < 8)
-        return 0;
-    if (use == TENSOR_ALWAYS)
-        return member->rates.tensor_flops ?: member->rates.flops[TYPE_S];
-    return level3_gains_from_split(call, member->rates.flops[TYPE_S], member->rates.link_bytes_s)
-               ? member->rates.tensor_flops
-               : 0;
-}
-
-static void describe_lanes(struct team *team, const struct blas *call, int cards)
+static void describe_cards(struct attempt *attempt, const struct blas *call, int cards)
 {
     for (int i = 0; i < cards; i++) {
-        const struct member *member = team->members[i];
-        int before = i > 0 ? team->members[i - 1]->device.ordinal : -1;
+        const struct card *card = attempt->leases[i]->card;
+        const struct scheme *scheme = scheme_choose(card, call);
+        int before = i > 0 ? attempt->leases[i - 1]->card->ordinal : -1;
 
-        team->plan.lanes[i] = (struct lane){
-            .traits = {.flops = member->rates.flops[call->c.type],
-                       .tensor_flops = tensor_flops(member, call),
-                       .link_bytes_s = member->rates.link_bytes_s,
-                       .memory_bytes = member->device.memory.cap_bytes,
-                       .peer = i > 0 && (before == member->device.ordinal ||
-                                         cuda_can_peer(member->device.ordinal, before))}};
+        attempt->plan.schedules[i] = (struct schedule){
+            .traits = {.flops = scheme_native.flops(card, call),
+                       .scheme = scheme,
+                       .scheme_flops = scheme == &scheme_native ? 0 : scheme->flops(card, call),
+                       .link_bytes_s = card->rates.link_bytes_s,
+                       .memory_bytes = card->cap_bytes,
+                       .peer = i > 0 &&
+                               (before == card->ordinal || cuda_can_peer(card->ordinal, before))}};
     }
 }
 
-/* Simulates teams of each size. Opening a card costs as much as CUDA's start, so like that it waits
- * until the gains that it has missed would cover it. */
-static int choose_size(struct team *team, const struct fleet *fleet, const struct blas *call,
-                       int available)
+/* Simulates each number of cards. Opening a card costs as much as CUDA's start, so like that it
+ * waits until the gains that it has missed would cover it. */
+static int choose_size(struct attempt *attempt, const struct blas *call, int available)
 {
     static double missed_s;
     double best_s = __builtin_inf(), best_open_s = best_s;
     int best = 1, best_open = 1, closed = 0, closed_in_best = 0;
 
     for (int size = 1; size <= available; size++) {
-        double seconds = plan_for(team, call, size)
-                             ? plan_simulate_s(&team->plan, model_host_bytes_s(fleet->copy_threads))
-                             : __builtin_inf();
+        double seconds =
+            plan_for(attempt, call, size)
+                ? plan_simulate_s(&attempt->plan, model_host_bytes_s(attempt->copy_threads))
+                : __builtin_inf();
 
-        closed += size > 1 && !team->members[size - 1]->has_served;
+        closed += size > 1 && !attempt->leases[size - 1]->card->has_served;
         if (seconds < WORTH_A_CARD * best_s) {
             best_s = seconds;
             best = size;
@@ -124,190 +110,193 @@ static int choose_size(struct team *team, const struct fleet *fleet, const struc
     return best;
 }
 
-static enum status open_members(struct team *team, const struct blas *call, int cards)
+static enum status open_leases(struct attempt *attempt, const struct blas *call, int cards)
 {
     for (int i = 0; i < cards; i++) {
-        struct lane_traits *traits = &team->plan.lanes[i].traits;
-        enum status status = device_admit(&team->members[i]->device, call->c);
+        struct card_traits *traits = &attempt->plan.schedules[i].traits;
+        struct lease *lease = attempt->leases[i];
+        struct card *card = lease->card;
+        enum status status = lease_admit(lease, call->c);
 
         if (status != STATUS_OK) {
-            traits->memory_bytes = 0; /* so that this is the member to be dismissed */
+            traits->memory_bytes = 0; /* so that this is the card to be dismissed */
             return status;
         }
-        status = session_use(team->members[i]);
+        status = session_use(lease);
         if (status != STATUS_OK) {
-            session_recover(&team->members[i], 1, status);
+            session_recover(&lease, 1, status);
             return status;
         }
-        team->members[i]->has_served = true;
-        if (traits->tensor_flops > 0 && !device_kernels(&team->members[i]->device)->split)
-            traits->tensor_flops = 0;
+        card->has_served = true;
+        if (traits->scheme_flops > 0 && !traits->scheme->load(card))
+            traits->scheme_flops = 0;
         traits->has_kernels =
-            blas_is_symm(call->op) && device_kernels(&team->members[i]->device)->mirror;
-        traits->peer =
-            traits->peer && device_reach(&team->members[i]->device, &team->members[i - 1]->device);
+            blas_is_symm(call->op) && kernels_load(&card->properties, &card->kernels)->symmetrize;
+        traits->peer = traits->peer && lease_reach(lease, attempt->leases[i - 1]->card);
     }
     return STATUS_OK;
 }
 
-/* Asking the driver what is free takes time, so only a lane that needs new memory does. */
-static enum status plan_within_memory(struct team *team, const struct blas *call, int cards)
+/* Asking the driver what is free takes time, so only a card that needs new memory does. */
+static enum status plan_within_memory(struct attempt *attempt, const struct blas *call, int cards)
 {
-    bool fits = plan_for(team, call, cards), shrunk = false;
+    bool fits = plan_for(attempt, call, cards), shrunk = false;
 
     for (int i = 0; i < cards && fits; i++) {
-        struct device *device = &team->members[i]->device;
-        struct lane *lane = &team->plan.lanes[i];
+        struct lease *lease = attempt->leases[i];
+        struct schedule *schedule = &attempt->plan.schedules[i];
 
-        if (plan_lane_bytes(lane) <= device->memory.held_bytes)
+        if (plan_device_bytes(schedule) <= lease->memory.held_bytes)
             continue;
 
-        enum status status = device_use(device) ?: device_update_budget(device);
+        enum status status =
+            lease_use(lease) ?: card_update_budget(lease->card, lease->memory.held_bytes);
         if (status != STATUS_OK)
             return status;
-        shrunk |= plan_lane_bytes(lane) > device->budget_bytes;
-        lane->traits.memory_bytes = min_int(lane->traits.memory_bytes, device->budget_bytes);
+        shrunk |= plan_device_bytes(schedule) > lease->card->budget_bytes;
+        schedule->traits.memory_bytes =
+            min_int(schedule->traits.memory_bytes, lease->card->budget_bytes);
     }
-    return fits && (!shrunk || plan_for(team, call, cards)) ? STATUS_OK : STATUS_NO_MEMORY;
+    return fits && (!shrunk || plan_for(attempt, call, cards)) ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
-static enum status take_bays(struct device *device, const struct lane *lane, void **bays)
+static enum status take_buffers(struct lease *lease, const struct schedule *schedule,
+                                void **buffers)
 {
-    enum status status = device_use(device);
+    enum status status = lease_use(lease);
 
-    for (int bay = 0; bay < LANE_BAYS && status == STATUS_OK; bay++) {
-        if (lane->bay_bytes[bay] > 0)
-            status =
-                pool_take(&device->memory, lane->bay_bytes[bay], device->budget_bytes, &bays[bay]);
+    for (int buffer = 0; buffer < BUFFER_COUNT && status == STATUS_OK; buffer++) {
+        if (schedule->buffer_bytes[buffer] > 0)
+            status = pool_take(&lease->memory, schedule->buffer_bytes[buffer],
+                               lease->card->budget_bytes, &buffers[buffer]);
     }
     return status;
 }
 
 /* Blocks kept from earlier calls may be in the way, and other programs may take what was free. So
- * a lane that finds no room starts afresh, and then with ever smaller blocks. */
-static enum status plan_and_place(struct team *team, const struct blas *call, int cards)
+ * a card that finds no room starts afresh, and then with ever smaller blocks. */
+static enum status plan_and_place(struct attempt *attempt, const struct blas *call, int cards)
 {
-    void *bays[GPUS_MAX][LANE_BAYS];
+    struct schedule *schedules = attempt->plan.schedules;
+    void *buffers[GPUS_MAX][BUFFER_COUNT] = {0};
     bool afresh[GPUS_MAX] = {0};
 
     for (;;) {
-        enum status status = plan_within_memory(team, call, cards);
-        int lane = 0;
+        enum status status = plan_within_memory(attempt, call, cards);
+        int last = -1;
 
         if (status != STATUS_OK)
             return status;
-        for (; lane < cards && status == STATUS_OK; lane++)
-            status = take_bays(&team->members[lane]->device, &team->plan.lanes[lane], bays[lane]);
+        while (status == STATUS_OK && ++last < cards)
+            status = take_buffers(attempt->leases[last], &schedules[last], buffers[last]);
         if (status == STATUS_OK)
-            plan_place(&team->plan, bays);
+            plan_place(&attempt->plan, buffers);
         if (status != STATUS_NO_MEMORY)
             return status;
-
-        struct device *full = &team->members[--lane]->device;
-        if (afresh[lane])
-            team->plan.lanes[lane].traits.memory_bytes =
-                plan_lane_bytes(&team->plan.lanes[lane]) / 2;
-        for (int i = 0; i <= lane; i++)
-            pool_recycle(&team->members[i]->device.memory);
-        device_trim(full);
-        afresh[lane] = true;
+        if (afresh[last])
+            schedules[last].traits.memory_bytes = plan_device_bytes(&schedules[last]) / 2;
+        for (int i = 0; i <= last; i++)
+            pool_recycle(&attempt->leases[i]->memory);
+        lease_trim(attempt->leases[last]);
+        afresh[last] = true;
     }
 }
 
-static enum status execute(struct team *team, const struct blas *call, int cards)
+static enum status execute(struct attempt *attempt, const struct blas *call, int cards)
 {
-    struct device *devices[GPUS_MAX];
     struct copy touching;
 
     copy_start_touching(&touching, matrix_storage(call->c));
 
-    enum status status = plan_and_place(team, call, cards);
-    for (int i = 0; i < cards; i++)
-        devices[i] = &team->members[i]->device;
-    status = status ?: execute_plan(&team->plan, devices, team->results);
+    enum status status = plan_and_place(attempt, call, cards);
+    status = status ?: execute_plan(&attempt->plan, attempt->leases, attempt->results);
     copy_cancel(&touching);
     if (status != STATUS_OK)
-        session_recover(team->members, cards, status);
+        session_recover(attempt->leases, cards, status);
     for (int i = 0; i < cards; i++)
-        pool_recycle(&devices[i]->memory);
+        pool_recycle(&attempt->leases[i]->memory);
     return status;
 }
 
-static bool has_begun(const struct team *team)
+static bool has_begun(const struct attempt *attempt)
 {
     bool begun = false;
 
-    for (int i = 0; i < team->plan.lane_count; i++)
-        begun |= team->results[i].written.step > 0 || team->results[i].written.piece > 0;
+    for (int i = 0; i < attempt->plan.card_count; i++)
+        begun |= attempt->results[i].written.step > 0 || attempt->results[i].written.piece > 0;
     return begun;
 }
 
-/* After a try on `cards` members that wrote nothing: leaves out those that are lost, or else the
+/* After a try on that many cards that wrote nothing: leaves out those that are lost, or else the
  * one that is shortest of memory, if that was the trouble. Returns how many remain. */
-static int dismiss(struct team *team, int available, int cards, enum status status)
+static int dismiss(struct attempt *attempt, int available, int cards, enum status status)
 {
-    const struct lane *lanes = team->plan.lanes;
+    const struct schedule *schedules = attempt->plan.schedules;
     int fullest = 0, kept = 0;
     bool lost = false;
 
     for (int i = 0; i < cards; i++) {
-        lost |= team->members[i]->device.lost;
-        if (lanes[i].traits.memory_bytes <= lanes[fullest].traits.memory_bytes)
+        lost |= attempt->leases[i]->card->lost;
+        if (schedules[i].traits.memory_bytes <= schedules[fullest].traits.memory_bytes)
             fullest = i;
     }
     for (int i = 0; i < available; i++) {
-        if (lost ? !team->members[i]->device.lost : status != STATUS_NO_MEMORY || i != fullest)
-            team->members[kept++] = team->members[i];
+        if (lost ? !attempt->leases[i]->card->lost : status != STATUS_NO_MEMORY || i != fullest)
+            attempt->leases[kept++] = attempt->leases[i];
     }
     return kept;
 }
 
-static int count_cards(struct team *team, const struct fleet *fleet, const struct blas *call,
-                       int available, double estimate_s)
+static int count_cards(struct attempt *attempt, const struct blas *call, int available,
+                       double estimate_s)
 {
     if (settings_get()->tile)
         return available;
-    return available > 1 && estimate_s >= SHARE_FROM_S ? choose_size(team, fleet, call, available)
-                                                       : 1;
+    return available > 1 && estimate_s >= SHARE_FROM_S ? choose_size(attempt, call, available) : 1;
 }
 
-static void run_on_cards(struct team *team, const struct fleet *fleet, const struct blas *call,
+static void run_on_cards(struct attempt *attempt, const struct cards *all, const struct blas *call,
                          struct outcome *outcome)
 {
-    int available = fleet_rank(fleet, call->c.type, team->members), cards = 0;
+    struct card *ranked[GPUS_MAX];
+    int available = cards_rank(all, call->c.type, ranked), cards = 0;
 
-    team->plan.lane_count = 0;
-    team->limit_s = outcome->must_gain ? outcome->cpu_estimate_s : __builtin_inf();
+    for (int i = 0; i < available; i++)
+        attempt->leases[i] = lease_on(ranked[i]);
+    attempt->copy_threads = all->copy_threads;
+    attempt->plan.card_count = 0;
+    attempt->limit_s = outcome->must_gain ? outcome->cpu_estimate_s : __builtin_inf();
     for (int before = 0; available > 0 && available != before;) {
-        plan_clear(&team->plan);
-        memset(team->results, 0, sizeof team->results);
-        describe_lanes(team, call, available);
-        cards = count_cards(team, fleet, call, available, outcome->gpu_estimate_s);
-        outcome->status = open_members(team, call, cards) ?: execute(team, call, cards);
+        plan_clear(&attempt->plan);
+        memset(attempt->results, 0, sizeof attempt->results);
+        describe_cards(attempt, call, available);
+        cards = count_cards(attempt, call, available, outcome->gpu_estimate_s);
+        outcome->status = open_leases(attempt, call, cards) ?: execute(attempt, call, cards);
         before = available;
-        if (outcome->status != STATUS_OK && !has_begun(team))
-            available = dismiss(team, available, cards, outcome->status);
+        if (outcome->status != STATUS_OK && !has_begun(attempt))
+            available = dismiss(attempt, available, cards, outcome->status);
     }
     outcome->cards = cards;
     for (int i = 0; i < cards; i++)
-        outcome->used_split |= team->results[i].tensor_steps > 0;
+        outcome->scheme = outcome->scheme ?: attempt->results[i].scheme;
     if (outcome->status == STATUS_OK) {
-        outcome->bytes_up = plan_host_bytes(&team->plan, QUEUE_UP);
-        outcome->bytes_down = plan_host_bytes(&team->plan, QUEUE_DOWN);
+        outcome->bytes_up = plan_host_bytes(&attempt->plan, QUEUE_UP);
+        outcome->bytes_down = plan_host_bytes(&attempt->plan, QUEUE_DOWN);
     }
 }
 
 /* If the GPU wrote only a part of the result, the CPU computes the rest. */
 static void run(struct exec *exec, const struct call *call)
 {
-    struct team team;
+    struct attempt attempt;
 
-    run_on_cards(&team, exec->session.fleet, &call->blas, exec->outcome);
+    run_on_cards(&attempt, exec->session.cards, &call->blas, exec->outcome);
     exec_leave(exec);
-    exec->outcome->done = has_begun(&team);
-    for (int i = 0; i < team.plan.lane_count && exec->outcome->done && exec->cpu; i++)
-        level3_finish(&call->blas, &team.plan.lanes[i], team.results[i].written, exec->cpu);
-    plan_clear(&team.plan);
+    exec->outcome->done = has_begun(&attempt);
+    for (int i = 0; i < attempt.plan.card_count && exec->outcome->done && exec->cpu; i++)
+        level3_finish(&call->blas, &attempt.plan.schedules[i], attempt.results[i].written,
+                      exec->cpu);
+    plan_clear(&attempt.plan);
 }
 
 static double estimate(const struct call *call, const struct gpu_rates *gpu)

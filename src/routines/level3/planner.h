@@ -1,4 +1,4 @@
-/* Shared by the planners of this folder. Each plans one lane: a range of c's columns. */
+/* Shared by the planners of this folder. Each plans one schedule: a range of c's columns. */
 #pragma once
 
 #include "pipeline/builder.h"
@@ -6,11 +6,11 @@
 
 struct planner {
     struct builder builder;
-    struct lane_traits traits;
+    struct card_traits traits;
     struct blas_sink sink; /* into the builder */
     int64_t max_edge;      /* of a block that the card holds */
-    int64_t granule;       /* steps within such a block are multiples of it */
-    int64_t depth_granule; /* and along the inner dimension, of this */
+    int64_t align;         /* steps within such a block are multiples of it */
+    int64_t depth_align;   /* and along the inner dimension, of this */
     bool fine;             /* `tile` asks for many small steps, whatever they cost */
     bool grows;            /* a triangular c is computed from its short columns to its long ones */
 };
@@ -23,7 +23,7 @@ static inline int64_t planner_even_edge(const struct planner *planner, int64_t s
 {
     int64_t edge = div_up(size, div_up(size, limit));
 
-    return min_int(round_up(edge, planner->granule), min_int(limit, size));
+    return min_int(round_up(edge, planner->align), min_int(limit, size));
 }
 
 bool product_plan(struct planner *planner, const struct blas *call, struct range cols);

@@ -14,32 +14,32 @@ static double factor_bytes(const struct blas *call, int64_t edge, int64_t depth)
     return (blas_is_rank_2k(call->op) ? 2 : 1) * builder_block_bytes(call->c.type, edge, depth);
 }
 
-/* Whatever changes from one chunk to the next takes turns in two bays, so that it can travel while
- * the other is in use. */
-static void count_bays(struct block all, struct blocking blocking, int bays[ROLE_COUNT])
+/* Whatever changes from one chunk to the next takes turns in two buffers, so that it can travel
+ * while the other is in use. */
+static void count_buffers(struct block all, struct blocking blocking, int buffers[ROLE_COUNT])
 {
     bool deep = blocking.depth < range_size(all.inner);
     bool several = blocking.rows < range_size(all.rows) || blocking.cols < range_size(all.cols);
 
-    bays[ROLE_LEFT] = deep ? 2 : 1;
-    bays[ROLE_RIGHT] = deep || several ? 2 : 1;
-    bays[ROLE_OUT] = !deep && several ? 2 : 1;
+    buffers[ROLE_LEFT] = deep ? 2 : 1;
+    buffers[ROLE_RIGHT] = deep || several ? 2 : 1;
+    buffers[ROLE_OUT] = !deep && several ? 2 : 1;
 }
 
 static double memory_bytes(const struct blas *call, struct block all, struct blocking blocking)
 {
-    int bays[ROLE_COUNT];
+    int buffers[ROLE_COUNT];
 
-    count_bays(all, blocking, bays);
+    count_buffers(all, blocking, buffers);
     if (blas_is_rank_update(call->op) && blocking.rows == range_size(all.rows))
-        bays[ROLE_RIGHT] = 0; /* the right factor is part of the left */
-    return bays[ROLE_LEFT] * factor_bytes(call, blocking.rows, blocking.depth) +
-           bays[ROLE_RIGHT] * factor_bytes(call, blocking.cols, blocking.depth) +
-           bays[ROLE_OUT] * builder_block_bytes(call->c.type, blocking.rows, blocking.cols);
+        buffers[ROLE_RIGHT] = 0; /* the right factor is part of the left */
+    return buffers[ROLE_LEFT] * factor_bytes(call, blocking.rows, blocking.depth) +
+           buffers[ROLE_RIGHT] * factor_bytes(call, blocking.cols, blocking.depth) +
+           buffers[ROLE_OUT] * builder_block_bytes(call->c.type, blocking.rows, blocking.cols);
 }
 
 /* Enough to rank blockings: thin products run slower, factors are sent again for each block, and
- * the operand with a single bay stalls the card while it is exchanged. */
+ * the operand with a single buffer stalls the card while it is exchanged. */
 static double blocking_seconds(const struct planner *planner, const struct blas *call,
                                struct block all, struct blocking blocking)
 {
@@ -114,7 +114,7 @@ static bool hold_factors(struct planner *planner, const struct blas *call, struc
 static void plan_chunk(struct planner *planner, const struct blas *call, struct block chunk)
 {
     struct builder *builder = &planner->builder;
-    bool is_first_work = builder->plan->lanes[builder->lane].queues[QUEUE_COMPUTE].count == 0;
+    bool is_first_work = builder->schedule->queues[QUEUE_COMPUTE].count == 0;
     bool is_new = hold_factors(planner, call, chunk);
 
     chunk_plan(planner, call, chunk,
@@ -125,13 +125,13 @@ bool product_plan(struct planner *planner, const struct blas *call, struct range
 {
     struct block all = {matrix_rows_used(call->c, cols), cols, {0, call->a.cols}}, chunk;
     struct blocking blocking;
-    int bays[ROLE_COUNT];
+    int buffers[ROLE_COUNT];
 
     if (!choose_blocking(planner, call, all, &blocking))
         return false;
-    count_bays(all, blocking, bays);
+    count_buffers(all, blocking, buffers);
     for (enum role role = 0; role < ROLE_COUNT; role++)
-        planner->builder.roles[role].count = bays[role];
+        planner->builder.roles[role].count = buffers[role];
 
     for (int64_t i = all.rows.begin; i < all.rows.end; i += blocking.rows) {
         for (int64_t j = cols.begin; j < cols.end; j += blocking.cols) {

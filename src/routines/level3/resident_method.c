@@ -59,8 +59,8 @@ static void run_in_place(struct job *job, const void *context)
         job_commit(job, matrix_storage(call.c), c);
 }
 
-/* The member that can run the call in place, or NULL. */
-static struct member *host_for(const struct fleet *fleet, struct blas call)
+/* A lease on the card that can run the call in place, or NULL. */
+static struct lease *lease_for(const struct cards *cards, struct blas call)
 {
     int ordinal = -1;
 
@@ -75,9 +75,9 @@ static struct member *host_for(const struct fleet *fleet, struct blas call)
             return NULL;
         ordinal = (int)max_int(owner, ordinal);
     }
-    for (int i = 0; i < fleet->count; i++) {
-        if (fleet->members[i].device.ordinal == ordinal && !fleet->members[i].device.lost)
-            return &fleet->members[i];
+    for (int i = 0; i < cards->count; i++) {
+        if (cards->at[i].ordinal == ordinal && !cards->at[i].lost)
+            return lease_on(&cards->at[i]);
     }
     return NULL;
 }
@@ -137,19 +137,19 @@ static void run(struct exec *exec, const struct call *whole)
     const struct blas *call = &whole->blas;
     struct outcome *outcome = exec->outcome;
     bool drops_digits = cuda_precision_override(call->c.type) != NULL;
-    struct member *member = drops_digits ? NULL : host_for(exec->session.fleet, *call);
-    if (member)
-        outcome->status = session_use(member) ?: job_run(&member->device, run_in_place, call);
+    struct lease *lease = drops_digits ? NULL : lease_for(exec->session.cards, *call);
+    if (lease)
+        outcome->status = job_try(lease, run_in_place, call);
     else
         outcome->status = drops_digits ? STATUS_PRECISION : STATUS_OPTION;
     if (outcome->status == STATUS_OK) {
         /* The kernel is queued, so it must not be done again. If the card dies now, it takes the
          * operands along. */
-        outcome->done = device_settle(&member->device);
+        outcome->done = lease_settle(lease);
         outcome->status = outcome->done ? STATUS_OK : STATUS_FAILED;
     }
-    if (member && outcome->status != STATUS_OK)
-        session_recover(&member, 1, outcome->status);
+    if (lease && outcome->status != STATUS_OK)
+        session_recover(&lease, 1, outcome->status);
     if (!outcome->done && run_through_host(*call, exec->cpu) != STATUS_OK)
         log_warn("operands in GPU memory are lost, so this call has no result (%s)",
                  cuda_last_error());

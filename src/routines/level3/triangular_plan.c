@@ -7,7 +7,7 @@ enum { TARGET_STEPS = 16, UNCUT_GROUPS = 6 };
 /* The card holds c in blocks of rows x cols, and a in squares of that many rows. */
 struct blocking {
     int64_t rows, cols;
-    int out_bays;
+    int out_buffers;
     bool uncut; /* a block is one strip */
 };
 
@@ -25,11 +25,11 @@ static int64_t strip_rows(const struct planner *planner, const struct blas *call
 {
     /* Short runs copy slowly, but nothing hides the solving of trsm's last strip. */
     int64_t least =
-        call->op == BLAS_TRSM ? clamp_int(round_up(rows / 8, planner->granule), 256, 512) : 512;
+        call->op == BLAS_TRSM ? clamp_int(round_up(rows / 8, planner->align), 256, 512) : 512;
 
     if (planner->fine)
-        return planner->granule;
-    return clamp_int(round_up(rows / TARGET_STEPS, planner->depth_granule), least, 1024);
+        return planner->align;
+    return clamp_int(round_up(rows / TARGET_STEPS, planner->depth_align), least, 1024);
 }
 
 /* Strips let the card begin while the triangle arrives, at the price of small kernels and copies
@@ -53,8 +53,8 @@ static double memory_bytes(const struct planner *planner, const struct blas *cal
     double scratch = call->op == BLAS_TRMM ? min_real(strip, block) : 0;
 
     if (blocking.rows == call->c.rows)
-        return square + blocking.out_bays * block + scratch;
-    return 2 * square + (blocking.out_bays + 2) * block + scratch;
+        return square + blocking.out_buffers * block + scratch;
+    return 2 * square + (blocking.out_buffers + 2) * block + scratch;
 }
 
 /* Groups of columns give a short triangle enough steps to overlap. trmm cannot begin a group until
@@ -69,8 +69,7 @@ static int64_t group_cols(const struct planner *planner, const struct blas *call
         groups = max_int(groups, goes_uncut(planner, call) ? UNCUT_GROUPS : min_int(4, cols / 512));
     groups = clamp_int(megabytes, 1, groups);
     return planner_even_edge(
-        planner, cols,
-        min_int(round_up(div_up(cols, groups), planner->granule), planner->max_edge));
+        planner, cols, min_int(round_up(div_up(cols, groups), planner->align), planner->max_edge));
 }
 
 static bool choose_blocking(const struct planner *planner, const struct blas *call, int64_t cols,
@@ -82,7 +81,7 @@ static bool choose_blocking(const struct planner *planner, const struct blas *ca
     blocking->cols = group_cols(planner, call, cols);
     for (;;) {
         blocking->uncut = blocking->rows == rows && goes_uncut(planner, call);
-        blocking->out_bays =
+        blocking->out_buffers =
             blocking->rows < rows ? 2 : (int)min_int(div_up(cols, blocking->cols), 3);
         if (memory_bytes(planner, call, *blocking) <= (double)planner->traits.memory_bytes)
             return true;
@@ -99,6 +98,15 @@ static bool choose_blocking(const struct planner *planner, const struct blas *ca
             return false;
         }
     }
+}
+
+/* In place, cuBLAS's trmm works through the triangle in series. */
+static void put_kernel(void *builder, const struct blas *call)
+{
+    if (call->op == BLAS_TRMM)
+        builder_add(builder, STEP_OUT_OF_PLACE, call, true);
+    else
+        builder_compute(builder, call);
 }
 
 /* A call whose c the card holds. */
@@ -140,7 +148,8 @@ bool triangular_plan(struct planner *planner, const struct blas *call, struct ra
 
     if (!choose_blocking(planner, call, range_size(cols), &blocking))
         return false;
-    planner->builder.roles[ROLE_OUT].count = blocking.out_bays;
+    planner->sink.put = put_kernel;
+    planner->builder.roles[ROLE_OUT].count = blocking.out_buffers;
     planner->builder.roles[ROLE_LEFT].count = blocking.rows < call->c.rows ? 2 : 1;
     planner->builder.roles[ROLE_RIGHT].count = 2;
     for (int64_t j = cols.begin; j < cols.end; j += blocking.cols) {

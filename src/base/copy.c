@@ -1,4 +1,4 @@
-#include "pipeline/copy.h"
+#include "base/copy.h"
 
 #include <cpuid.h>
 #include <immintrin.h>

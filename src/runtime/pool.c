@@ -1,9 +1,8 @@
-#include "pipeline/pool.h"
+#include "runtime/pool.h"
 
 #include <stddef.h>
 #include <sys/mman.h>
 
-#include "base/arith.h"
 #include "cuda/cuda.h"
 
 /* A block serves requests down to this fraction of its size. */
@@ -11,7 +10,10 @@ enum { SLACK = 4, SMALL_BYTES = 64 * 1024 };
 
 static void drop(struct pool *pool, struct pool_block *block)
 {
-    pool->give(block->memory, block->bytes);
+    if (pool->is_on_host)
+        munmap(block->memory, (size_t)block->bytes);
+    else
+        cuda_memory_give(block->memory);
     pool->held_bytes -= block->bytes;
     *block = pool->blocks[--pool->count];
 }
@@ -64,13 +66,20 @@ void pool_recycle(struct pool *pool)
         pool_lend(pool);
 }
 
+static enum status take_host(int64_t bytes, void **memory)
+{
+    *memory = pool_map_host(bytes);
+    return *memory ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
 static enum status grow(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory)
 {
     if (pool->count == POOL_BLOCKS || bytes > limit_bytes - pool->held_bytes ||
         (pool->is_on_host && !room_claim(&pool->room, bytes)))
         return STATUS_NO_MEMORY;
 
-    enum status status = pool->take(bytes, memory);
+    enum status status =
+        pool->is_on_host ? take_host(bytes, memory) : cuda_memory_take(bytes, memory);
     if (status == STATUS_OK) {
         pool->blocks[pool->count++] =
             (struct pool_block){.memory = *memory, .bytes = bytes, .in_use = true};
@@ -118,32 +127,4 @@ void *pool_map_host(int64_t bytes)
     madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
     madvise(memory, (size_t)bytes, MADV_DONTFORK);
     return memory;
-}
-
-static enum status take_host(int64_t bytes, void **memory)
-{
-    *memory = pool_map_host(bytes);
-    return *memory ? STATUS_OK : STATUS_NO_MEMORY;
-}
-
-static void give_host(void *memory, int64_t bytes)
-{
-    munmap(memory, (size_t)bytes);
-}
-
-static void give_device(void *memory, int64_t bytes)
-{
-    (void)bytes;
-    cuda_memory_give(memory);
-}
-
-struct pool pool_of_host_memory(void)
-{
-    return (struct pool){
-        .take = take_host, .give = give_host, .cap_bytes = INT64_MAX, .is_on_host = true};
-}
-
-struct pool pool_of_device_memory(int64_t cap_bytes)
-{
-    return (struct pool){.take = cuda_memory_take, .give = give_device, .cap_bytes = cap_bytes};
 }

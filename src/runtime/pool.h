@@ -2,18 +2,14 @@
  * mid-sized call does. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/room.h"
 #include "base/status.h"
 
 enum { POOL_BLOCKS = 128, POOL_RESIDENT_BYTES = 32 * MIB };
 
+/* It starts as zero, apart from `is_on_host`. */
 struct pool {
-    enum status (*take)(int64_t bytes, void **memory);
-    void (*give)(void *memory, int64_t bytes);
-    int64_t cap_bytes, held_bytes;
+    int64_t held_bytes;
     bool is_on_host;
     struct room room;     /* on the host: the claims since pool_recycle */
     int64_t usable_bytes; /* as the latest of them found it */
@@ -26,8 +22,8 @@ struct pool {
     } blocks[POOL_BLOCKS];
 };
 
-/* The memory is the caller's until pool_recycle. The pool does not grow beyond `limit_bytes`, which
- * is at most its cap, nor beyond the room in the host's memory. */
+/* The memory is the caller's until pool_recycle. The pool does not grow beyond `limit_bytes`, nor
+ * beyond the room in the host's memory. */
 enum status pool_take(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory);
 
 /* Makes every block available again. A host pool that holds much of the free memory lends it. */
@@ -43,5 +39,3 @@ void pool_trim(struct pool *pool);
 
 /* Anonymous memory on huge pages, or NULL. A child process does not inherit it. */
 void *pool_map_host(int64_t bytes);
-struct pool pool_of_host_memory(void);
-struct pool pool_of_device_memory(int64_t cap_bytes);

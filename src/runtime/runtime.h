@@ -2,12 +2,10 @@
 #pragma once
 
 #include "base/signals.h"
-#include "runtime/fleet.h"
-
-struct job;
+#include "runtime/lease.h"
 
 /* What the policy may know without a lock. */
-struct outlook {
+struct readiness {
     enum status closed;            /* why no call can use a GPU any more, or STATUS_OK */
     const struct gpu_rates *rates; /* of the best card for the type; NULL until it is known */
     bool started, solver_started;  /* their start-up is paid for */
@@ -15,23 +13,25 @@ struct outlook {
 
 /* What a thread of ours finds as it starts CUDA is withheld until a caller has entered to compute
  * or has waited for it, so that no route depends on how far that thread has come. */
-struct outlook session_outlook(enum type type);
+struct readiness start_readiness(enum type type);
 
-/* The outlook after waiting until that thread, if there is one, knows the cards. It may still be
+/* The same after waiting until that thread, if there is one, knows the cards. It may still be
  * opening one, so `started` says nothing. */
-struct outlook session_await_outlook(enum type type);
+struct readiness start_await_readiness(enum type type);
 
 /* The host memory that CUDA's start has yet to take; 0 once a card is open. */
-int64_t session_start_bytes(void);
+int64_t start_host_bytes(void);
+
+/* Inside a session, once cuSOLVER has been tried. */
+void start_note_solver(void);
 
 /* A thread's stay on the GPU side, and what it must find unchanged afterwards. */
 struct session {
-    struct fleet *fleet;
+    struct cards *cards;
     struct deferral signals;
     int cancel_state, capture_mode;
     unsigned float_control;
     struct cuda_context *context;
-    bool has_context;
 };
 
 /* The program's own device memory can be reached even if no card is in use for computing. */
@@ -42,28 +42,24 @@ enum session_purpose { SESSION_FOR_COMPUTING, SESSION_FOR_WARMING, SESSION_FOR_D
 enum status session_enter(struct session *session, enum session_purpose purpose);
 void session_leave(struct session *session);
 
-/* Inside a session: opens a member's card if need be, and makes it current. */
-enum status session_use(struct member *member);
-void session_note_solver_started(void);
+/* Inside a session: opens the lease if need be, and makes its card current. */
+enum status session_use(struct lease *lease);
 
-/* Inside a session: settles the members of a call after `status`, and warns if a user should know.
- */
-void session_recover(struct member *const *members, int count, enum status status);
-
-/* Inside a session: device_admit, then session_use and job_run, and session_recover if those fail.
- */
-enum status session_run_job(struct member *member,
-                            void (*body)(struct job *job, const void *context),
-                            const void *context);
+/* Inside a session: settles a call's leases after `status`, and warns if a user should know. */
+void session_recover(struct lease *const *leases, int count, enum status status);
 
 /* Whether this thread is inside a session. Calls that it makes from there go to the CPU. */
 bool session_is_inside(void);
 
 /* For the main thread at load time. */
-void session_watch_exit(void);
+void exit_watch_main_thread(void);
 
 /* Starts CUDA now, so that the first call does not wait; unless the host has no room for it. */
-void session_warm(void);
+void warm_now(void);
 
 /* The same, once, on a thread of its own. */
-void session_warm_behind(void);
+void warm_behind(void);
+
+/* Whether this process could ever use a GPU. Any thread. A driver makes its device files when it is
+ * first used. Only where there are none yet is CUDA started, and only if a call `would_gain`. */
+bool presence_of_gpu(bool would_gain);

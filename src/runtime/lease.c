@@ -1,0 +1,136 @@
+#include "runtime/lease.h"
+
+#include <sys/mman.h>
+
+#include "base/loaded.h"
+
+/* Both rings, and a page for the flag. */
+static const int64_t PINNED_BYTES = (int64_t)2 * RING_SLOTS * SLOT_BYTES + 4 * KIB;
+
+struct lease *lease_on(struct card *card)
+{
+    static struct lease leases[GPUS_MAX];
+
+    leases[card->index].card = card;
+    leases[card->index].host_memory.is_on_host = true;
+    return &leases[card->index];
+}
+
+static enum status pin_slots(struct lease *lease)
+{
+    char *memory = pool_map_host(PINNED_BYTES);
+    enum status status = memory ? cuda_memory_pin(memory, PINNED_BYTES) : STATUS_NO_MEMORY;
+
+    if (status != STATUS_OK) {
+        if (memory)
+            munmap(memory, (size_t)PINNED_BYTES);
+        return status;
+    }
+    for (int64_t i = 0; i < RING_SLOTS; i++) {
+        lease->up.slots[i].memory = memory + i * SLOT_BYTES;
+        lease->down.slots[i].memory = memory + (RING_SLOTS + i) * SLOT_BYTES;
+    }
+    lease->flag = (int *)(memory + PINNED_BYTES) - 1;
+    return STATUS_OK;
+}
+
+/* The caller waits for this thread only once it has claimed the work. */
+static void *load_blas_early(void *context)
+{
+    struct lease *lease = context;
+
+    loaded_await_linker();
+    if (!atomic_exchange(&lease->load_claimed, true))
+        cuda_blas_load(lease->card->oldest_capability);
+    return NULL;
+}
+
+static enum status open_lease(struct lease *lease, struct card *card)
+{
+    pthread_t loader;
+
+    /* cuBLAS loads while the context is made. */
+    bool loading = !lease->load_claimed && thread_start(&loader, load_blas_early, lease);
+    enum status status =
+        card->context ? STATUS_OK : cuda_context_open(card->ordinal, &card->context);
+
+    if (status == STATUS_OK)
+        card->context_life = cuda_context_life(card->ordinal, card->context);
+    status = status ?: cuda_context_use(card->context);
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+        if (!lease->streams[queue])
+            status = status ?: cuda_stream_open(&lease->streams[queue]);
+    }
+    if (!lease->flag)
+        status = status ?: pin_slots(lease);
+    if (loading && atomic_exchange(&lease->load_claimed, true))
+        pthread_join(loader, NULL);
+    else if (loading)
+        pthread_detach(loader);
+    status = status ?: cuda_blas_load(card->oldest_capability);
+    status = status ?: cuda_blas_open(lease->streams[QUEUE_COMPUTE], &lease->blas);
+    card->budget_bytes = card->cap_bytes;
+    lease->open = status == STATUS_OK;
+    return status;
+}
+
+/* After the program has reset the card our handles dangle, and our addresses may be its own. */
+static void forget_if_reset(struct lease *lease)
+{
+    struct card *card = lease->card;
+
+    if (!lease->open || cuda_context_life(card->ordinal, card->context) == card->context_life)
+        return;
+    munmap(lease->up.slots[0].memory, (size_t)PINNED_BYTES);
+    card->context = NULL;
+    card->kernels = (struct cuda_kernels){0};
+    *lease = (struct lease){.card = card, .host_memory = lease->host_memory};
+}
+
+enum status lease_admit(const struct lease *lease, struct matrix output)
+{
+    struct room room = {0};
+
+    return lease->open || (room_claim_output(&room, output) && room_claim(&room, CARD_HOST_BYTES))
+               ? STATUS_OK
+               : STATUS_NO_MEMORY;
+}
+
+enum status lease_use(struct lease *lease)
+{
+    forget_if_reset(lease);
+    return lease->open ? cuda_context_use(lease->card->context) : open_lease(lease, lease->card);
+}
+
+bool lease_reach(struct lease *lease, const struct card *source)
+{
+    if (lease->card->ordinal == source->ordinal)
+        return true;
+    return cuda_can_peer(lease->card->ordinal, source->ordinal) && lease_use(lease) == STATUS_OK &&
+           cuda_context_reach(source->context) == STATUS_OK;
+}
+
+bool lease_settle(struct lease *lease)
+{
+    enum status status = STATUS_FAILED;
+
+    /* An error that outlasts a second try is sticky: the context runs nothing any more. */
+    for (int attempt = 0; attempt < 2 && status != STATUS_OK; attempt++) {
+        status = lease->card->context ? cuda_context_use(lease->card->context) : STATUS_FAILED;
+        for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+            if (lease->streams[queue])
+                status = status ?: cuda_stream_finish(lease->streams[queue]);
+        }
+    }
+    lease->up.freed = lease->up.passed = lease->up.claimed;
+    lease->down.freed = lease->down.passed = lease->down.claimed;
+    return status == STATUS_OK;
+}
+
+void lease_trim(struct lease *lease)
+{
+    forget_if_reset(lease);
+    if (lease->memory.count > 0 && cuda_context_use(lease->card->context) == STATUS_OK)
+        pool_trim(&lease->memory);
+    pool_trim(&lease->host_memory);
+}

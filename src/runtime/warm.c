@@ -1,0 +1,73 @@
+/* Starts CUDA ahead of the first call. */
+#include "base/loaded.h"
+#include "runtime/state.h"
+
+/* cuBLAS loads its kernels at the first product in each precision. */
+static enum status multiply(struct lease *lease)
+{
+    struct cuda_stream *stream = lease->streams[QUEUE_COMPUTE];
+    enum status status = STATUS_OK;
+
+    for (enum type type = TYPE_S; type <= TYPE_D && !runtime.closed; type++) {
+        struct matrix m[2];
+
+        for (int i = 0; i < COUNT_OF(m); i++) {
+            void *memory = NULL;
+
+            status = status
+                         ?: pool_take(&lease->memory, type_bytes(type) * 256 * 256,
+                                      lease->card->cap_bytes, &memory);
+            m[i] = matrix_make(type, memory, 256, 256, 256);
+        }
+
+        struct blas gemm = {.op = BLAS_GEMM, .alpha = SCALAR(1), .a = m[0], .b = m[0], .c = m[1]};
+        status = status ?: cuda_matrix_zero(gemm.a, stream) ?: cuda_blas_run(lease->blas, &gemm);
+    }
+    pool_recycle(&lease->memory);
+    return status ?: cuda_stream_finish(stream);
+}
+
+static void warm_up(struct lease *lease)
+{
+    if (lease_admit(lease, (struct matrix){0}) != STATUS_OK)
+        return;
+
+    enum status status = session_use(lease) ?: multiply(lease);
+    if (status != STATUS_OK)
+        session_recover(&lease, 1, status);
+}
+
+void warm_now(void)
+{
+    struct session session;
+    struct card *ranked[GPUS_MAX];
+
+    if (!room_claim(&(struct room){0}, start_host_bytes()))
+        return;
+    runtime.warms_behind = true;
+    runtime.warming_since = time(NULL);
+    if (session_enter(&session, SESSION_FOR_WARMING) == STATUS_OK) {
+        /* A program that exits meanwhile waits for this thread, so it stops when it can. */
+        if (!runtime.closed && cards_rank(session.cards, TYPE_D, ranked) > 0)
+            warm_up(lease_on(ranked[0]));
+        session_leave(&session);
+    }
+    runtime.warming_since = 0;
+}
+
+static void *warm_in_thread(void *unused)
+{
+    loaded_await_linker();
+    warm_now();
+    return unused;
+}
+
+void warm_behind(void)
+{
+    fork_claim();
+    if (atomic_exchange(&runtime.warms_behind, true) || runtime.closed)
+        return;
+    runtime.entered = false;
+    exit_watch_again();
+    thread_start(NULL, warm_in_thread, NULL);
+}
