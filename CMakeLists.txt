@@ -63,8 +63,10 @@ target_compile_options(core PUBLIC -fvisibility=hidden -fno-math-errno)
 
 file(GLOB abi_sources CONFIGURE_DEPENDS src/abi/*.c)
 list(FILTER abi_sources EXCLUDE REGEX /load\\.c$)
-add_library(abi OBJECT ${abi_sources} src/abi/entry.S ${GENERATED}/symbols.c)
-target_link_libraries(abi PUBLIC core)
+add_library(signatures STATIC ${GENERATED}/symbols.c)
+target_link_libraries(signatures PUBLIC core)
+add_library(abi OBJECT ${abi_sources} src/abi/entry.S)
+target_link_libraries(abi PUBLIC signatures)
 
 add_library(liftblas SHARED src/abi/load.c)
 target_link_libraries(liftblas PRIVATE abi)

@@ -6,7 +6,8 @@ if(NOT BENCH_BLAS)
 endif()
 
 file(GLOB driver_sources CONFIGURE_DEPENDS driver/*.c)
-add_executable(bench_driver ${driver_sources} ${PROJECT_SOURCE_DIR}/src/base/matrix.c)
+add_executable(bench_driver ${driver_sources} ${PROJECT_SOURCE_DIR}/src/cli/example.c)
+target_link_libraries(bench_driver PRIVATE signatures core)
 target_include_directories(bench_driver SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_compile_options(bench_driver PRIVATE -O3 -ffp-contract=fast)
 # The driver finds its routines with dlsym, so the linker sees no use of the BLAS.

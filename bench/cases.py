@@ -4,6 +4,7 @@ import math
 import random
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,6 @@ LAPACK |= {
     for name, r in LAPACK.items()
     if r.types == "sd"
 }
-ROUTINES = LEVEL3 | LAPACK
 CHOICES = {
     "side": "LR",
     "uplo": "LU",
@@ -74,6 +74,23 @@ CHOICES = {
     "jobz": "NV",
     "beta": "01",
 }
+TABLE = Path(__file__).parents[1] / "src/abi/lapack.txt"
+
+
+def tabled() -> dict[str, Routine]:
+    """Every LAPACK routine of the library, with a rough guess at its work."""
+    routines: dict[str, Routine] = {}
+    for line in re.findall(r"^\w.*", TABLE.read_text(), re.MULTILINE):
+        name, types = line.split()[:2]
+        flags = [flag for flag in re.findall(r"(\w+)=", line) if flag in CHOICES]
+        keys = " ".join(re.findall(r"(\w+)#", line) + flags)
+        types = routines[name].types + types if name in routines else types
+        routines[name] = Routine(types, keys, "mnt", 1, 0.003)
+    return routines
+
+
+LAPACK = tabled() | LAPACK
+ROUTINES = LEVEL3 | LAPACK
 SIZE = re.compile(r"\b(m|n|k|nrhs)=(\d+)")
 ELEMENT_BYTES = {"s": 4, "d": 8, "c": 8, "z": 16}
 

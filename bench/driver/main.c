@@ -6,17 +6,17 @@
 
 #include "base/arith.h"
 #include "driver/call.h"
+#include "driver/generic.h"
 #include "driver/operands.h"
 #include "driver/resident.h"
 #include "driver/vector.h"
 #include "timing.h"
 
 static const char usage[] =
-    "usage: driver [--resident | --dry] [CASE...]\n"
+    "usage: driver [--resident] [CASE...]\n"
     "Prints a line of JSON for each case. With no case, reads one from each line of stdin.\n"
     "\n"
     "  --resident      time cuBLAS or cuSOLVER, column-major, with the operands on the GPU\n"
-    "  --dry           make each call once, with no operands, for a preload that only reads sizes\n"
     "  CASE            ROUTINE:KEY=VALUE,...  as in dgemm:n=4096,transa=T,beta=1\n"
     "\n"
     "  m n k nrhs      sizes; m and k default to n, and nrhs to 1\n"
@@ -32,14 +32,18 @@ enum { REPS_MAX = 1000, REPS_QUICK = 25, REPS_USUAL = 3, SLOW_MS = 400 };
 
 static double time_call(const struct problem *p, const struct call *call)
 {
-    if (p->resident)
+    if (!p->routine)
+        generic_restore();
+    else if (p->resident)
         resident_restore(p);
     else
         operands_restore(p);
 
     double start = timing_now_ms();
 
-    if (p->resident)
+    if (!p->routine)
+        generic_run();
+    else if (p->resident)
         resident_run(p);
     else
         call_run(call);
@@ -64,15 +68,12 @@ static double tolerance(const struct problem *p)
     return problem_is_lapack(p) ? 30 * n * eps : 8 * sqrt(n) * eps;
 }
 
-static bool run_dry(const char *text, bool resident)
+static bool prepare(struct problem *p, struct call *call, const char *text)
 {
-    struct problem p = problem_parse(text, resident);
-    struct call call;
-
-    if (!call_prepare(&call, &p))
-        return puts("") >= 0;
-    call_run(&call);
-    return true;
+    if (!p->routine)
+        return !p->resident && generic_prepare(p->name, text);
+    operands_prepare(p);
+    return p->resident ? resident_prepare(p) : call_prepare(call, p);
 }
 
 static bool run_case(const char *text, bool resident)
@@ -82,8 +83,7 @@ static bool run_case(const char *text, bool resident)
     double times_ms[REPS_MAX], total_ms = 0;
     int count = 0;
 
-    operands_prepare(&p);
-    if (!(resident ? resident_prepare(&p) : call_prepare(&call, &p))) {
+    if (!prepare(&p, &call, text)) {
         printf("{\"routine\": \"%s\", \"skipped\": \"no such routine\"}\n", p.name);
         return true;
     }
@@ -99,23 +99,24 @@ static bool run_case(const char *text, bool resident)
     if (resident)
         resident_fetch(&p);
 
-    double error = p.routine->check(&p), median_ms = timing_median(times_ms, count);
+    /* The library's own check says only whether a result is right. */
+    double error = p.routine ? p.routine->check(&p) : generic_check() ? 0 : INFINITY;
+    double median_ms = timing_median(times_ms, count);
     bool ok = error <= tolerance(&p) && call.info == 0;
 
     vector_release_all();
     printf("{\"routine\": \"%s\", \"ms\": %.5g, \"best_ms\": %.5g, \"first_ms\": %.5g, "
            "\"reps\": %d, \"bytes\": %.0f, \"error\": %.2g, \"ok\": %s}\n",
-           p.name, median_ms, times_ms[0], first_ms, count, operands_link_bytes(&p),
-           fmin(error, 1e300), ok ? "true" : "false");
+           p.name, median_ms, times_ms[0], first_ms, count,
+           p.routine ? operands_link_bytes(&p) : generic_link_bytes(), fmin(error, 1e300),
+           ok ? "true" : "false");
     return ok;
 }
 
 int main(int argc, char **argv)
 {
     bool resident = argc > 1 && strcmp(argv[1], "--resident") == 0, ok = true;
-    bool dry = argc > 1 && strcmp(argv[1], "--dry") == 0;
-    bool (*run)(const char *, bool) = dry ? run_dry : run_case;
-    int first = resident || dry ? 2 : 1;
+    int first = resident ? 2 : 1;
     char line[512];
 
     setlinebuf(stdout);
@@ -124,10 +125,10 @@ int main(int argc, char **argv)
         return 2;
     }
     for (int i = first; i < argc; i++)
-        ok &= run(argv[i], resident);
+        ok &= run_case(argv[i], resident);
     while (first == argc && fgets(line, sizeof(line), stdin)) {
         line[strcspn(line, "\n")] = '\0';
-        ok &= run(line, resident);
+        ok &= run_case(line, resident);
     }
     return ok ? 0 : 1;
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "driver/generic.h"
 
 static const struct routine *routine_find(const struct routine *table, const char *name)
 {
@@ -20,7 +21,7 @@ static const struct routine *routine_find(const struct routine *table, const cha
 
 bool problem_is_lapack(const struct problem *p)
 {
-    return routine_find(lapack_routines, p->name) != NULL;
+    return !routine_find(level3_routines, p->name);
 }
 
 static void parse_option(struct problem *p, const char *key, const char *value)
@@ -90,7 +91,7 @@ struct problem problem_parse(const char *text, bool resident)
     (void)snprintf(copy, sizeof(copy), "%s", text);
     (void)snprintf(p.name, sizeof(p.name), "%s", strsep(&rest, ":"));
     p.routine = routine_find(problem_is_lapack(&p) ? lapack_routines : level3_routines, p.name);
-    if (!p.routine)
+    if (!p.routine && !generic_knows(p.name))
         errx(2, "unknown routine '%s'", p.name);
     while (type_letter(p.type) != p.name[0])
         p.type++;
@@ -108,7 +109,8 @@ struct problem problem_parse(const char *text, bool resident)
         errx(2, "%s has no CBLAS form", p.name);
     if (resident)
         p.cblas = 0;
-    p.routine->describe(&p);
+    if (p.routine)
+        p.routine->describe(&p);
     return p;
 }
 

@@ -28,8 +28,8 @@ struct operand {
 };
 
 struct problem {
-    const struct routine *routine;
-    char name[16]; /* with the type's letter */
+    const struct routine *routine; /* NULL for one that generic.h serves */
+    char name[16];                 /* with the type's letter */
     enum type type;
     bool resident; /* cuBLAS or cuSOLVER, on operands that are already on the GPU */
     char side, uplo, transa, transb, diag, jobz;

@@ -112,13 +112,13 @@ struct lookup lookup_for_site(struct site site, const char *name)
     return lookup;
 }
 
-bool lookup_is_plugin(const void *address, struct identity *identity)
+bool lookup_is_plugin(const void *address, struct object_id *id)
 {
     struct objects objects = objects_list(NULL, NULL);
     int index = objects_find(&objects, address);
 
-    if (index >= startup_objects && identity)
-        *identity = object_identify(&objects.at[index]);
+    if (index >= startup_objects && id)
+        *id = object_identify(&objects.at[index]);
     objects_free(&objects);
     return index >= startup_objects;
 }

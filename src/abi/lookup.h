@@ -9,14 +9,14 @@
 /* The return addresses that get one answer. */
 struct callers {
     uintptr_t begin, end;
-    struct identity object;
+    struct object_id object;
 };
 
 struct lookup {
     void *target;           /* NULL if the process has none */
     bool ambiguous;         /* it could as well have been another library's */
     bool borrowed;          /* the importer does not depend on the library that has it */
-    struct callers callers; /* without their identity */
+    struct callers callers; /* without their id */
 };
 
 /* A call of an exported name, and its return address. */
@@ -29,8 +29,8 @@ struct site {
 struct lookup lookup_for_site(struct site site, const char *name);
 
 /* Whether dlopen brought the object at this address, so that it may go again. If so, and if
- * `identity` is not NULL, fills that in. */
-bool lookup_is_plugin(const void *address, struct identity *identity);
+ * `id` is not NULL, fills that in. */
+bool lookup_is_plugin(const void *address, struct object_id *id);
 
 /* dlsym, but never this library's own definition. */
 void *lookup_in(void *handle, const char *name);

@@ -166,29 +166,29 @@ void *object_pin(const void *address)
 }
 
 #if __GLIBC_PREREQ(2, 35)
-struct identity object_identify(const struct object *object)
+struct object_id object_identify(const struct object *object)
 {
-    return (struct identity){strdup(object->path), object->end};
+    return (struct object_id){strdup(object->path), object->end};
 }
 
-bool object_still_at(struct identity identity, const void *address)
+bool object_still_at(struct object_id id, const void *address)
 {
     struct dl_find_object found;
 
     return _dl_find_object((void *)address, &found) == 0 &&
-           (uintptr_t)found.dlfo_map_end == identity.end &&
-           strcmp(found.dlfo_link_map->l_name, identity.path) == 0;
+           (uintptr_t)found.dlfo_map_end == id.end &&
+           strcmp(found.dlfo_link_map->l_name, id.path) == 0;
 }
 #else
 /* An older glibc cannot say what lies at an address without a lock, so the object must stay. */
-struct identity object_identify(const struct object *object)
+struct object_id object_identify(const struct object *object)
 {
     dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-    return (struct identity){0};
+    return (struct object_id){0};
 }
 
-bool object_still_at(struct identity identity, const void *address)
+bool object_still_at(struct object_id id, const void *address)
 {
-    return !identity.path && address;
+    return !id.path && address;
 }
 #endif

@@ -30,16 +30,16 @@ uint64_t objects_generation(void);
 int objects_find(const struct objects *objects, const void *address);
 
 /* What tells an object from another that is later loaded at its addresses. */
-struct identity {
+struct object_id {
     const char *path; /* NULL: the object is there for good */
     uintptr_t end;
 };
 
 /* For an object that dlopen brought. It stays free to go, so that a plugin can be reloaded. */
-struct identity object_identify(const struct object *object);
+struct object_id object_identify(const struct object *object);
 
 /* Takes no lock. */
-bool object_still_at(struct identity identity, const void *address);
+bool object_still_at(struct object_id id, const void *address);
 
 /* A handle that keeps the object at this address loaded for good, or NULL. */
 void *object_pin(const void *address);

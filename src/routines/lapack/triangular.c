@@ -74,19 +74,13 @@ static void solve_run(struct job *job, const struct call *call)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-/* Inverses go in a few strips that skip the zeros. More would save flops but add latency. */
-static int64_t strip_width(int64_t n)
-{
-    return round_up(div_up(n, n >= 8192 ? 4 : 2), 16);
-}
-
 static struct matrix invert(struct job *job, const struct args *in, struct matrix t)
 {
     int64_t n = t.rows;
     struct matrix x = dense_identity(job, t.type, n, n);
 
-    for (int64_t j = 0; j < n; j += strip_width(n)) {
-        struct range cols = range_from(dense_first(n), j, strip_width(n));
+    for (int64_t j = 0; j < n; j += dense_strip_width(n)) {
+        struct range cols = range_from(dense_first(n), j, dense_strip_width(n));
         struct range rows = matrix_rows_used(t, cols);
 
         solve(job, in, matrix_block(t, rows, rows), matrix_block(x, rows, cols));
@@ -94,31 +88,13 @@ static struct matrix invert(struct job *job, const struct args *in, struct matri
     return x;
 }
 
-/* One triangle of x' x, for a lower triangular x. */
-static struct matrix gram(struct job *job, struct matrix x, enum shape shape)
-{
-    int64_t n = x.rows;
-    struct matrix c = matrix_shaped(dense_zero(job, x.type, n, n), shape);
-
-    for (int64_t i = 0; i < n; i += strip_width(n)) {
-        struct range rows = range_from(dense_first(n), i, strip_width(n));
-        struct range used = dense_first(rows.end);
-
-        job_blas(job,
-                 &(struct blas){type_is_complex(x.type) ? BLAS_HERK : BLAS_SYRK, .alpha = SCALAR(1),
-                                .beta = SCALAR(1), .a = matrix_adjoint(matrix_block(x, rows, used)),
-                                .c = matrix_block(c, used, used)});
-    }
-    return c;
-}
-
 static void inverse_run(struct job *job, const struct call *call)
 {
     const struct args *in = call->in;
     struct matrix t = upload_triangle(job, in);
 
-    struct matrix x =
-        is_cholesky(in) ? gram(job, invert(job, in, dense_lower(t)), t.shape) : invert(job, in, t);
+    struct matrix x = is_cholesky(in) ? dense_gram(job, invert(job, in, dense_lower(t)), t.shape)
+                                      : invert(job, in, t);
     check_finite(job, x);
     dense_commit(job, x, triangle(in));
     contract_succeed(job, in, (struct workspace){0});
