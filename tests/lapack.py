@@ -7,7 +7,7 @@ import machine
 # By their real names.
 FAMILIES = {
     "lu": ["getrf", "getrs", "getri", "gesv"],
-    "cholesky": ["potrf", "potrs", "potri", "posv"],
+    "cholesky": ["potrf", "potrs", "potri", "lauum", "posv"],
     "triangular": ["trtrs", "trtri"],
     "condition": ["gecon", "pocon"],
     "qr": ["geqrf", "orgqr", "ormqr"],

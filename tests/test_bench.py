@@ -31,6 +31,11 @@ void spotrf_(char *uplo, int *n, float *a, int *lda, int *info)
     NEXT(spotrf_)(uplo, n, a, lda, info);
     a[*n - 1 + (*n - 1) * *lda] *= 1.01f;
 }
+void dlauum_(char *uplo, int *n, double *a, int *lda, int *info)
+{
+    NEXT(dlauum_)(uplo, n, a, lda, info);
+    a[0] *= 1.01;
+}
 """
 
 
@@ -151,3 +156,13 @@ def test_a_bad_case_is_refused(run, case):
     result = run([DRIVER, case], via="plain", check=False)
     assert (result.returncode, result.stdout) == (2, "")
     assert case.partition(":")[0] in result.stderr
+
+
+def test_a_routine_that_the_driver_does_not_describe_is_timed_and_checked(bench, broken_blas):
+    cases = ["zlauum:n=90,uplo=U", "dlauum:n=90"]
+    _, records = bench(*cases, "-c", "cpu", "--variant", "forced:route=gpu")
+    assert all(record["ok"] and record["ms"] > 0 for record in records.values())
+    assert records["forced", cases[0]]["route"].startswith("gpu route")
+
+    _, records = bench(*cases, "-c", "cpu", LD_PRELOAD=broken_blas)
+    assert [records["cpu", case]["ok"] for case in cases] == [True, False]

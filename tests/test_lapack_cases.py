@@ -47,6 +47,12 @@ def test_latdf_finds_its_vector_in_gecons_workspace(run):
     assert found == pytest.approx(expected, rel=1e-9)
 
 
+def test_lauum_of_a_complex_diagonal_is_the_cpus(run):
+    result = run(case("complex_diagonal"), **lapack.forced(["lauum"]))
+    assert result.reasons("zlauum") == {"option": 1}
+    assert result.stdout == run(case("complex_diagonal"), via="plain", **lapack.THREADS).stdout
+
+
 def test_a_trial_cholesky_factorization_starts_nothing(run):
     result = run(case("indefinite", 1), gpu="standin", OPENBLAS_NUM_THREADS=1)
     assert result.reasons("dpotrf") == {"info": 20}
@@ -78,7 +84,7 @@ def test_what_needs_only_cublas_runs_without_cusolver(run):
     (run.cwd / "libcusolver.so.12").symlink_to(machine.STANDIN / "libcublas.so.12")
     cases = [f"d:{family}:plain:80:0" for family in ("cholesky", "triangular", "condition", "qr")]
     result = lapack.residuals(run, cases, gpu="standin", LD_LIBRARY_PATH=run.cwd, EXCUSED="no_gpu")
-    for name in ("trtrs", "trtri", "potrs", "potri", "gecon", "pocon", "orgqr", "ormqr"):
+    for name in ("trtrs", "trtri", "potrs", "potri", "lauum", "gecon", "pocon", "orgqr", "ormqr"):
         assert result.total("gpu_calls", "d" + name) > 0, name
     assert set(result.reasons("dpotrf")) == {"no_gpu"}
 

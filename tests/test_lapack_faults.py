@@ -70,6 +70,7 @@ def test_the_cpu_takes_over(run, reason, options):
         "getri",
         "potrs",
         "potri",
+        "lauum",
         "trtrs",
         "trtri",
         "gecon",

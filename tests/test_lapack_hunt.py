@@ -27,7 +27,7 @@ FAMILIES = {
     "least_squares": (1500, "gels gelsd"),
     "generalized": (2000, "sygvd"),
     "qr": (3000, "geqrf orgqr ormqr"),
-    "cholesky": (3000, "potrf posv potrs potri pocon trtrs trtri"),
+    "cholesky": (3000, "potrf posv potrs potri lauum pocon trtrs trtri"),
     "lu": (3000, "getrf gesv getrs getri gecon"),
 }
 LARGEST = ["symmetric:zero_columns", "symmetric:falling_columns", "svd:units", "generalized:kernel"]

@@ -82,7 +82,9 @@ def wrong_lapack(run, letter, operand, names, wrong="element"):
 @pytest.mark.parametrize("letter", "sdcz")
 def test_wrong_lapack_results_of_cublas_are_replaced(run, letter):
     """test_lapack_checks.py has those of cuSOLVER, which never get as far as `verify`."""
-    wrong_lapack(run, letter, "blas", ["potrs", "potri", "trtrs", "trtri", "orgqr", "ormqr"])
+    wrong_lapack(
+        run, letter, "blas", ["potrs", "potri", "lauum", "trtrs", "trtri", "orgqr", "ormqr"]
+    )
 
 
 @pytest.mark.parametrize("wrong", ["element", "nan", "block"])

@@ -16,7 +16,7 @@ struct lookup {
     void *target;           /* NULL if the process has none */
     bool ambiguous;         /* it could as well have been another library's */
     bool borrowed;          /* the importer does not depend on the library that has it */
-    struct callers callers; /* without their id */
+    struct callers callers; /* without their object_id */
 };
 
 /* A call of an exported name, and its return address. */

@@ -22,6 +22,7 @@ SIGNATURES = {
     "potrf": "uplo n A ld",
     "potrs": "uplo n nrhs a ld B ld",
     "potri": "uplo n A ld",
+    "lauum": "uplo n A ld",
     "posv": "uplo n nrhs A ld B ld",
     "trtrs": "uplo trans diag n nrhs a ld B ld",
     "trtri": "uplo diag n A ld",

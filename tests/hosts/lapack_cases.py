@@ -1,5 +1,6 @@
 """Inputs on which cuSOLVER alone goes wrong. lapack_cases.py CASE DIVISOR, which divides the sizes."""
 
+import hashlib
 import sys
 
 import numpy as np
@@ -58,6 +59,12 @@ def sylvester(_):
     (a, d, *_), (b, e, *_) = scipy.linalg.qz(a, d), scipy.linalg.qz(b, e)
     for job in 2, 4:
         print(scipy.linalg.lapack.dtgsyl(a, b, c, d, e, f, ijob=job, lwork=1000)[3])
+
+
+def complex_diagonal(divisor):
+    """LAPACK's lauum reads the diagonal's imaginary parts in only some of its steps."""
+    a = random.standard_normal((800 // divisor, 1600 // divisor)).view(complex)
+    print(hashlib.sha256(scipy.linalg.lapack.zlauum(a)[0].tobytes()).hexdigest())
 
 
 def indefinite(divisor):

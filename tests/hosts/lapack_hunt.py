@@ -177,14 +177,24 @@ def cholesky(h):
         p = probe / roots
         return {"factor": share((adjoint(r) @ (r @ p) - a @ p) / roots, a @ p / roots)}
 
+    def mirrored(t):
+        return upper(t) + adjoint(np.triu(upper(t), 1))
+
+    def multiplied(result):
+        r = upper(wide(factor.a)) / np.sqrt(h.scale)
+        rows = np.linalg.norm(r, axis=1)[:, None]
+        expected = r @ (adjoint(r) @ (probe / rows)) / rows
+        found = mirrored(wide(result.a)) / h.scale @ (probe / rows) / rows
+        return {"product": share(found - expected, expected)}
+
     n, uplo, probe = h.n, h.pick("UL"), h.probe(h.n)
     a, b = h.matrix(structures.definite, n), h.probe(n, h.pick([1, 40]))
     square, sides = {"uplo": uplo, "n": n}, {"nrhs": b.shape[1], "b": h.given(b)}
     h.compare("posv", h.solves(a, b), **square, **sides, a=h.given(a))
     if factor := h.compare("potrf", factored, **square, a=h.given(a)):
         h.compare("potrs", h.solves(a, b), **square, **sides, a=factor.a)
-        whole = h.inverts(a, lambda x: upper(x) + adjoint(np.triu(upper(x), 1)))
-        h.compare("potri", whole, **square, a=factor.a)
+        h.compare("potri", h.inverts(a, mirrored), **square, a=factor.a)
+        h.compare("lauum", multiplied, **square, a=factor.a)
         h.estimates("pocon", a, factor.a, uplo=uplo)
 
         part, trans = np.triu if uplo == "U" else np.tril, h.pick("NTC")

@@ -62,6 +62,11 @@ def cholesky(t):
     t.solves(a, t.call("potrs", **square, **sides, a=factor).b, b)
     half = t.triangle(t.call("potri", **square, a=factor).a, uplo)
     t.inverts(a, half + adjoint(half) - np.diag(half.diagonal()))
+    half, p = t.triangle(t.call("lauum", **square, a=factor).a, uplo), t.probe(n)
+    r = t.triangle(factor, uplo)
+    r = r if uplo == "U" else adjoint(r)
+    product = half + adjoint(half) - np.diag(half.diagonal())
+    t.small("R R' - product", r @ (adjoint(r) @ p) - product @ p, norm(a))
 
     result = t.call("posv", ["info"], **square, **sides, a=stored(a, uplo))
     check_cholesky_factor(t, a, result.a, uplo)
