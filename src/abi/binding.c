@@ -15,23 +15,9 @@
 #include "base/names.h"
 #include "dispatch/policy.h"
 
-struct name binding_spell_any(enum type type, const char *routine, const struct spelling *spelling)
-{
-    struct name name;
-
-    snprintf(name.text, sizeof name.text, "%s%c%s%s", spelling->prefix, type_letter(type), routine,
-             spelling->suffix);
-    return name;
-}
-
-struct name binding_spell(const struct signature *signature, const struct spelling *spelling)
-{
-    return binding_spell_any(signature->type, routine_name(signature->routine), spelling);
-}
-
 static struct name name_of(const struct binding *binding)
 {
-    return binding_spell(binding->signature, binding->spelling);
+    return spell_signature(binding->signature, binding->spelling);
 }
 
 _Noreturn static void give_up(const char *name, const char *detail)
@@ -79,7 +65,7 @@ static void apply_override(struct binding *binding)
 {
     struct binding other = *binding;
 
-    aim(&other, lookup_in(provider_configured(), name_of(binding).text));
+    aim(&other, object_symbol(provider_configured(), name_of(binding).text));
     if (other.target &&
         (binding->int_bytes ? other.int_bytes == binding->int_bytes : !binding->target))
         *binding = other;
@@ -220,7 +206,7 @@ const struct binding *binding_create(int symbol, const void *caller)
         bind_foreign(&found, lookup, generation);
     else
         bind_standard(&found, site, lookup);
-    witness_binding(name.text, &found);
+    witness_binding(name.text, (void *)found.target, found.int_bytes);
     dlerror(); /* the program should not find an error of these lookups */
 
     struct binding *binding = keep(&found);
@@ -238,9 +224,9 @@ struct binding binding_sibling(const struct binding *binding, enum routine_id ro
 
     struct binding sibling = unbound(routine, binding->signature->type, binding->spelling);
     struct name name =
-        binding_spell_any(binding->signature->type, routine_name(routine), binding->spelling);
+        spell_routine(binding->signature->type, routine_name(routine), binding->spelling);
 
-    aim(&sibling, lookup_in(binding->library, name.text));
+    aim(&sibling, object_symbol(binding->library, name.text));
     if (!sibling.target || (wide && sibling.int_bytes != 8))
         sibling = search(binding, routine, wide ? 8 : 4, NULL);
     if (!sibling.target)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "abi/lookup.h"
-#include "abi/symbol.h"
+#include "abi/spell.h"
 #include "model/model.h"
 
 struct binding {
@@ -23,13 +23,6 @@ struct binding {
     /* Of a foreign target that may be unloaded: objects_generation, for as long as it holds. */
     uint64_t generation;
 };
-
-struct name {
-    char text[48];
-};
-
-struct name binding_spell(const struct signature *signature, const struct spelling *spelling);
-struct name binding_spell_any(enum type type, const char *routine, const struct spelling *spelling);
 
 /* Aborts, as the dynamic linker would have, if no library in reach can serve the call. */
 const struct binding *binding_create(int symbol, const void *caller);

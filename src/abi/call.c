@@ -32,7 +32,7 @@ static void *find_on_cpu(const struct args *in, enum type type, const char *name
         (const void *)((const char *)in - offsetof(struct bound_request, request.args));
     const struct binding *binding = bound->binding;
 
-    return lookup_in(binding->library, binding_spell_any(type, name, binding->spelling).text);
+    return object_symbol(binding->library, spell_routine(type, name, binding->spelling).text);
 }
 
 __attribute__((noinline)) static uintptr_t dispatch(const struct binding *binding,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "abi/lookup.h"
+#include "abi/objects.h"
 #include "abi/provider.h"
 
 static struct front {
@@ -28,7 +28,7 @@ void *front_find(const char *name)
     void *address = NULL;
 
     for (const struct front *front = fronts; front && !address; front = front->next)
-        address = lookup_in(front->library, name);
+        address = object_symbol(front->library, name);
     return address;
 }
 

@@ -15,18 +15,11 @@ void lookup_note_startup(void)
     startup_objects = objects_count();
 }
 
-void *lookup_in(void *handle, const char *name)
-{
-    void *address = handle ? dlsym(handle, name) : NULL;
-
-    return address && object_path_at(address) == object_path_at(&startup_objects) ? NULL : address;
-}
-
 /* In the object and in what it depends on. */
 static void *lookup_from(const struct object *object, const char *name)
 {
     void *handle = object->path[0] ? dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    void *address = lookup_in(handle, name);
+    void *address = object_symbol(handle, name);
 
     if (handle && !address && dlsym(handle, name)) /* it depends on this library */
         address = front_find(name);
@@ -39,7 +32,7 @@ static void *lookup_from(const struct object *object, const char *name)
  * of objects that it was loaded with. That group's root is the importer or an object before it. */
 static void *provider_for(const struct objects *objects, int importer, const char *name)
 {
-    void *global = lookup_in(RTLD_NEXT, name), *local = NULL;
+    void *global = object_symbol(RTLD_NEXT, name), *local = NULL;
     int index = objects_find(objects, global);
 
     if (global && (index < startup_objects || index <= importer))
@@ -70,7 +63,7 @@ static void ask_all_importers(const struct objects *objects, int caller, const c
         lookup->ambiguous = false;
     }
     if (!lookup->target)
-        lookup->target = lookup_in(RTLD_NEXT, name);
+        lookup->target = object_symbol(RTLD_NEXT, name);
     if (!lookup->target && caller >= 0) /* as dlsym(RTLD_DEFAULT) goes on */
         lookup->target = lookup_from(&objects->at[caller], name);
 }

@@ -32,8 +32,5 @@ struct lookup lookup_for_site(struct site site, const char *name);
  * `id` is not NULL, fills that in. */
 bool lookup_is_plugin(const void *address, struct object_id *id);
 
-/* dlsym, but never this library's own definition. */
-void *lookup_in(void *handle, const char *name);
-
 /* For load time. */
 void lookup_note_startup(void);

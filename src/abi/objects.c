@@ -192,3 +192,11 @@ bool object_still_at(struct object_id id, const void *address)
     return !id.path && address;
 }
 #endif
+
+void *object_symbol(void *handle, const char *name)
+{
+    static const char own = 0;
+    void *address = handle ? dlsym(handle, name) : NULL;
+
+    return address && object_path_at(address) == object_path_at(&own) ? NULL : address;
+}

@@ -47,3 +47,6 @@ void *object_pin(const void *address);
 /* The dynamic linker's own string, or NULL. dladdr would also search the object's symbols, which in
  * OpenBLAS takes longer than a small product. */
 const char *object_path_at(const void *address);
+
+/* dlsym, but never this library's own definition. */
+void *object_symbol(void *handle, const char *name);

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "abi/binding.h"
+#include "abi/objects.h"
+#include "abi/spell.h"
 #include "base/loaded.h"
 #include "config/settings.h"
 
@@ -27,11 +28,11 @@ bool provider_is_standard(const void *target, const struct signature *signature,
     /* ACML, for one, has every routine under its bare name too, with scalars passed by value. */
     if (!spelling->prefix[0] && !spelling->suffix[0]) {
         spelling = abi_spellings;
-        standard = dlsym(library, binding_spell(signature, spelling).text) == target;
+        standard = dlsym(library, spell_signature(signature, spelling).text) == target;
     }
     for (int i = 0; i < COUNT_OF(blas) && standard; i++) {
         const char *other = signature->is_level3 ? blas[i] : lapack[i];
-        void *address = dlsym(library, binding_spell_any(signature->type, other, spelling).text);
+        void *address = dlsym(library, spell_routine(signature->type, other, spelling).text);
 
         standard = address && object_path_at(address) == path;
     }
@@ -163,13 +164,13 @@ void *provider_find_in_system(const char *name, int int_bytes)
     static const char *const narrow[] = {"libopenblas.so.0", "libblas.so.3", "liblapack.so.3"};
     static const char *const wide[] = {"libopenblas64_.so.0", "libopenblas64.so.0",
                                        "libblas64.so.3"};
-    void *target = NULL, *global = object_pin(lookup_in(RTLD_NEXT, "isamax_"));
+    void *target = NULL, *global = object_pin(object_symbol(RTLD_NEXT, "isamax_"));
 
     /* Builds of either width have the same inner names, which must not bind to the other's. */
     bool clashes = global && provider_int_bytes(global) != (int_bytes ?: 4);
     int flags = RTLD_LAZY | (clashes ? RTLD_DEEPBIND : 0);
 
     for (int i = 0; i < COUNT_OF(narrow) && !target; i++)
-        target = lookup_in(loaded_open(int_bytes == 8 ? wide[i] : narrow[i], flags), name);
+        target = object_symbol(loaded_open(int_bytes == 8 ? wide[i] : narrow[i], flags), name);
     return target;
 }

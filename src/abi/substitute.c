@@ -55,7 +55,7 @@ void substitute_run(const struct binding *binding, const struct blas *call)
  * program's own xerbla comes before the library's. */
 static void report(const struct binding *binding, int64_t position)
 {
-    struct name name = binding_spell(binding->signature, &(struct spelling){"", "", 0, false});
+    struct name name = spell_signature(binding->signature, &(struct spelling){"", "", 0, false});
 
     for (int i = 0; i < abi_spelling_count; i++) {
         const struct spelling *spelling = &abi_spellings[i];

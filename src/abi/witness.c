@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "abi/objects.h"
 #include "base/loaded.h"
 #include "base/log.h"
 
@@ -50,14 +51,14 @@ void witness_objects(void)
     loaded_walk(tell_object, file);
 }
 
-void witness_binding(const char *name, const struct binding *binding)
+void witness_binding(const char *name, const void *target, int int_bytes)
 {
     const char *file = witness_file();
     char head[80];
     Dl_info info;
 
-    if (!file || !dladdr((void *)binding->target, &info))
+    if (!file || !dladdr(target, &info))
         return;
-    snprintf(head, sizeof head, "bound %s %d", name, 8 * binding->int_bytes);
+    snprintf(head, sizeof head, "bound %s %d", name, 8 * int_bytes);
     tell(file, head, info.dli_fname);
 }

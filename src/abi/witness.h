@@ -6,9 +6,7 @@
  *     bound NAME BITS PATH    BITS is 0 if the width is unknown */
 #pragma once
 
-#include "abi/binding.h"
-
 #define WITNESS_VARIABLE "LIFTBLAS_WITNESS"
 
 void witness_objects(void);
-void witness_binding(const char *name, const struct binding *binding);
+void witness_binding(const char *name, const void *target, int int_bytes);

@@ -1,43 +1,9 @@
 #include "cli/doctor.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
 #include "cli/probe.h"
-
-static int problems;
-
-static void say(const char *topic, const char *format, va_list values)
-{
-    char text[2 * PATH_MAX], line[sizeof text];
-
-    vsnprintf(text, sizeof text, format, values);
-    log_escape(line, sizeof line, text);
-    printf("%-9s %s\n", topic, line);
-    fflush(stdout);
-}
-
-void doctor_say(const char *topic, const char *format, ...)
-{
-    va_list values;
-
-    va_start(values, format);
-    say(topic, format, values);
-    va_end(values);
-}
-
-void doctor_problem(const char *remedy, const char *format, ...)
-{
-    va_list values;
-
-    va_start(values, format);
-    say("PROBLEM", format, values);
-    va_end(values);
-    doctor_say("  remedy", "%s", remedy);
-    problems++;
-}
 
 static void tell(enum severity severity, const char *text)
 {
@@ -87,9 +53,5 @@ int doctor_run(struct config *config, char **operands)
         doctor_program(operands);
     else
         doctor_machine(settings_get());
-    if (problems == 0)
-        printf("\nNo problem found.\n");
-    else
-        printf("\n%d problem%s found.\n", problems, problems == 1 ? "" : "s");
-    return problems ? EXIT_FAILURE : EXIT_SUCCESS;
+    return doctor_conclude();
 }

@@ -11,6 +11,9 @@ void doctor_say(const char *topic, const char *format, ...) __attribute__((forma
 void doctor_problem(const char *remedy, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Prints the count of problems, and returns the exit status. */
+int doctor_conclude(void);
+
 void doctor_machine(const struct settings *settings);
 
 /* Exits if the program cannot be run. */

@@ -38,8 +38,8 @@ static bool is_exported_name(const char *text)
         if (!names)
             CLI_FAIL(EXIT_BROKEN, "out of memory");
         for (size_t i = 0; i < count; i++)
-            names[i] = binding_spell(&abi_signatures[abi_symbols[i].signature],
-                                     &abi_spellings[abi_symbols[i].spelling]);
+            names[i] = spell_signature(&abi_signatures[abi_symbols[i].signature],
+                                       &abi_spellings[abi_symbols[i].spelling]);
         qsort(names, count, sizeof *names, compare_names);
     }
     return bsearch(text, names, count, sizeof *names, compare_names) != NULL;

@@ -32,15 +32,15 @@ bool probe_bind_gemm(enum type type, struct binding *binding)
     while (gemm->routine != ROUTINE_GEMM || gemm->type != type || gemm->cblas)
         gemm++;
     for (int i = 0; i < abi_spelling_count; i++) {
-        struct name name = binding_spell(gemm, &abi_spellings[i]);
+        struct name name = spell_signature(gemm, &abi_spellings[i]);
 
         *binding = (struct binding){.signature = gemm, .spelling = &abi_spellings[i]};
         if (!abi_spellings[i].cblas &&
-            bind_to(binding, lookup_in(provider_configured(), name.text)))
+            bind_to(binding, object_symbol(provider_configured(), name.text)))
             return true;
     }
     binding->spelling = abi_spellings;
-    return bind_to(binding, provider_find_in_system(binding_spell(gemm, abi_spellings).text, 0));
+    return bind_to(binding, provider_find_in_system(spell_signature(gemm, abi_spellings).text, 0));
 }
 
 struct matrix probe_matrix(enum type type, int64_t n)

@@ -1,7 +1,7 @@
 /* The settings table at run time, and the names of its entries. */
 #pragma once
 
-#include "config/settings.h"
+#include "config/table.h"
 
 #define VARIABLE_PREFIX "LIFTBLAS_"
 

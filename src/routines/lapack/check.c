@@ -26,6 +26,14 @@ void check_finite(struct job *job, struct matrix m)
         job_check(job, STATUS_RANGE);
 }
 
+struct matrix check_upload(struct job *job, struct matrix host)
+{
+    struct matrix m = dense_upload(job, host);
+
+    check_finite(job, m);
+    return m;
+}
+
 double check_norm(struct job *job, struct matrix m)
 {
     /* nrm2 sorts elements by size to avoid overflow, and does not promise to keep a NaN. */

@@ -27,6 +27,9 @@ void check_size(struct job *job, enum type type, double size);
 /* Gives STATUS_RANGE for NaN and Inf. */
 void check_finite(struct job *job, struct matrix m);
 
+/* dense_upload, and the same check. */
+struct matrix check_upload(struct job *job, struct matrix host);
+
 /* The Frobenius norm; not finite if an element is not. */
 double check_norm(struct job *job, struct matrix m);
 

@@ -137,7 +137,7 @@ static void run(struct job *job, const struct call *call)
     int64_t n = arg_int(in, ARG_N);
     struct inverse inverse = {.job = job, .of_adjoint = arg_flag(in, ARG_NORM) == 'I'};
 
-    inverse.factors = dense_upload_finite(job, contract_square(in, ARG_A));
+    inverse.factors = check_upload(job, contract_square(in, ARG_A));
     inverse.host = dense_host(job, in->type, n, 1);
     inverse.witness = dense_host(job, in->type, n, 1);
     inverse.device = job_matrix(job, in->type, n, 1);

@@ -1,7 +1,6 @@
 #include "routines/lapack/dense.h"
 
 #include "cuda/blas_extra.h"
-#include "routines/lapack/check.h"
 
 struct matrix dense_diagonal(struct matrix m)
 {
@@ -15,14 +14,6 @@ struct matrix dense_upload(struct job *job, struct matrix host)
     if (!matrix_is_empty(host))
         job_upload(job, host, m);
     return matrix_shaped(m, host.shape);
-}
-
-struct matrix dense_upload_finite(struct job *job, struct matrix host)
-{
-    struct matrix m = dense_upload(job, host);
-
-    check_finite(job, m);
-    return m;
 }
 
 struct matrix dense_host(struct job *job, enum type type, int64_t rows, int64_t cols)

@@ -32,9 +32,6 @@ struct matrix dense_diagonal(struct matrix m);
 /* A copy that is zero outside the shape of `host`, and has that shape. */
 struct matrix dense_upload(struct job *job, struct matrix host);
 
-/* The same, if every element is finite. Else STATUS_RANGE. */
-struct matrix dense_upload_finite(struct job *job, struct matrix host);
-
 /* Uninitialised, and a copy of any view, in the job's host memory. */
 struct matrix dense_host(struct job *job, enum type type, int64_t rows, int64_t cols);
 struct matrix dense_fetch(struct job *job, struct matrix m);

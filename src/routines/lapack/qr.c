@@ -87,7 +87,7 @@ static struct matrix reflectors(const struct args *in)
 
 static struct matrix upload_tau(struct job *job, const struct args *in)
 {
-    return dense_upload_finite(job, contract_vector(in, ARG_TAU, in->type, arg_int(in, ARG_K)));
+    return check_upload(job, contract_vector(in, ARG_TAU, in->type, arg_int(in, ARG_K)));
 }
 
 static enum status form_decode(const struct args *in, struct call *call)
@@ -137,7 +137,7 @@ static void apply_run(struct job *job, const struct call *call)
 {
     const struct args *in = call->in;
     struct matrix host_c = whole(in, ARG_C);
-    struct reflectors q = {.v = dense_upload_finite(job, reflectors(in))};
+    struct reflectors q = {.v = check_upload(job, reflectors(in))};
     struct matrix c = dense_upload(job, host_c);
 
     q.tau = upload_tau(job, in);
