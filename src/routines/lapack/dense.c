@@ -1,7 +1,6 @@
 #include "routines/lapack/dense.h"
 
 #include "cuda/cuda.h"
-#include "routines/lapack/check.h"
 
 struct matrix dense_diagonal(struct matrix m)
 {
@@ -15,14 +14,6 @@ struct matrix dense_upload(struct job *job, struct matrix host)
     if (!matrix_is_empty(host))
         job_upload(job, host, m);
     return matrix_shaped(m, host.shape);
-}
-
-struct matrix dense_upload_finite(struct job *job, struct matrix host)
-{
-    struct matrix m = dense_upload(job, host);
-
-    check_finite(job, m);
-    return m;
 }
 
 struct matrix dense_host(struct job *job, enum type type, int64_t rows, int64_t cols)
@@ -178,6 +169,23 @@ void dense_subtract_product(struct job *job, struct matrix a, struct matrix b, s
     job_blas(job,
              &(struct blas){
                  .op = BLAS_GEMM, .alpha = SCALAR(-1), .beta = SCALAR(1), .a = a, .b = b, .c = c});
+}
+
+struct matrix dense_gram(struct job *job, struct matrix x, enum shape shape)
+{
+    int64_t n = x.rows;
+    struct matrix c = matrix_shaped(dense_zero(job, x.type, n, n), shape);
+
+    for (int64_t i = 0; i < n; i += dense_strip_width(n)) {
+        struct range rows = range_from(dense_first(n), i, dense_strip_width(n));
+        struct range used = dense_first(rows.end);
+
+        job_blas(job,
+                 &(struct blas){type_is_complex(x.type) ? BLAS_HERK : BLAS_SYRK, .alpha = SCALAR(1),
+                                .beta = SCALAR(1), .a = matrix_adjoint(matrix_block(x, rows, used)),
+                                .c = matrix_block(c, used, used)});
+    }
+    return c;
 }
 
 void dense_multiply(struct job *job, struct matrix t, struct matrix c)

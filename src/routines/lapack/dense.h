@@ -32,9 +32,6 @@ struct matrix dense_diagonal(struct matrix m);
 /* A copy that is zero outside the shape of `host`, and has that shape. */
 struct matrix dense_upload(struct job *job, struct matrix host);
 
-/* The same, if every element is finite. Else STATUS_RANGE. */
-struct matrix dense_upload_finite(struct job *job, struct matrix host);
-
 /* Uninitialised, and a copy of any view, in the job's host memory. */
 struct matrix dense_host(struct job *job, enum type type, int64_t rows, int64_t cols);
 struct matrix dense_fetch(struct job *job, struct matrix m);
@@ -76,6 +73,16 @@ void dense_scale_rows(struct job *job, struct matrix factors, struct matrix m);
 /* a b, and c = c - a b */
 struct matrix dense_product(struct job *job, struct matrix a, struct matrix b);
 void dense_subtract_product(struct job *job, struct matrix a, struct matrix b, struct matrix c);
+
+/* Work on a triangle goes in a few strips that skip its zeros. More would save flops but add
+ * latency. */
+static inline int64_t dense_strip_width(int64_t n)
+{
+    return round_up(div_up(n, n >= 8192 ? 4 : 2), 16);
+}
+
+/* One triangle of x' x, for an x that is zero above its diagonal. */
+struct matrix dense_gram(struct job *job, struct matrix x, enum shape shape);
 
 /* c = t c, and c = inverse(t) c, with t's triangle */
 void dense_multiply(struct job *job, struct matrix t, struct matrix c);
