@@ -11,6 +11,7 @@
 #include "abi/objects.h"
 #include "abi/provider.h"
 #include "abi/witness.h"
+#include "base/loaded.h"
 #include "base/log.h"
 #include "base/names.h"
 #include "dispatch/policy.h"
@@ -193,7 +194,7 @@ const struct binding *binding_create(int symbol, const void *caller)
     struct binding found = {.signature = &abi_signatures[abi_symbols[symbol].signature],
                             .spelling = &abi_spellings[abi_symbols[symbol].spelling]};
     int error = errno;
-    uint64_t generation = objects_generation();
+    uint64_t generation = loaded_generation();
     struct name name = name_of(&found);
     struct site site = {name.text, caller};
     struct lookup lookup = lookup_for_site(site, name.text);

@@ -20,7 +20,7 @@ struct binding {
     struct cpu_library cpu;
     /* If not NULL, the library cannot take the call as it is, and this routine does the work. */
     const struct binding *server;
-    /* Of a foreign target that may be unloaded: objects_generation, for as long as it holds. */
+    /* Of a foreign target that may be unloaded: loaded_generation, for as long as it holds. */
     uint64_t generation;
 };
 

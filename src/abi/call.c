@@ -2,6 +2,7 @@
 #include <stddef.h>
 
 #include "abi/substitute.h"
+#include "base/loaded.h"
 #include "dispatch/dispatch.h"
 
 struct bound_request {
@@ -135,7 +136,7 @@ uintptr_t abi_bind(const struct frame *frame)
 {
     const struct binding *binding = latest_binding(frame);
 
-    if (!binding || binding->generation != objects_generation())
+    if (!binding || binding->generation != loaded_generation())
         binding = binding_create((int)frame->symbol, frame->caller);
     return binding->foreign ? (uintptr_t)binding->target : serve(frame, binding);
 }

@@ -107,21 +107,6 @@ int objects_count(void)
     return count;
 }
 
-static int read_generation(struct dl_phdr_info *info, size_t size, void *generation)
-{
-    (void)size;
-    *(uint64_t *)generation = info->dlpi_adds + info->dlpi_subs;
-    return 1;
-}
-
-uint64_t objects_generation(void)
-{
-    uint64_t generation = 0;
-
-    loaded_walk(read_generation, &generation);
-    return generation;
-}
-
 int objects_find(const struct objects *objects, const void *address)
 {
     for (int i = 0; i < objects->count; i++) {

@@ -23,9 +23,6 @@ struct objects objects_list(const char *name, const void *only);
 void objects_free(struct objects *objects);
 int objects_count(void);
 
-/* Never 0, and grows whenever an object comes or goes. Takes the dynamic linker's lock. */
-uint64_t objects_generation(void);
-
 /* The index of the object that holds the address, or -1. */
 int objects_find(const struct objects *objects, const void *address);
 

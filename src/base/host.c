@@ -35,30 +35,23 @@ static int64_t quota_cores(void)
 int host_core_share(void)
 {
     static atomic_int known;
-    int cores = known;
 
-    if (cores == 0) {
-        int64_t all = min_int(sysconf(_SC_NPROCESSORS_ONLN), quota_cores());
-
-        cores = (int)max_int(all / host_rank().count, 1);
-        known = cores;
-    }
-    return cores;
+    if (known == 0)
+        known = (int)max_int(
+            min_int(sysconf(_SC_NPROCESSORS_ONLN), quota_cores()) / host_rank().count, 1);
+    return known;
 }
 
 int host_cores(void)
 {
     static atomic_int known;
-    int cores = known;
     cpu_set_t mask;
 
-    if (cores > 0)
-        return cores;
-    cores = host_core_share();
-    if (sched_getaffinity(0, sizeof mask, &mask) == 0)
-        cores = (int)min_int(cores, CPU_COUNT(&mask));
-    known = cores;
-    return cores;
+    if (known == 0)
+        known = (int)min_int(host_core_share(), sched_getaffinity(0, sizeof mask, &mask) == 0
+                                                    ? CPU_COUNT(&mask)
+                                                    : INT_MAX);
+    return known;
 }
 
 /* -1 unless it could count the ranks on one machine, among which memory and cores are divided. */

@@ -62,6 +62,21 @@ int loaded_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *con
     return result;
 }
 
+static int read_generation(struct dl_phdr_info *info, size_t size, void *generation)
+{
+    (void)size;
+    *(uint64_t *)generation = info->dlpi_adds + info->dlpi_subs;
+    return 1;
+}
+
+uint64_t loaded_generation(void)
+{
+    uint64_t generation = 0;
+
+    loaded_walk(read_generation, &generation);
+    return generation;
+}
+
 void *loaded_open(const char *file, int flags)
 {
     loaded_hold();

@@ -7,6 +7,9 @@
 int loaded_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *context),
                 void *context);
 
+/* Never 0, and grows whenever an object comes or goes. Takes the dynamic linker's lock. */
+uint64_t loaded_generation(void);
+
 /* dlopen, likewise: a child forked while a library is being mapped aborts at its next dlopen. */
 void *loaded_open(const char *file, int flags);
 

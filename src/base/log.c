@@ -11,6 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#define QUOTE(token) #token
+#define TEXT_OF(macro) QUOTE(macro)
+
 /* A line is shorter than PIPE_BUF, so a pipe keeps it whole too. */
 enum { LINE_BYTES = 1024 };
 
@@ -137,30 +140,20 @@ static void emit(enum log_level level, const char *format, va_list arguments)
     errno = saved_errno;
 }
 
-static void warn_of_cap(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    emit(LOG_WARN, format, arguments);
-    va_end(arguments);
-}
-
 void log_warn(const char *format, ...)
 {
+    static const char last[] =
+        "no more warnings after these " TEXT_OF(LOG_WARNINGS_MAX) "; log = trace shows all";
+    va_list arguments;
+
     if (log_level == LOG_OFF)
         return;
 
     long long earlier = log_tracing() ? 0 : atomic_fetch_add(&warnings, 1);
-    if (earlier < LOG_WARNINGS_MAX) {
-        va_list arguments;
-
-        va_start(arguments, format);
-        emit(LOG_WARN, format, arguments);
-        va_end(arguments);
-    } else if (earlier == LOG_WARNINGS_MAX) {
-        warn_of_cap("no more warnings after these %d; log = trace shows all", LOG_WARNINGS_MAX);
-    }
+    va_start(arguments, format);
+    if (earlier <= LOG_WARNINGS_MAX)
+        emit(LOG_WARN, earlier < LOG_WARNINGS_MAX ? format : last, arguments);
+    va_end(arguments);
 }
 
 void log_trace(const char *format, ...)

@@ -11,7 +11,7 @@
 #define LOG_STDERR "/dev/stderr"
 
 /* Warnings that a process prints, unless it is tracing. */
-enum { LOG_WARNINGS_MAX = 20 };
+#define LOG_WARNINGS_MAX 20
 
 enum log_level { LOG_OFF, LOG_WARN, LOG_TRACE };
 

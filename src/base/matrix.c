@@ -1,5 +1,7 @@
 #include "base/matrix.h"
 
+#include <string.h>
+
 bool matrix_valid(struct matrix m)
 {
     return m.rows >= 0 && m.cols >= 0 && m.ld >= max_int(1, m.trans ? m.cols : m.rows);
@@ -84,6 +86,18 @@ struct range matrix_rows_used(struct matrix m, struct range cols)
     else if (m.shape == SHAPE_UPPER)
         rows.end = clamp_int(cols.end + m.diagonal, 0, m.rows);
     return rows;
+}
+
+void matrix_copy(struct matrix from, struct matrix to)
+{
+    from = matrix_storage(from);
+    to = matrix_storage(to);
+    for (int64_t j = 0; j < from.cols; j++) {
+        struct range rows = matrix_rows_used(from, (struct range){j, j + 1});
+
+        memcpy(matrix_at(to, rows.begin, j), matrix_at(from, rows.begin, j),
+               (size_t)(range_size(rows) * type_bytes(from.type)));
+    }
 }
 
 /* Elements of a right triangle with legs of this length. */

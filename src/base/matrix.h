@@ -64,7 +64,8 @@ static inline char *matrix_at(struct matrix m, int64_t row, int64_t col)
     return m.data + (m.trans ? col + row * m.ld : row + col * m.ld) * type_bytes(m.type);
 }
 
-/* Only these two touch an element, which must be in host memory. They ignore `conj`. */
+/* Only these three touch elements, which must be in host memory. They ignore `conj`. A copy is
+ * between two views that differ in their address and leading dimension alone. */
 static inline struct scalar matrix_load(struct matrix m, int64_t row, int64_t col)
 {
     return scalar_load(m.type, matrix_at(m, row, col));
@@ -74,6 +75,8 @@ static inline void matrix_store(struct matrix m, int64_t row, int64_t col, struc
 {
     scalar_store(m.type, value, matrix_at(m, row, col));
 }
+
+void matrix_copy(struct matrix from, struct matrix to);
 
 struct matrix matrix_block(struct matrix m, struct range rows, struct range cols);
 struct matrix matrix_rows(struct matrix m, struct range rows);

@@ -34,9 +34,8 @@ static void read_lines(FILE *file)
             i++;
         if (i < lines.count)
             continue;
-        if (!ARRAY_MAKE_ROOM(lines.at, lines.count, lines.capacity))
+        if (!ARRAY_APPEND(lines, cli_format("%s", line)))
             CLI_FAIL(EXIT_BROKEN, "out of memory");
-        lines.at[lines.count++] = cli_format("%s", line);
     }
     free(line);
 }

@@ -32,6 +32,7 @@ static struct {
     __typeof__(cublasCreate_v2) *create;
     __typeof__(cublasSetStream_v2) *set_stream;
     __typeof__(cublasGetStatusName) *status_name;
+    __typeof__(cublasGemmEx) *gemm_ex;
     union routine routines[BLAS_OP_COUNT][TYPE_COUNT];
 } cublas;
 
@@ -40,12 +41,7 @@ int library_cublas_version(void)
     return cublas.version;
 }
 
-void *library_cublas_function(const char *name)
-{
-    return dlsym(cublas.library, name);
-}
-
-enum status library_cublas_status(int result, const char *name)
+static enum status translate(int result, const char *name)
 {
     if (result == CUBLAS_STATUS_SUCCESS)
         return STATUS_OK;
@@ -76,8 +72,9 @@ static bool find_routines(void *library)
     cublas.create = dlsym(library, "cublasCreate_v2");
     cublas.set_stream = dlsym(library, "cublasSetStream_v2");
     cublas.status_name = dlsym(library, "cublasGetStatusName");
+    cublas.gemm_ex = dlsym(library, "cublasGemmEx");
 
-    bool complete = cublas.create && cublas.set_stream && cublas.status_name;
+    bool complete = cublas.create && cublas.set_stream && cublas.status_name && cublas.gemm_ex;
     for (enum blas_op routine = 0; routine < BLAS_OP_COUNT; routine++) {
         for (enum type type = blas_is_hermitian(routine) ? TYPE_C : 0; type < TYPE_COUNT; type++) {
             char name[32];
@@ -112,12 +109,10 @@ enum status cuda_blas_load(int oldest_capability)
 
 enum status cuda_blas_open(struct cuda_stream *stream, struct cuda_blas **blas)
 {
-    enum status status =
-        *blas ? STATUS_OK : library_cublas_status(cublas.create((handle *)blas), "create");
+    enum status status = *blas ? STATUS_OK : translate(cublas.create((handle *)blas), "create");
 
     return status
-               ?: library_cublas_status(cublas.set_stream((handle)*blas, (cudaStream_t)stream),
-                                        "set stream");
+               ?: translate(cublas.set_stream((handle)*blas, (cudaStream_t)stream), "set stream");
 }
 
 static op operation(char letter)
@@ -166,7 +161,17 @@ enum status cuda_blas_run(struct cuda_blas *blas, const struct blas *call)
         result = routine.trsm(h, at, uplo, transa, unit, m, n, alpha, a, lda, c, ldc);
     else
         result = routine.gemm(h, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
-    return library_cublas_status(result, blas_name(call->op));
+    return translate(result, blas_name(call->op));
+}
+
+enum status cuda_blas_gemm_bf16(struct cuda_blas *blas, int depth, float alpha, const void *a,
+                                const void *b, float beta, struct matrix c)
+{
+    return translate(cublas.gemm_ex((handle)blas, CUBLAS_OP_T, CUBLAS_OP_N, (int)c.rows,
+                                    (int)c.cols, depth, &alpha, a, CUDA_R_16BF, depth, b,
+                                    CUDA_R_16BF, depth, &beta, c.data, CUDA_R_32F, (int)c.ld,
+                                    CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+                     "BF16 gemm");
 }
 
 /* A function in its four types, which take the same arguments but for the pointers' types. */
@@ -180,15 +185,15 @@ struct entry {
 static void *find(struct entry *entry, enum type type)
 {
     if (!entry->functions[type])
-        entry->functions[type] = library_cublas_function(entry->names[type]);
+        entry->functions[type] = dlsym(cublas.library, entry->names[type]);
     return entry->functions[type];
 }
 
 /* `model` is the double form of the entry's function. */
 #define CALL(entry, model, type, blas, ...)                                                        \
-    (find(entry, type) ? library_cublas_status(((__typeof__(&(model)))find(entry, type))(          \
-                                                   (cublasHandle_t)(blas), __VA_ARGS__),           \
-                                               (entry)->names[type])                               \
+    (find(entry, type) ? translate(((__typeof__(&(model)))find(entry, type))(                      \
+                                       (cublasHandle_t)(blas), __VA_ARGS__),                       \
+                                   (entry)->names[type])                                           \
                        : library_fail(STATUS_OPTION, "cuBLAS lacks %s", (entry)->names[type]))
 
 static int64_t stride(struct matrix vector)

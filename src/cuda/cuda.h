@@ -11,6 +11,7 @@ struct cuda_context;
 struct cuda_stream;
 struct cuda_event;
 struct cuda_blas;
+struct cuda_kernel;
 
 struct cuda_card {
     char name[96];
@@ -30,8 +31,7 @@ static inline int cuda_capability(const struct cuda_card *card)
 const char *cuda_last_error(void);
 
 /* Any thread, any time; they load nothing. The first says that the driver is installed and that
- * CUDA_VISIBLE_DEVICES does not hide every card, and the second that a card's file can be opened.
- */
+ * CUDA_VISIBLE_DEVICES does not hide every card, the second that a card's file can be opened. */
 bool cuda_may_have_cards(void);
 bool cuda_has_device_file(void);
 
@@ -75,6 +75,15 @@ enum status cuda_memory_take(int64_t bytes, void **memory);
 enum status cuda_memory_give(void *memory);
 enum status cuda_memory_pin(void *host, int64_t bytes);
 
+/* The address at which a kernel finds pinned memory. Not every card can use the host's. */
+enum status cuda_memory_mapped(void *pinned, void **mapped);
+
+/* Loads a fat binary, and finds kernels in it that each take one argument. */
+enum status cuda_kernel_load(const void *image, const char *const *names, int count,
+                             struct cuda_kernel **kernels);
+enum status cuda_kernel_launch(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,
+                               unsigned threads, void *argument, struct cuda_stream *stream);
+
 /* Copies the whole rectangle between storage views, wherever each lies. */
 enum status cuda_copy(struct matrix from, struct matrix to, struct cuda_stream *stream);
 enum status cuda_matrix_zero(struct matrix device, struct cuda_stream *stream);
@@ -93,6 +102,10 @@ enum status cuda_blas_open(struct cuda_stream *stream, struct cuda_blas **blas);
 
 /* Queues a call on device views. gemmt also overwrites the other triangle of c. */
 enum status cuda_blas_run(struct cuda_blas *blas, const struct blas *call);
+
+/* c = alpha a' b + beta c in FP32, for a and b in BF16 that are stored without padding. */
+enum status cuda_blas_gemm_bf16(struct cuda_blas *blas, int depth, float alpha, const void *a,
+                                const void *b, float beta, struct matrix c);
 
 /* The calls beside Level 3 take device views too. A vector is a view with one column. */
 

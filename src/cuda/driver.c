@@ -1,7 +1,6 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <glob.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,11 +8,48 @@
 #include "base/arith.h"
 #include "base/loaded.h"
 #include "cuda/cuda.h"
-#include "cuda/entries.h"
 #include "cuda/library.h"
 
 #define DRIVER_FILE "libcuda.so.1"
 #define QUOTE(symbol) #symbol
+
+/* Every driver function that the library calls. cuda.h maps some names to versioned symbols. */
+#define DRIVER_ENTRIES(X)                                                                          \
+    X(cuInit)                                                                                      \
+    X(cuDriverGetVersion)                                                                          \
+    X(cuGetErrorName)                                                                              \
+    X(cuDeviceGetCount)                                                                            \
+    X(cuDeviceGet)                                                                                 \
+    X(cuDeviceGetName)                                                                             \
+    X(cuDeviceGetAttribute)                                                                        \
+    X(cuDeviceTotalMem)                                                                            \
+    X(cuDeviceCanAccessPeer)                                                                       \
+    X(cuDevicePrimaryCtxRetain)                                                                    \
+    X(cuDevicePrimaryCtxGetState)                                                                  \
+    X(cuThreadExchangeStreamCaptureMode)                                                           \
+    X(cuCtxGetId)                                                                                  \
+    X(cuCtxGetCurrent)                                                                             \
+    X(cuCtxSetCurrent)                                                                             \
+    X(cuCtxSynchronize)                                                                            \
+    X(cuCtxEnablePeerAccess)                                                                       \
+    X(cuMemGetInfo)                                                                                \
+    X(cuMemAlloc)                                                                                  \
+    X(cuMemFree)                                                                                   \
+    X(cuMemHostRegister)                                                                           \
+    X(cuMemHostGetDevicePointer)                                                                   \
+    X(cuMemcpyAsync)                                                                               \
+    X(cuMemcpy2DAsync)                                                                             \
+    X(cuMemsetD2D8Async)                                                                           \
+    X(cuPointerGetAttributes)                                                                      \
+    X(cuStreamCreate)                                                                              \
+    X(cuStreamSynchronize)                                                                         \
+    X(cuStreamWaitEvent)                                                                           \
+    X(cuEventCreate)                                                                               \
+    X(cuEventRecord)                                                                               \
+    X(cuEventQuery)                                                                                \
+    X(cuModuleLoadData)                                                                            \
+    X(cuModuleGetFunction)                                                                         \
+    X(cuLaunchKernel)
 
 static struct {
 #define X(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
@@ -128,25 +164,17 @@ bool cuda_can_peer(int ordinal, int other)
            !driver.cuDeviceCanAccessPeer(&can, device, peer) && can;
 }
 
-static int count_loads(struct dl_phdr_info *object, size_t size, void *loads)
-{
-    (void)size;
-    *(unsigned long long *)loads = object->dlpi_adds;
-    return 1;
-}
-
 static __typeof__(cuPointerGetAttributes) *_Atomic get_attributes;
 
 bool cuda_driver_is_loaded(void)
 {
-    static _Atomic unsigned long long loads_seen;
-    unsigned long long loads = 0;
+    static _Atomic uint64_t loads_seen;
 
     if (get_attributes)
         return true;
 
     /* A failed dlopen searches the disk, so ask again only when something new was loaded. */
-    loaded_walk(count_loads, &loads);
+    uint64_t loads = loaded_generation();
     void *library = loads == loads_seen ? NULL : dlopen(DRIVER_FILE, RTLD_LAZY | RTLD_NOLOAD);
     if (library)
         get_attributes = dlsym(library, "cuPointerGetAttributes");
@@ -327,24 +355,24 @@ enum status cuda_event_poll(struct cuda_event *event, bool *done)
     return result == CUDA_ERROR_NOT_READY ? STATUS_OK : translate(result, "cuEventQuery");
 }
 
-enum status library_load_module(const void *image, struct cuda_module **module)
+enum status cuda_kernel_load(const void *image, const char *const *names, int count,
+                             struct cuda_kernel **kernels)
 {
-    return CALL(cuModuleLoadData, (CUmodule *)module, image);
+    CUmodule module = NULL;
+    enum status status = CALL(cuModuleLoadData, &module, image);
+
+    for (int i = 0; i < count; i++)
+        status = status ?: CALL(cuModuleGetFunction, (CUfunction *)&kernels[i], module, names[i]);
+    return status;
 }
 
-enum status library_find_kernel(struct cuda_module *module, const char *name,
-                                struct cuda_kernel **kernel)
-{
-    return CALL(cuModuleGetFunction, (CUfunction *)kernel, (CUmodule)module, name);
-}
-
-enum status library_map_pinned(void *pinned, void **mapped)
+enum status cuda_memory_mapped(void *pinned, void **mapped)
 {
     return CALL(cuMemHostGetDevicePointer, (CUdeviceptr *)mapped, pinned, 0);
 }
 
-enum status library_launch(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,
-                           unsigned threads, void *argument, struct cuda_stream *stream)
+enum status cuda_kernel_launch(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,
+                               unsigned threads, void *argument, struct cuda_stream *stream)
 {
     return CALL(cuLaunchKernel, (CUfunction)kernel, grid_x, grid_y, 1, threads, 1, 1, 0,
                 (CUstream)stream, &argument, NULL);

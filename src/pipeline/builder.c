@@ -10,23 +10,23 @@ double builder_block_bytes(enum type type, int64_t rows, int64_t cols)
     return elements * (double)type_bytes(type) + MAPPING_ALIGNMENT;
 }
 
-/* The index of the buffer's mapping that contains the block, or -1. */
-static int buffer_find(const struct buffer *buffer, struct matrix block, struct region *region)
+/* The buffer's mapping that contains the block, or NULL. */
+static struct mapping *buffer_find(struct buffer *buffer, struct matrix block,
+                                   struct region *region)
 {
-    for (int i = 0; i < buffer->count; i++) {
-        if (matrix_locate(buffer->mappings[i].host, matrix_storage(block), &region->rows,
-                          &region->cols))
-            return i;
+    for (struct mapping *at = buffer->mappings; at < buffer->mappings + buffer->count; at++) {
+        if (matrix_locate(at->host, matrix_storage(block), &region->rows, &region->cols))
+            return at;
     }
-    return -1;
+    return NULL;
 }
 
-static bool buffer_holds(const struct buffer *buffer, const struct matrix *blocks, int count)
+static bool buffer_holds(struct buffer *buffer, const struct matrix *blocks, int count)
 {
     struct region region;
 
     for (int i = 0; i < count; i++) {
-        if (buffer_find(buffer, blocks[i], &region) < 0)
+        if (!buffer_find(buffer, blocks[i], &region))
             return false;
     }
     return true;
@@ -137,17 +137,22 @@ static void mark_present(struct builder *builder, struct mapping *mapping, struc
 }
 
 /* Makes the upload a copy from the schedule before, if that has the block and keeps it. */
-static void prefer_peer(const struct builder *source, struct step *upload)
+static void prefer_peer(struct builder *source, struct step *upload)
 {
+    const step_array *uploads = &source->schedule->queues[QUEUE_UP];
+
     for (enum role role = ROLE_LEFT; role < ROLE_COUNT && !source->replaced_input; role++) {
-        const struct buffer *buffer = &source->roles[role].buffers[source->roles[role].current];
         struct region region;
-        int index = buffer_find(buffer, upload->transfer.from, &region);
-        const struct mapping *mapping = index < 0 ? NULL : &buffer->mappings[index];
+        const struct mapping *mapping =
+            buffer_find(current_buffer(source, role), upload->transfer.from, &region);
 
         if (mapping && for_missing(mapping, region, mapping->present.count, NULL, NULL) == 0) {
             upload->transfer.from = region_of(mapping->device, region);
-            upload->after_peer = plan_uploads_before(source->schedule, upload->transfer.from);
+            upload->after_peer = uploads->count;
+            while (upload->after_peer > 0 &&
+                   !matrix_may_overlap(uploads->at[upload->after_peer - 1].transfer.to,
+                                       upload->transfer.from))
+                upload->after_peer--;
             return;
         }
     }
@@ -168,16 +173,12 @@ static void upload(struct builder *builder, const struct mapping *mapping, struc
 static struct matrix on_device(struct builder *builder, struct matrix block, bool needed)
 {
     for (enum role role = 0; role < ROLE_COUNT && !matrix_is_empty(block); role++) {
-        struct buffer *buffer = current_buffer(builder, role);
         struct region region;
-        int index = buffer_find(buffer, block, &region);
+        struct mapping *mapping = buffer_find(current_buffer(builder, role), block, &region);
 
-        if (index < 0)
+        if (!mapping)
             continue;
-
-        struct mapping *mapping = &buffer->mappings[index];
-        if (for_missing(mapping, region, mapping->present.count, needed ? upload : NULL, builder) >
-            0)
+        if (for_missing(mapping, region, mapping->present.count, needed ? upload : NULL, builder))
             mark_present(builder, mapping, region);
         block.data = region_of(mapping->device, region).data;
         block.ld = mapping->device.ld;
@@ -201,7 +202,7 @@ static struct matrix scratch_like(struct builder *builder, struct matrix m)
 static void offer_to_scheme(struct schedule *schedule, const struct blas *call, struct step *step)
 {
     struct blas plain = call->c.trans ? blas_transpose(call) : *call;
-    int64_t bytes = schedule->scheme->plan(schedule->scheme_state, &plain, &step->parts);
+    int64_t bytes = schedule->product.scheme->plan(schedule->product.state, &plain, &step->parts);
 
     if (bytes > 0 && call->c.trans)
         step->kernel = blas_transpose(&step->kernel);
@@ -219,16 +220,15 @@ void builder_add(struct builder *builder, enum step_kind kind, const struct blas
     step.kernel.c = on_device(builder, operands->c, reads_c);
     if (kind == STEP_OUT_OF_PLACE)
         step.kernel.b = scratch_like(builder, step.kernel.c);
-    if (kind == STEP_PLAIN && builder->schedule->scheme)
+    if (kind == STEP_PLAIN && builder->schedule->product.scheme)
         offer_to_scheme(builder->schedule, operands, &step);
     plan_add(builder->plan, builder->card, QUEUE_COMPUTE, step);
 }
 
 void builder_compute(void *builder, const struct blas *call)
 {
-    const struct schedule *schedule = ((struct builder *)builder)->schedule;
-    int64_t odd_rows =
-        schedule->scheme ? schedule->scheme->odd_rows(schedule->scheme_state, call) : 0;
+    const struct product *product = &((struct builder *)builder)->schedule->product;
+    int64_t odd_rows = product->scheme ? product->scheme->odd_rows(product->state, call) : 0;
 
     if (odd_rows == 0) {
         builder_add(builder, STEP_PLAIN, call, blas_reads_c(call));

@@ -28,9 +28,9 @@ struct buffer {
 struct builder {
     struct plan *plan;
     struct schedule *schedule;
-    int card;                     /* the index of that in the plan */
-    const struct builder *source; /* the schedule before, finished, if this one can copy from it */
-    bool replaced_input;          /* then other schedules cannot rely on its mappings */
+    int card;               /* the index of that in the plan */
+    struct builder *source; /* the schedule before, finished, if this one can copy from it */
+    bool replaced_input;    /* then other schedules cannot rely on its mappings */
     struct {
         struct buffer buffers[ROLE_BUFFERS];
         int count; /* the buffers that the role takes turns in; the algorithm sets it */

@@ -2,12 +2,11 @@
 
 /* A schedule while it runs. */
 struct runner {
-    const struct schedule *schedule;
+    struct schedule *schedule;
     struct lease *lease;
     const struct runner *source; /* the schedule before, if this one may copy from it */
-    struct progress staged, fetched, written;
+    struct progress staged, fetched;
     int issued[QUEUE_COUNT]; /* steps whose work is all in their stream */
-    struct product product;
     enum status status;
     bool moved;
     bool is_busy; /* so much goes up that the host's memory is the limit */
@@ -40,7 +39,7 @@ static bool begin_step(struct runner *runner, enum queue queue, int index)
 
     if (step->after[QUEUE_UP] > runner->issued[QUEUE_UP] ||
         step->after[QUEUE_COMPUTE] > runner->issued[QUEUE_COMPUTE] ||
-        step->after[QUEUE_DOWN] > runner->written.step ||
+        step->after[QUEUE_DOWN] > runner->schedule->written.step ||
         (runner->source && step->after_peer > runner->source->issued[QUEUE_UP]))
         return false;
     for (enum queue other = 0; other < QUEUE_DOWN; other++) {
@@ -100,7 +99,7 @@ static void stage_uploads(struct runner *runner)
     while (runner->staged.step < runner->schedule->queues[QUEUE_UP].count) {
         const struct step *step = &runner->schedule->queues[QUEUE_UP].at[runner->staged.step];
 
-        if (step->after[QUEUE_DOWN] > runner->written.step)
+        if (step->after[QUEUE_DOWN] > runner->schedule->written.step)
             return;
         if (ring->claimed - ring->freed == RING_SLOTS) {
             if (ring->freed == ring->passed ||
@@ -134,15 +133,14 @@ static void send_uploads(struct runner *runner)
     }
 }
 
-static enum status launch(struct product *product, struct lease *lease, const struct scheme *scheme,
-                          const struct step *step)
+static enum status launch(struct product *product, struct lease *lease, const struct step *step)
 {
     struct cuda_stream *stream = lease->streams[QUEUE_COMPUTE];
     const struct blas *kernel = &step->kernel;
     enum status status = STATUS_OK;
 
     if (step->kind == STEP_SYMMETRIZE)
-        return kernels_symmetrize(lease->card->kernels.symmetrize, kernel->a,
+        return kernels_symmetrize(lease->card->kernels.at[KERNEL_SYMMETRIZE], kernel->a,
                                   blas_is_hermitian(kernel->op), stream);
     if (step->kind == STEP_REAL_DIAGONAL)
         return cuda_matrix_zero(matrix_imaginary_diagonal(kernel->c), stream);
@@ -151,21 +149,21 @@ static enum status launch(struct product *product, struct lease *lease, const st
     product->kernel = kernel;
     product->parts = step->parts;
     return status
-               ?: (range_size(step->parts) > 0 ? scheme : &scheme_native)->launch(product, lease);
+               ?: (range_size(step->parts) > 0 ? product->scheme : &scheme_native)
+                      ->launch(product, lease);
 }
 
 /* One kernel a turn, so that a long run of launches does not leave the link idle. */
 static void launch_kernel(struct runner *runner)
 {
     const step_array *steps = &runner->schedule->queues[QUEUE_COMPUTE];
-    struct product *product = &runner->product;
+    struct product *product = &runner->schedule->product;
     int index = runner->issued[QUEUE_COMPUTE];
 
     if (index == steps->count ||
         (product->progress == LAUNCH_DONE && !begin_step(runner, QUEUE_COMPUTE, index)))
         return;
-    if (check(runner,
-              launch(product, runner->lease, runner->schedule->scheme, &steps->at[index])) &&
+    if (check(runner, launch(product, runner->lease, &steps->at[index])) &&
         product->progress == LAUNCH_DONE)
         end_step(runner, QUEUE_COMPUTE);
     runner->moved |= product->progress != LAUNCH_WAITING;
@@ -201,7 +199,7 @@ static void note_written(struct runner *runner)
     struct ring *ring = &runner->lease->down;
 
     while (ring->freed < ring->passed && batch_done(&slot_at(ring, ring->freed)->copy.batch)) {
-        runner->written = slot_at(ring, ring->freed++)->after;
+        runner->schedule->written = slot_at(ring, ring->freed++)->after;
         runner->moved = true;
     }
 }
@@ -226,7 +224,7 @@ static void write_downloads(struct runner *runner)
 static bool is_finished(const struct runner *runner)
 {
     return runner->issued[QUEUE_UP] == runner->schedule->queues[QUEUE_UP].count &&
-           runner->written.step == runner->schedule->queues[QUEUE_DOWN].count;
+           runner->schedule->written.step == runner->schedule->queues[QUEUE_DOWN].count;
 }
 
 static enum status run_schedules(struct runner *runners, int count)
@@ -259,20 +257,18 @@ static enum status run_schedules(struct runner *runners, int count)
     return STATUS_OK;
 }
 
-enum status execute_plan(const struct plan *plan, struct lease *const *leases,
-                         struct schedule_result *results)
+enum status execute_plan(struct plan *plan, struct lease *const *leases)
 {
     struct runner runners[PLAN_MAX_CARDS];
     bool is_busy = plan->schedules[0].queues[QUEUE_COMPUTE].count > 0 &&
                    plan_host_bytes(plan, QUEUE_UP) >= 96 * MIB;
 
     for (int i = 0; i < plan->card_count; i++)
-        runners[i] = (struct runner){
-            .schedule = &plan->schedules[i],
-            .lease = leases[i],
-            .product = {plan->schedules[i].scheme_state, .workspace = plan->schedules[i].workspace},
-            .is_busy = is_busy,
-            .source = plan->schedules[i].traits.peer ? &runners[i - 1] : NULL};
+        runners[i] =
+            (struct runner){.schedule = &plan->schedules[i],
+                            .lease = leases[i],
+                            .is_busy = is_busy,
+                            .source = plan->schedules[i].traits.peer ? &runners[i - 1] : NULL};
 
     enum status status = run_schedules(runners, plan->card_count);
     for (int i = 0; i < plan->card_count; i++) {
@@ -281,7 +277,6 @@ enum status execute_plan(const struct plan *plan, struct lease *const *leases,
             batch_wait(&leases[i]->down.slots[slot].copy.batch);
         }
         note_written(&runners[i]);
-        results[i] = (struct schedule_result){runners[i].written, runners[i].product.used};
     }
     return status;
 }
@@ -298,10 +293,9 @@ enum status execute_transfer(struct lease *lease, enum queue queue, struct trans
 {
     struct step step = {.transfer = transfer};
     struct plan plan = {.card_count = 1};
-    struct schedule_result result;
 
     plan.schedules[0].queues[queue] = (step_array){.at = &step, .count = 1};
 
-    enum status status = join(lease, queue, QUEUE_COMPUTE) ?: execute_plan(&plan, &lease, &result);
+    enum status status = join(lease, queue, QUEUE_COMPUTE) ?: execute_plan(&plan, &lease);
     return status || queue == QUEUE_DOWN ? status : join(lease, QUEUE_COMPUTE, QUEUE_UP);
 }

@@ -25,7 +25,8 @@ struct job_private {
     int output_count;
     struct output {
         struct copy copy;
-        struct matrix original, kept; /* `kept` is empty for one that is only faulted in */
+        struct matrix original;
+        void *undo; /* a packed copy; NULL for an output that is only faulted in */
     } outputs[MAX_OUTPUTS];
 };
 
@@ -69,13 +70,12 @@ void job_release(struct job *job, int mark)
 
 void job_require(struct job *job, double bytes)
 {
-    const struct pool *pool = &job->private->lease->memory;
-    int64_t free_bytes = 0;
+    const struct lease *lease = job->private->lease;
+    int64_t free_bytes = 0, held_bytes = lease->memory.held_bytes;
 
-    if (job_ok(job) && bytes > (double)pool->held_bytes &&
+    if (job_ok(job) && bytes > (double)held_bytes &&
         job_check(job, cuda_memory_free_bytes(&free_bytes)) &&
-        bytes >
-            (double)min_int(pool->held_bytes + free_bytes, job->private->lease->card->cap_bytes))
+        bytes > (double)min_int(held_bytes + free_bytes, lease->card->cap_bytes))
         job_check(job, STATUS_NO_MEMORY);
 }
 
@@ -160,36 +160,29 @@ void job_download(struct job *job, struct matrix device, struct matrix host)
         job_finish(job);
 }
 
-static struct output *add_output(struct job *job, struct matrix host)
+static void add_output(struct job *job, struct matrix host, bool keeps)
 {
     struct job_private *self = job->private;
 
     if (matrix_is_empty(host) || !job_ok(job))
-        return NULL;
+        return;
 
     bool fits =
         self->output_count < MAX_OUTPUTS && room_claim_output(&self->lease->host_memory.room, host);
-    return job_check(job, fits ? STATUS_OK : STATUS_NO_MEMORY)
-               ? &self->outputs[self->output_count++]
-               : NULL;
+    if (job_check(job, fits ? STATUS_OK : STATUS_NO_MEMORY))
+        self->outputs[self->output_count++] =
+            (struct output){.original = host,
+                            .undo = keeps ? job_host_memory(job, matrix_packed_bytes(host)) : NULL};
 }
 
 void job_keep(struct job *job, struct matrix host)
 {
-    struct output *output = add_output(job, host);
-
-    if (output) {
-        output->original = host;
-        output->kept = matrix_packed(host, job_host_memory(job, matrix_packed_bytes(host)));
-    }
+    add_output(job, host, true);
 }
 
 void job_expect(struct job *job, struct matrix host)
 {
-    struct output *output = add_output(job, host);
-
-    if (output)
-        output->original = host;
+    add_output(job, host, false);
 }
 
 /* Not before the card has work, or they would hold up the uploads. */
@@ -198,8 +191,9 @@ static void prepare_outputs(struct job_private *self)
     for (; self->outputs_prepared < self->output_count; self->outputs_prepared++) {
         struct output *output = &self->outputs[self->outputs_prepared];
 
-        if (output->kept.data)
-            copy_start(&output->copy, output->original, output->kept, COPY_WHEN_IDLE);
+        if (output->undo)
+            copy_start(&output->copy, output->original,
+                       matrix_packed(output->original, output->undo), COPY_WHEN_IDLE);
         else
             copy_start_touching(&output->copy, output->original);
     }
@@ -213,7 +207,7 @@ void job_commit(struct job *job, struct matrix device, struct matrix host)
         return;
     prepare_outputs(self);
     for (int i = 0; i < self->output_count; i++) {
-        if (self->outputs[i].kept.data)
+        if (self->outputs[i].undo)
             batch_wait(&self->outputs[i].copy.batch);
     }
     self->committing = true;
@@ -270,8 +264,9 @@ static enum status run_once(struct lease *lease, job_body *body, const void *con
     for (struct output *output = self.outputs; output < self.outputs + self.output_count;
          output++) {
         copy_cancel(&output->copy);
-        if (!job_ok(&job) && self.committing && output->kept.data) {
-            copy_start(&output->copy, output->kept, output->original, COPY_PLAIN);
+        if (!job_ok(&job) && self.committing && output->undo) {
+            copy_start(&output->copy, matrix_packed(output->original, output->undo),
+                       output->original, COPY_PLAIN);
             batch_wait(&output->copy.batch);
         }
     }

@@ -25,7 +25,7 @@ void plan_place(struct plan *plan, void *buffers[][BUFFER_COUNT])
     for (int card = 0; card < plan->card_count; card++) {
         struct schedule *schedule = &plan->schedules[card];
 
-        schedule->workspace = buffers[card][WORKSPACE_BUFFER];
+        schedule->product.workspace = buffers[card][WORKSPACE_BUFFER];
         for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
             for (int i = 0; i < schedule->queues[queue].count; i++) {
                 struct step *step = &schedule->queues[queue].at[i];
@@ -78,16 +78,6 @@ void plan_add(struct plan *plan, int card, enum queue queue, struct step step)
     plan->out_of_memory |= !ARRAY_APPEND(*own, step);
 }
 
-int plan_uploads_before(const struct schedule *schedule, struct matrix device)
-{
-    int count = schedule->queues[QUEUE_UP].count;
-
-    while (count > 0 &&
-           !matrix_may_overlap(schedule->queues[QUEUE_UP].at[count - 1].transfer.to, device))
-        count--;
-    return count;
-}
-
 int64_t plan_device_bytes(const struct schedule *schedule)
 {
     int64_t bytes = 0;
@@ -119,8 +109,8 @@ void plan_clear(struct plan *plan)
 
         for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
             free(schedule->queues[queue].at);
-        if (schedule->scheme)
-            schedule->scheme->end(schedule->scheme_state);
+        if (schedule->product.scheme)
+            schedule->product.scheme->end(schedule->product.state);
         *schedule = (struct schedule){.traits = schedule->traits};
     }
     plan->out_of_memory = false;

@@ -6,10 +6,9 @@
 #include "pipeline/transfer.h"
 #include "schemes/scheme.h"
 
-enum { PLAN_MAX_CARDS = 16 };
+enum { PLAN_MAX_CARDS = GPUS_MAX };
 
-/* A schedule's device memory. The workspace is its scheme's, and the scratch STEP_OUT_OF_PLACE's.
- */
+/* A schedule's blocks of device memory. The workspace is its scheme's. */
 enum { OPERAND_BUFFERS = 9, WORKSPACE_BUFFER = OPERAND_BUFFERS, SCRATCH_BUFFER, BUFFER_COUNT };
 
 enum step_kind {
@@ -49,9 +48,8 @@ struct schedule {
     struct card_traits traits;
     step_array queues[QUEUE_COUNT];
     int64_t buffer_bytes[BUFFER_COUNT]; /* the device memory that it needs, in separate blocks */
-    const struct scheme *scheme;        /* the owner of `scheme_state`; NULL if there is none */
-    void *scheme_state;
-    char *workspace; /* once placed */
+    struct product product;
+    struct progress written; /* the downloads that have reached the caller */
 };
 
 struct plan {
@@ -67,9 +65,6 @@ void plan_place(struct plan *plan, void *buffers[][BUFFER_COUNT]);
 
 /* Appends a step, and works out what it must wait for from the memory that it touches. */
 void plan_add(struct plan *plan, int card, enum queue queue, struct step step);
-
-/* How many of a schedule's uploads must have finished before `device` can be read. */
-int plan_uploads_before(const struct schedule *schedule, struct matrix device);
 
 int64_t plan_device_bytes(const struct schedule *schedule);
 

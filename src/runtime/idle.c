@@ -9,7 +9,7 @@ static pthread_cond_t used = PTHREAD_COND_INITIALIZER;
 static double used_at_s;
 static enum { MEMORY_RELEASED, MEMORY_LENT, MEMORY_HELD } memory;
 
-static void *release_when_idle(void *unused)
+void *idle_watch(void *unused)
 {
     pthread_mutex_lock(&runtime.lock);
     if (runtime.closed != STATUS_EXITING)
@@ -36,11 +36,6 @@ static void *release_when_idle(void *unused)
     }
     pthread_mutex_unlock(&runtime.lock);
     return unused;
-}
-
-void idle_start(void)
-{
-    thread_start(NULL, release_when_idle, NULL);
 }
 
 void idle_note_use(void)

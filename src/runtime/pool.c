@@ -66,26 +66,22 @@ void pool_recycle(struct pool *pool)
         pool_lend(pool);
 }
 
-static enum status take_host(int64_t bytes, void **memory)
-{
-    *memory = pool_map_host(bytes);
-    return *memory ? STATUS_OK : STATUS_NO_MEMORY;
-}
-
 static enum status grow(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory)
 {
     if (pool->count == POOL_BLOCKS || bytes > limit_bytes - pool->held_bytes ||
         (pool->is_on_host && !room_claim(&pool->room, bytes)))
         return STATUS_NO_MEMORY;
 
-    enum status status =
-        pool->is_on_host ? take_host(bytes, memory) : cuda_memory_take(bytes, memory);
-    if (status == STATUS_OK) {
-        pool->blocks[pool->count++] =
-            (struct pool_block){.memory = *memory, .bytes = bytes, .in_use = true};
-        pool->held_bytes += bytes;
-    }
-    return status;
+    if (pool->is_on_host)
+        *memory = pool_map_host(bytes);
+
+    enum status status = pool->is_on_host ? STATUS_OK : cuda_memory_take(bytes, memory);
+    if (status != STATUS_OK || !*memory)
+        return status ?: STATUS_NO_MEMORY;
+    pool->blocks[pool->count++] =
+        (struct pool_block){.memory = *memory, .bytes = bytes, .in_use = true};
+    pool->held_bytes += bytes;
+    return STATUS_OK;
 }
 
 enum status pool_take(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory)

@@ -29,9 +29,8 @@ enum status pool_take(struct pool *pool, int64_t bytes, int64_t limit_bytes, voi
 /* Makes every block available again. A host pool that holds much of the free memory lends it. */
 void pool_recycle(struct pool *pool);
 
-/* Lends all but POOL_RESIDENT_BYTES of a host pool to the kernel, so that they are not in the way
- * of the program's next allocation. That and taking them back add a tenth to a short factorization.
- */
+/* Lends all but POOL_RESIDENT_BYTES of a host pool to the kernel, out of the way of the
+ * program's next allocation. That and taking them back add a tenth to a short factorization. */
 void pool_lend(struct pool *pool);
 
 /* Gives back every block that is not in use. */

@@ -75,7 +75,7 @@ enum status session_use(struct lease *lease)
         exit_watch_again();
     if (status == STATUS_OK && !runtime.started) {
         workers_start(runtime.cards.copy_threads);
-        idle_start();
+        thread_start(NULL, idle_watch, NULL);
         runtime.started = true;
     }
     return status;

@@ -31,6 +31,6 @@ void exit_watch_again(void);
 void start_discover(void);
 void start_publish_cards(void);
 
-/* Under the lock. The first starts the thread that gives memory back. */
-void idle_start(void);
+/* The thread that gives memory back; and, under the lock, word to it that a session ends. */
+void *idle_watch(void *unused);
 void idle_note_use(void);

@@ -2,6 +2,7 @@
  * block of a factor is split once. Splits fill the workspace from its start, and when it is full
  * they start over. Only the compute stream touches it, so that needs no waiting. */
 #include "base/array.h"
+#include "cuda/split.h"
 #include "schemes/scheme.h"
 
 /* A factor is split, and summed, in runs of this many real terms. Within a run the tensor cores'
@@ -62,7 +63,7 @@ static double flops(const struct card *card, const struct blas *call)
 
 static bool load(struct card *card)
 {
-    return kernels_load(&card->properties, &card->kernels)->split;
+    return kernels_have(&card->kernels, &card->properties, KERNEL_SPLIT);
 }
 
 /* A product's panels add up to one long sum, whereas each update of trmm and trsm is a sum of its
@@ -90,6 +91,12 @@ static void end(void *context)
     free(state);
 }
 
+/* A factor has the inner dimension as its columns, so the right one is transposed. */
+static int padded_depth(struct matrix factor)
+{
+    return (int)round_up(factor.cols * type_parts(factor.type), SPLIT_TILE);
+}
+
 /* The row of `whole` at which `part` begins, or -1 if it is not a range of its rows. */
 static int64_t row_within(const struct matrix *whole, const struct matrix *part)
 {
@@ -104,7 +111,8 @@ static int64_t row_within(const struct matrix *whole, const struct matrix *part)
 
 static struct place find_or_add(struct state *state, struct matrix factor, bool is_left)
 {
-    int64_t row_bytes = kernels_split_row_bytes(factor, is_left);
+    int64_t row_bytes = (int64_t)sizeof(uint16_t) * SPLIT_TERMS * padded_depth(factor) *
+                        (is_left ? type_parts(factor.type) : 1);
     struct split fresh = {factor, is_left, state->used_bytes};
 
     for (int i = state->splits.count - 1; i >= 0; i--) {
@@ -167,31 +175,46 @@ static int64_t plan(void *context, const struct blas *kernel, struct range *part
     return 0;
 }
 
-static struct blas part_of(const struct blas *gemm, const struct run *run)
+/* The lease's flag is set if the factor holds values that must be multiplied natively. */
+static enum status split_factor(const struct lease *lease, struct matrix factor, bool is_left,
+                                void *split)
 {
-    struct blas part = *gemm;
+    int64_t parts = type_parts(factor.type);
+    struct split_job job = {
+        .source = (const float *)factor.data,
+        .split = split,
+        .row_step = parts * (factor.trans ? factor.ld : 1),
+        .k_step = parts * (factor.trans ? 1 : factor.ld),
+        .rows = (int)(factor.rows * (is_left ? parts : 1)),
+        .depth = (int)(factor.cols * parts),
+        .padded_depth = padded_depth(factor),
+        .is_left = is_left,
+        .is_complex = parts == 2,
+        .conj = factor.conj,
+    };
+    void *mapped = NULL;
+    enum status status = cuda_memory_mapped(lease->flag, &mapped);
 
-    part.a = matrix_cols(part.a, run->inner);
-    part.b = matrix_rows(part.b, run->inner);
-    if (run->inner.begin > 0)
-        part.beta = SCALAR(1);
-    return part;
+    job.unfit = mapped;
+    return status
+               ?: cuda_kernel_launch(lease->card->kernels.at[KERNEL_SPLIT],
+                                     (unsigned)div_up(job.rows, SPLIT_TILE),
+                                     (unsigned)job.padded_depth / SPLIT_TILE, SPLIT_THREADS, &job,
+                                     lease->streams[QUEUE_COMPUTE]);
 }
 
 static enum status split_run(struct state *state, struct product *product, struct lease *lease)
 {
     const struct run *run = &state->runs.at[state->next_run++];
     struct cuda_stream *stream = lease->streams[QUEUE_COMPUTE];
-    struct cuda_kernel *kernel = lease->card->kernels.split;
-    struct blas part = part_of(product->kernel, run);
     enum status status = STATUS_OK;
 
     if (run->left.is_new)
-        status = kernels_split(kernel, part.a, true, product->workspace + run->left.offset,
-                               lease->flag, stream);
+        status = split_factor(lease, matrix_cols(product->kernel->a, run->inner), true,
+                              product->workspace + run->left.offset);
     if (run->right.is_new && status == STATUS_OK)
-        status = kernels_split(kernel, matrix_transpose(part.b), false,
-                               product->workspace + run->right.offset, lease->flag, stream);
+        status = split_factor(lease, matrix_transpose(matrix_rows(product->kernel->b, run->inner)),
+                              false, product->workspace + run->right.offset);
     state->has_split |= run->left.is_new || run->right.is_new;
     if (state->next_run < product->parts.end)
         return status;
@@ -212,6 +235,20 @@ static enum status check_splits(struct state *state, const struct lease *lease)
     return status;
 }
 
+static enum status multiply_run(struct state *state, struct product *product, struct lease *lease)
+{
+    const struct run *run = &state->runs.at[state->next_run++];
+    const struct blas *gemm = product->kernel;
+    int parts = type_parts(gemm->c.type);
+
+    product->used = "bf16x6";
+    return cuda_blas_gemm_bf16(
+        lease->blas, SPLIT_TERMS * padded_depth(matrix_cols(gemm->a, run->inner)),
+        (float)gemm->alpha.re, product->workspace + run->left.offset,
+        product->workspace + run->right.offset, run->inner.begin > 0 ? 1 : (float)gemm->beta.re,
+        matrix_make(TYPE_S, gemm->c.data, parts * gemm->c.rows, gemm->c.cols, parts * gemm->c.ld));
+}
+
 static enum status launch(struct product *product, struct lease *lease)
 {
     struct state *state = product->state;
@@ -226,20 +263,15 @@ static enum status launch(struct product *product, struct lease *lease)
         state->next_run = product->parts.begin;
         state->has_split = false;
     }
-    if (state->stage != MULTIPLYING) {
-        enum status status = state->stage == SPLITTING ? split_run(state, product, lease)
-                                                       : check_splits(state, lease);
 
-        product->progress = state->stage == CHECKING ? LAUNCH_WAITING : LAUNCH_MORE;
-        return status;
-    }
-
-    const struct run *run = &state->runs.at[state->next_run++];
-    struct blas part = part_of(product->kernel, run);
-    product->progress = state->next_run == product->parts.end ? LAUNCH_DONE : LAUNCH_MORE;
-    product->used = "bf16x6";
-    return kernels_multiply_splits(lease->blas, &part, product->workspace + run->left.offset,
-                                   product->workspace + run->right.offset);
+    enum status status =
+        state->stage == CHECKING
+            ? check_splits(state, lease)
+            : (state->stage == SPLITTING ? split_run : multiply_run)(state, product, lease);
+    product->progress = state->stage == CHECKING ? LAUNCH_WAITING : LAUNCH_MORE;
+    if (state->next_run == product->parts.end)
+        product->progress = LAUNCH_DONE;
+    return status;
 }
 
 const struct scheme scheme_bf16x6 = {flops, launch, RUN_TERMS, load, begin, end, odd_rows, plan};

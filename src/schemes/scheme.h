@@ -6,7 +6,8 @@
 
 /* A scheme at work on one card's kernels, one kernel after the other. */
 struct product {
-    void *state; /* from `begin` */
+    const struct scheme *scheme; /* NULL unless it converts */
+    void *state;                 /* from `begin` */
     char *workspace;
     const struct blas *kernel; /* on device views */
     struct range parts;        /* from `plan` */

@@ -1,10 +1,5 @@
 #include "routines/level3/blocks.h"
 
-static bool is_empty(struct range range)
-{
-    return range_size(range) <= 0;
-}
-
 static struct matrix as_full(struct matrix m)
 {
     return matrix_shaped(m, SHAPE_FULL);
@@ -85,9 +80,9 @@ void product_block(const struct blas *call, struct block block, const struct bla
     struct range *across = blas_is_symm(call->op) ? &block.inner : &block.cols;
     struct range rows = block.rows, all = *across, diagonal = range_common(rows, all);
 
-    if (is_empty(block.rows) || is_empty(block.cols) || is_empty(block.inner))
+    if (range_size(block.rows) <= 0 || range_size(block.cols) <= 0 || range_size(block.inner) <= 0)
         return;
-    if (call->op == BLAS_GEMM || is_empty(diagonal)) {
+    if (call->op == BLAS_GEMM || range_size(diagonal) <= 0) {
         product_gemms(call, block, sink);
         return;
     }
@@ -133,7 +128,7 @@ void triangular_steps(const struct blas *call, struct range rows, struct range c
         .b = matrix_block(call->c, others, cols),
         .c = diagonal->c,
     };
-    if (call->op == BLAS_TRSM && !is_empty(others)) {
+    if (call->op == BLAS_TRSM && range_size(others) > 0) {
         update->alpha = SCALAR(-1);
         update->beta = call->alpha;
         diagonal->alpha = SCALAR(1);

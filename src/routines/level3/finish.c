@@ -17,9 +17,10 @@ static void finish_part(const struct blas *call, struct matrix part, const struc
 }
 
 void level3_finish(const struct blas *call, const struct schedule *schedule,
-                   struct progress written, const struct blas_sink *sink)
+                   const struct blas_sink *sink)
 {
     const step_array *downloads = &schedule->queues[QUEUE_DOWN];
+    struct progress written = schedule->written;
 
     if (written.piece > 0) {
         const struct transfer *begun = &downloads->at[written.step++].transfer;

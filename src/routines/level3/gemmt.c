@@ -7,17 +7,6 @@
 /* Of a block on the diagonal. Half of each such block is computed in vain. */
 enum { EDGE = 32 };
 
-/* Both are storage views. */
-static void copy_triangle(struct matrix to, struct matrix from)
-{
-    for (int64_t j = 0; j < to.cols; j++) {
-        struct range rows = matrix_rows_used(to, (struct range){j, j + 1});
-
-        memcpy(matrix_at(to, rows.begin, j), matrix_at(from, rows.begin, j),
-               (size_t)(range_size(rows) * type_bytes(to.type)));
-    }
-}
-
 /* gemm writes a whole square, so it gets a copy. Not inlined, to keep that out of the recursion. */
 __attribute__((noinline)) static void through_copy(const struct blas *call, struct range part,
                                                    const struct blas_sink *sink)
@@ -32,9 +21,9 @@ __attribute__((noinline)) static void through_copy(const struct blas *call, stru
     gemm.c = matrix_packed(c, room);
     memset(room, 0, (size_t)matrix_packed_bytes(c));
     if (blas_reads_c(call))
-        copy_triangle(matrix_storage(gemm.c), matrix_storage(c));
+        matrix_copy(c, gemm.c);
     sink->put(sink->context, &gemm);
-    copy_triangle(matrix_storage(c), matrix_storage(gemm.c));
+    matrix_copy(gemm.c, c);
 }
 
 /* Halving leaves most of the work to a few large gemms. */

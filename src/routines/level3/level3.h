@@ -13,7 +13,7 @@ bool level3_plan(const struct blas *call, int64_t tile, struct plan *plan);
 
 /* Gives `sink` the calls that compute every part of the result that a schedule has not written. */
 void level3_finish(const struct blas *call, const struct schedule *schedule,
-                   struct progress written, const struct blas_sink *sink);
+                   const struct blas_sink *sink);
 
 /* Gives `sink` the gemms that compute a gemmt. They neither read nor write the other triangle. */
 void level3_gemmt_by_gemm(const struct blas *call, const struct blas_sink *sink);

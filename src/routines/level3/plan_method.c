@@ -1,6 +1,4 @@
 /* Runs a Level 3 call on as many cards as pay. */
-#include <string.h>
-
 #include "model/profile.h"
 #include "pipeline/execute.h"
 #include "routines/level3/level3.h"
@@ -10,9 +8,7 @@
 struct attempt {
     struct plan plan;
     struct lease *leases[GPUS_MAX]; /* the fastest card first */
-    struct schedule_result results[GPUS_MAX];
-    int copy_threads;
-    double limit_s; /* a plan that must take longer is of no use */
+    double limit_s;                 /* a plan that must take longer is of no use */
 };
 
 /* A call that is shorter than this on one card has little to share. */
@@ -23,8 +19,6 @@ static const double WORTH_A_CARD = 0.95;
 
 /* Bounds a plan's own size on the host. */
 static const double MAX_BLOCKS = 1 << 16;
-
-_Static_assert((int)GPUS_MAX <= (int)PLAN_MAX_CARDS, "each card needs a schedule");
 
 /* Rules out, without the cost of planning, cards that are so slow or so short of memory that the
  * CPU is faster. Three square blocks must fit, and each product of two has them sent anew. */
@@ -81,14 +75,14 @@ static void describe_cards(struct attempt *attempt, const struct blas *call, int
 static int choose_size(struct attempt *attempt, const struct blas *call, int available)
 {
     static double missed_s;
+    double host_bytes_s = model_host_bytes_s(cards_copy_threads(settings_get()));
     double best_s = __builtin_inf(), best_open_s = best_s;
     int best = 1, best_open = 1, closed = 0, closed_in_best = 0;
 
     for (int size = 1; size <= available; size++) {
-        double seconds =
-            plan_for(attempt, call, size)
-                ? plan_simulate_s(&attempt->plan, model_host_bytes_s(attempt->copy_threads))
-                : __builtin_inf();
+        double seconds = plan_for(attempt, call, size)
+                             ? plan_simulate_s(&attempt->plan, host_bytes_s)
+                             : __builtin_inf();
 
         closed += size > 1 && !attempt->leases[size - 1]->card->has_served;
         if (seconds < WORTH_A_CARD * best_s) {
@@ -130,8 +124,8 @@ static enum status open_leases(struct attempt *attempt, const struct blas *call,
         card->has_served = true;
         if (traits->scheme_flops > 0 && !traits->scheme->load(card))
             traits->scheme_flops = 0;
-        traits->has_kernels =
-            blas_is_symm(call->op) && kernels_load(&card->properties, &card->kernels)->symmetrize;
+        traits->has_kernels = blas_is_symm(call->op) &&
+                              kernels_have(&card->kernels, &card->properties, KERNEL_SYMMETRIZE);
         traits->peer = traits->peer && lease_reach(lease, attempt->leases[i - 1]->card);
     }
     return STATUS_OK;
@@ -209,7 +203,7 @@ static enum status execute(struct attempt *attempt, const struct blas *call, int
     copy_start_touching(&touching, matrix_storage(call->c));
 
     enum status status = plan_and_place(attempt, call, cards);
-    status = status ?: execute_plan(&attempt->plan, attempt->leases, attempt->results);
+    status = status ?: execute_plan(&attempt->plan, attempt->leases);
     copy_cancel(&touching);
     if (status != STATUS_OK)
         session_recover(attempt->leases, cards, status);
@@ -218,12 +212,12 @@ static enum status execute(struct attempt *attempt, const struct blas *call, int
     return status;
 }
 
-static bool has_begun(const struct attempt *attempt)
+static bool has_begun(const struct plan *plan)
 {
     bool begun = false;
 
-    for (int i = 0; i < attempt->plan.card_count; i++)
-        begun |= attempt->results[i].written.step > 0 || attempt->results[i].written.piece > 0;
+    for (int i = 0; i < plan->card_count; i++)
+        begun |= plan->schedules[i].written.step > 0 || plan->schedules[i].written.piece > 0;
     return begun;
 }
 
@@ -247,14 +241,6 @@ static int dismiss(struct attempt *attempt, int available, int cards, enum statu
     return kept;
 }
 
-static int count_cards(struct attempt *attempt, const struct blas *call, int available,
-                       double estimate_s)
-{
-    if (settings_get()->tile)
-        return available;
-    return available > 1 && estimate_s >= SHARE_FROM_S ? choose_size(attempt, call, available) : 1;
-}
-
 static void run_on_cards(struct attempt *attempt, const struct cards *all, const struct blas *call,
                          struct outcome *outcome)
 {
@@ -263,22 +249,24 @@ static void run_on_cards(struct attempt *attempt, const struct cards *all, const
 
     for (int i = 0; i < available; i++)
         attempt->leases[i] = lease_on(ranked[i]);
-    attempt->copy_threads = all->copy_threads;
     attempt->plan.card_count = 0;
     attempt->limit_s = outcome->must_gain ? outcome->cpu_estimate_s : __builtin_inf();
     for (int before = 0; available > 0 && available != before;) {
         plan_clear(&attempt->plan);
-        memset(attempt->results, 0, sizeof attempt->results);
         describe_cards(attempt, call, available);
-        cards = count_cards(attempt, call, available, outcome->gpu_estimate_s);
+        if (settings_get()->tile || available == 1)
+            cards = available;
+        else
+            cards =
+                outcome->gpu_estimate_s >= SHARE_FROM_S ? choose_size(attempt, call, available) : 1;
         outcome->status = open_leases(attempt, call, cards) ?: execute(attempt, call, cards);
         before = available;
-        if (outcome->status != STATUS_OK && !has_begun(attempt))
+        if (outcome->status != STATUS_OK && !has_begun(&attempt->plan))
             available = dismiss(attempt, available, cards, outcome->status);
     }
     outcome->cards = cards;
     for (int i = 0; i < cards; i++)
-        outcome->scheme = outcome->scheme ?: attempt->results[i].scheme;
+        outcome->scheme = outcome->scheme ?: attempt->plan.schedules[i].product.used;
     if (outcome->status == STATUS_OK) {
         outcome->bytes_up = plan_host_bytes(&attempt->plan, QUEUE_UP);
         outcome->bytes_down = plan_host_bytes(&attempt->plan, QUEUE_DOWN);
@@ -292,10 +280,9 @@ static void run(struct exec *exec, const struct call *call)
 
     run_on_cards(&attempt, exec->session.cards, &call->blas, exec->outcome);
     exec_leave(exec);
-    exec->outcome->done = has_begun(&attempt);
+    exec->outcome->done = has_begun(&attempt.plan);
     for (int i = 0; i < attempt.plan.card_count && exec->outcome->done && exec->cpu; i++)
-        level3_finish(&call->blas, &attempt.plan.schedules[i], attempt.results[i].written,
-                      exec->cpu);
+        level3_finish(&call->blas, &attempt.plan.schedules[i], exec->cpu);
     plan_clear(&attempt.plan);
 }
 

@@ -8,7 +8,7 @@ static const int64_t MAX_EDGE = 1 << 22;
 /* A scheme that converts its factors gets half of the card's memory for them. */
 static bool begin_scheme(struct planner *planner, const struct blas *call)
 {
-    struct schedule *schedule = planner->builder.schedule;
+    struct product *product = &planner->builder.schedule->product;
     const struct scheme *scheme = planner->traits.scheme;
     int64_t workspace_bytes = planner->traits.memory_bytes / 2;
 
@@ -16,9 +16,9 @@ static bool begin_scheme(struct planner *planner, const struct blas *call)
     planner->traits.flops = planner->traits.scheme_flops;
     if (!planner->fine)
         planner->depth_align = scheme->depth_align;
-    schedule->scheme_state = scheme->begin(call, workspace_bytes);
-    schedule->scheme = schedule->scheme_state ? scheme : NULL;
-    return schedule->scheme;
+    product->state = scheme->begin(call, workspace_bytes);
+    product->scheme = product->state ? scheme : NULL;
+    return product->scheme;
 }
 
 /* Each strip of a triangle's columns needs just one more strip of the factors' rows, so a single

@@ -8,19 +8,6 @@
 #include "base/names.h"
 #include "base/room.h"
 
-/* Between two views that differ in their address and leading dimension alone. */
-static void copy_shape(struct matrix from, struct matrix to)
-{
-    from = matrix_storage(from);
-    to = matrix_storage(to);
-    for (int64_t j = 0; j < from.cols; j++) {
-        struct range rows = matrix_rows_used(from, (struct range){j, j + 1});
-
-        memcpy(matrix_at(to, rows.begin, j), matrix_at(from, rows.begin, j),
-               (size_t)(range_size(rows) * type_bytes(from.type)));
-    }
-}
-
 static struct versions *versions_of(struct result *result, int operand)
 {
     return (struct versions *[]){&result->a, &result->b, &result->c}[operand];
@@ -60,7 +47,7 @@ enum status verify_begin(struct result *result, const struct call *call,
         if (matrix_is_empty(original))
             continue;
         *before = matrix_packed(original, (char *)probe->vectors + used);
-        copy_shape(original, *before);
+        matrix_copy(original, *before);
         used += matrix_packed_bytes(original);
     }
     unwritten_bytes -= bytes;
@@ -73,7 +60,7 @@ bool verify_end(struct result *result, bool is_done)
 
     for (int i = 0; i < OPERAND_COUNT && !holds; i++) {
         if (!matrix_is_empty(call_overwritten(result->call, i)))
-            copy_shape(versions_of(result, i)->before, call_overwritten(result->call, i));
+            matrix_copy(versions_of(result, i)->before, call_overwritten(result->call, i));
     }
     if (!holds)
         log_warn("verify: the GPU's result of %c%s is wrong, so the CPU computes it again",
