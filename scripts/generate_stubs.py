@@ -141,8 +141,9 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
                     stubs.append(f"stub {pattern.format(letter + routine.name)}, {len(symbols)}")
                     symbols.append(f"{len(signatures)}, {spelling}")
             signatures.append(
-                f"&{routine.description}_routine, invoke_{passing}, position_{number}, parameters_{number}, "
-                f"ROUTINE_{routine.name.upper()}, TYPE_{letter.upper()}, {int(cblas)}, {int(routine.has_cblas)}, "
+                f"&{routine.description}_routine, invoke_{passing}, position_{number}, "
+                f"parameters_{number}, ROUTINE_{routine.name.upper()}, TYPE_{letter.upper()}, "
+                f"{int(cblas)}, {int(routine.has_cblas)}, "
                 f"{passing}, {{{', '.join(routine.dimensions(letter, cblas))}}}"
             )
     code += [

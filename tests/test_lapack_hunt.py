@@ -1,7 +1,7 @@
 """Structured matrices through every LAPACK routine: no error is over 30 times the CPU's, or 30 eps.
 
-On a real GPU the sizes are from 300 to 3000. With -s, each test prints a count of its routes and its
-worst error. LIFTBLAS_TEST_SEED draws other cases.
+On a real GPU the sizes are from 300 to 3000. With -s, each test prints a count of its routes and
+its worst error. LIFTBLAS_TEST_SEED draws other cases.
 """
 
 import json

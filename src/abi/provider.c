@@ -124,8 +124,7 @@ static const char *unfitness(void *library)
         has_gemm |= dlsym(library, name) != NULL;
     }
 
-    /* Whatever its file is called, no real library has both of these. */
-    if (dlsym(library, "dgemm_") && dlsym(library, "scipy_dgemm_64_"))
+    if (dlsym(library, "liftblas_front")) /* whatever its file is called */
         return "that is liftblas itself";
     return has_gemm ? NULL : "it has no dgemm";
 }

@@ -1,4 +1,7 @@
-"""Inputs on which cuSOLVER alone goes wrong. lapack_cases.py CASE DIVISOR, which divides the sizes."""
+"""Inputs on which cuSOLVER alone goes wrong.
+
+lapack_cases.py CASE DIVISOR, which divides the sizes.
+"""
 
 import hashlib
 import sys

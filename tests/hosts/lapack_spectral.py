@@ -51,7 +51,7 @@ def check_syevr(t, a, w, problem):
 
 def too_graded(t, name):
     """Only the CPU's QR iteration keeps the vectors of scales that span all digits of a double."""
-    return ["range"] * (name in ("syev", "sygv") and t.kind == "scaled" and t.lapack.real == float)
+    return ["range"] * (name in ("syev", "sygv") and t.kind == "scaled" and t.lapack.letter in "dz")
 
 
 def syev(t):

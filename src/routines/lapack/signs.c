@@ -61,7 +61,7 @@ static void fix_group(struct matrix v, struct scalar *factors, bool given)
 
 void signs_fix_on_host(struct matrix v, struct matrix partner, int64_t shared)
 {
-    struct scalar factors[GROUP];
+    struct scalar factors[GROUP] = {0};
 
     for (int64_t col = 0; col < v.cols; col += GROUP) {
         fix_group(matrix_cols(v, range_from(dense_first(v.cols), col, GROUP)), factors, false);
