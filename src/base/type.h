@@ -62,13 +62,11 @@ static inline struct scalar scalar_load(enum type type, const void *from)
 
 static inline void scalar_store(enum type type, struct scalar value, void *to)
 {
-    const double parts[] = {value.re, value.im};
-
     for (int i = 0; i < type_parts(type); i++) {
         if (type_real(type) == TYPE_S)
-            ((float *)to)[i] = (float)parts[i];
+            ((float *)to)[i] = (float)(i ? value.im : value.re);
         else
-            ((double *)to)[i] = parts[i];
+            ((double *)to)[i] = i ? value.im : value.re;
     }
 }
 

@@ -137,6 +137,7 @@ static enum status launch(struct product *product, struct lease *lease, const st
 {
     struct cuda_stream *stream = lease->streams[QUEUE_COMPUTE];
     const struct blas *kernel = &step->kernel;
+    bool is_taken = product->scheme && range_size(step->parts) > 0;
     enum status status = STATUS_OK;
 
     if (step->kind == STEP_SYMMETRIZE)
@@ -148,9 +149,7 @@ static enum status launch(struct product *product, struct lease *lease, const st
         status = cuda_copy(matrix_storage(kernel->c), matrix_storage(kernel->b), stream);
     product->kernel = kernel;
     product->parts = step->parts;
-    return status
-               ?: (range_size(step->parts) > 0 ? product->scheme : &scheme_native)
-                      ->launch(product, lease);
+    return status ?: (is_taken ? product->scheme : &scheme_native)->launch(product, lease);
 }
 
 /* One kernel a turn, so that a long run of launches does not leave the link idle. */
