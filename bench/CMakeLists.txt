@@ -20,8 +20,3 @@ foreach(name driver overhead)
   target_link_libraries(bench_${name} PRIVATE ${BENCH_BLAS} m)
   set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
-
-# For fit.py.
-add_library(terms MODULE EXCLUDE_FROM_ALL terms.c $<TARGET_OBJECTS:liftblas>)
-target_link_libraries(terms PRIVATE $<TARGET_PROPERTY:liftblas,LINK_LIBRARIES>)
-target_link_options(terms PRIVATE LINKER:--wrap=dispatch_call)

@@ -3,6 +3,7 @@
 
 #include "abi/substitute.h"
 #include "dispatch/dispatch.h"
+#include "dispatch/policy.h"
 
 struct bound_request {
     struct request request;
@@ -80,15 +81,15 @@ static inline bool is_small(const struct binding *binding, const struct frame *f
     const struct signature *signature = binding->signature;
     int64_t first = size_at(binding, frame, 0), second = size_at(binding, frame, 1);
     int64_t third = size_at(binding, frame, 2), largest = max_int(max_int(first, second), third);
-    double edge = WORKLOAD_PADDING + (double)largest;
+    double edge = POLICY_PADDING + (double)largest;
 
     if (__builtin_expect(edge * edge * edge < binding->small_limit, true))
         return true;
     if (signature->dimension[2] == signature->dimension[1])
         third = largest;
-    return signature->is_level3 && (WORKLOAD_PADDING + (double)first) *
-                                           (WORKLOAD_PADDING + (double)second) *
-                                           (WORKLOAD_PADDING + (double)third) <
+    return signature->is_level3 && (POLICY_PADDING + (double)first) *
+                                           (POLICY_PADDING + (double)second) *
+                                           (POLICY_PADDING + (double)third) <
                                        binding->small_limit;
 }
 

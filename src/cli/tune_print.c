@@ -34,10 +34,8 @@ static enum status decide(const struct signature *signature, const struct sides 
         .status =
             example_describe(&example, signature, &(struct example_options){.n = n}, sizeof n)};
 
-    if (outcome.status == STATUS_OK) {
-        workload_describe(&example.call);
+    if (outcome.status == STATUS_OK)
         policy_decide(&example.call, &sides->cpu, outlook, &outcome);
-    }
     return outcome.status == STATUS_OK && example.call.solver.op != SOLVER_NONE &&
                    !sides->has_solver
                ? STATUS_NO_GPU

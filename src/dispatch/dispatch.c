@@ -89,7 +89,6 @@ static void route(struct request *request, struct call *call, struct outcome *ou
     }
     if (outcome->status != STATUS_OK)
         return;
-    workload_describe(call);
     policy_decide(call, request->cpu, session_outlook(call->in->type), outcome);
     outcome->either_side = outcome->status != STATUS_SMALL && outcome->status != STATUS_ROUTE &&
                            outcome->status != STATUS_MIN_SIZE;

@@ -5,11 +5,11 @@
 #include "model/profile.h"
 #include "observe/report.h"
 
-/* How much better the GPU must seem. The estimates are rough, and rougher for a library that they
- * were not fitted to. */
+/* How much better the GPU must seem. The estimates are rough, and rougher for a library that
+ * the model does not describe. */
 static double margin(const struct cpu_library *library)
 {
-    return library->is_openblas ? 1.08 : 1.5;
+    return library->is_openblas ? 1.35 : 1.5;
 }
 
 /* Below this padded volume a call gains too little to be worth an estimate. */
@@ -45,10 +45,22 @@ double policy_small_limit(const struct routine *routine, enum routine_id id, enu
     return least_volume(routine, id, type);
 }
 
+/* The product of the three dimensions that the work goes with, which `min_size` bounds too. */
+static double volume(const struct call *call, double padding)
+{
+    int64_t m = call->blas.c.rows, n = call->blas.c.cols, k = call->blas.a.cols;
+
+    if (matrix_is_empty(call->blas.c)) {
+        n = arg_int(call->in, ARG_N);
+        m = arg_int_or(call->in, ARG_M, n);
+        k = arg_int_or(call->in, ARG_K, max_int(min_int(m, n), arg_int_or(call->in, ARG_NRHS, 0)));
+    }
+    return ((double)m + padding) * ((double)n + padding) * ((double)k + padding);
+}
+
 static bool is_small(const struct call *call)
 {
-    return workload_volume(&call->cost, WORKLOAD_PADDING) <
-           small_volume(call->routine, call->in->type);
+    return volume(call, POLICY_PADDING) < small_volume(call->routine, call->in->type);
 }
 
 /* Sets both estimates, and the method that the GPU's is for. */
@@ -56,14 +68,12 @@ static void estimate(const struct call *call, const struct cpu_library *library,
                      struct outlook outlook, struct outcome *outcome)
 {
     const struct profile *profile = is_small(call) ? NULL : profile_get();
-    int threads = model_cpu_threads(library);
-    struct cpu_rates cpu =
-        profile_cpu_rates(profile, library, (int)clamp_int(threads, 1, host_core_share()));
+    int threads = (int)clamp_int(model_cpu_threads(library), 1, host_core_share());
     struct gpu_rates gpu = outlook.rates ? *outlook.rates
                                          : profile_best_rates(profile, call->in->type,
                                                               fleet_copy_threads(settings_get()));
 
-    outcome->cpu_estimate_s = model_cpu_s(&cpu, &call->cost);
+    outcome->cpu_estimate_s = profile_cpu_s(profile, library, threads, &call->cost);
     outcome->method = NULL;
     for (int i = 0; i < ROUTINE_METHODS; i++) {
         const struct method *method = call->routine->methods[i];
@@ -116,9 +126,8 @@ static enum status judge(const struct call *call, const struct cpu_library *libr
         return route == ROUTE_CPU ? STATUS_ROUTE : outlook.closed;
     outcome->grounds = "min_size";
     if (has_min_size)
-        return workload_volume(&call->cost, 0) < least_volume(call->routine, routine, type)
-                   ? STATUS_MIN_SIZE
-                   : outlook.closed;
+        return volume(call, 0) < least_volume(call->routine, routine, type) ? STATUS_MIN_SIZE
+                                                                            : outlook.closed;
     outcome->grounds = "faster";
     if (margin(library) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;

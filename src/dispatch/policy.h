@@ -3,11 +3,11 @@
 
 #include "routines/method.h"
 
-/* A call whose padded workload_volume is less than this may be forwarded without being dispatched.
- */
-double policy_small_limit(const struct routine *routine, enum routine_id id, enum type type);
+/* Kernels work in tiles, so a thin dimension costs as if it were this much longer. */
+enum { POLICY_PADDING = 16 };
 
-void workload_describe(struct call *call);
+/* A call whose three padded dimensions multiply to less than this need not be dispatched. */
+double policy_small_limit(const struct routine *routine, enum routine_id id, enum type type);
 
 /* Sets the outcome's status, grounds and, unless the call is small, method and estimates. */
 void policy_decide(const struct call *call, const struct cpu_library *library,

@@ -2,69 +2,71 @@
 #pragma once
 
 #include "base/matrix.h"
-#include "routine_list.h"
 
-/* Kinds of work that a card runs at speeds of their own. */
-enum phase_kind {
-    PHASE_GEMM,
-    PHASE_SYMM,
-    PHASE_RANK_K, /* and gemmt */
-    PHASE_TRMM,
-    PHASE_TRSM,
-    PHASE_LU,
-    PHASE_CHOLESKY,
-    PHASE_SOLVE, /* with a triangle, within LAPACK */
-    PHASE_INVERT,
-    PHASE_QR,
-    PHASE_FORM_Q,
-    PHASE_APPLY_Q,
-    PHASE_TRIDIAGONAL,
-    PHASE_SYMMETRIC_VECTORS,
-    PHASE_REDUCE_PAIR, /* of a generalized eigenproblem */
-    PHASE_BIDIAGONAL,
-    PHASE_SINGULAR_VECTORS,
-    PHASE_ROTATIONS, /* the CPU's QR iteration on vectors, in syev and gesvd */
-    PHASE_SCHUR,
-    PHASE_SCHUR_VECTORS,
-    PHASE_CONDITION,
-    PHASE_COUNT
+/* Kinds of work that run at speeds of their own, with their names in a profile. */
+#define PHASE_KINDS(X)                                                                             \
+    X(PRODUCT, "product") /* general or symmetric; cols is the longer side */                      \
+    X(RANK_K, "rank-k")                                                                            \
+    X(RANK_2K, "rank-2k")                                                                          \
+    X(GEMMT, "gemmt")                                                                              \
+    X(TRMM, "trmm")                                                                                \
+    X(TRSM, "trsm")                                                                                \
+    X(LU, "lu")                                                                                    \
+    X(CHOLESKY, "cholesky")                                                                        \
+    X(SOLVE, "solve")       /* with a triangle, within LAPACK */                                   \
+    X(SOLVE_LU, "solve-lu") /* with two, after swapping rows */                                    \
+    X(SOLVE_SVD, "solve-svd")                                                                      \
+    X(INVERT, "invert") /* a triangle, or its product with itself */                               \
+    X(INVERT_LU, "invert-lu")                                                                      \
+    X(CONDITION, "condition")                                                                      \
+    X(QR, "qr")                                                                                    \
+    X(LQ, "lq") /* of a wide matrix, with the extents of its transpose */                          \
+    X(FORM_Q, "form-q")                                                                            \
+    X(APPLY_Q, "apply-q")                                                                          \
+    X(REDUCE_PAIR, "reduce-pair") /* of a generalized eigenproblem */                              \
+    X(TRIDIAGONAL, "tridiagonal")                                                                  \
+    X(SYMMETRIC_VECTORS, "symmetric-vectors") /* by divide and conquer */                          \
+    X(SELECTED_VECTORS, "selected-vectors")   /* one by one, by MRRR */                            \
+    X(BIDIAGONAL, "bidiagonal")                                                                    \
+    X(SINGULAR_VECTORS, "singular-vectors")                                                        \
+    X(ROTATIONS, "rotations") /* what QR iteration adds to the CPU's vectors */                    \
+    X(SCHUR, "schur")                                                                              \
+    X(SCHUR_VECTORS, "schur-vectors")
+
+#define X(kind, name) PHASE_##kind,
+enum phase_kind { PHASE_KINDS(X) PHASE_COUNT };
+#undef X
+
+/* Work on a rows x cols matrix, whose columns can be shared among threads. `steps` is the third
+ * extent: the terms of a sum, or the pivots, reflectors or rows of a triangle, taken in turn. */
+struct phase {
+    enum phase_kind kind;
+    double fmas, rows, cols, steps;
 };
-
-/* Forms of one routine that run at different speeds. These are bits. */
-enum {
-    WORKLOAD_TURNED =
-        1, /* the square operand on the right, a transposed first factor, a wide matrix */
-    WORKLOAD_VECTORS = 2, /* eigenvectors, singular vectors, or many right sides */
-    WORKLOAD_FORMS = 4
-};
-
-/* Kernels work in tiles, so a thin dimension costs as if it were this much longer. */
-enum { WORKLOAD_PADDING = 16 };
 
 struct cost {
-    enum routine_id routine; /* or one that does the same work */
-    int form;
     enum type type;
-    double m, n, k; /* in column-major order; k counts terms, reflectors or right sides, if any */
-    double depth;   /* the work goes with m n depth */
     double flops, bytes_up, bytes_down;
     int phase_count;
-    struct phase {
-        enum phase_kind kind;
-        double fmas;
-    } phases[6];
+    struct phase phases[6];
 };
 
-static inline double workload_volume(const struct cost *work, double padding)
-{
-    return (work->m + padding) * (work->n + padding) * (work->depth + padding);
-}
-
-/* Adds a phase of `fmas` multiply-adds. */
-static inline void cost_add(struct cost *cost, enum phase_kind kind, enum type type, double fmas)
+/* Adds a phase of `fmas` multiply-adds. One for which there is no room lengthens the last. */
+static inline void cost_add(struct cost *cost, enum phase_kind kind, double fmas, int64_t rows,
+                            int64_t cols, int64_t steps)
 {
     if (fmas <= 0)
         return;
-    cost->flops += fmas * type_fma_flops(type);
-    cost->phases[cost->phase_count++] = (struct phase){kind, fmas};
+    cost->flops += fmas * type_fma_flops(cost->type);
+    if (cost->phase_count == COUNT_OF(cost->phases))
+        cost->phases[cost->phase_count - 1].fmas += fmas;
+    else
+        cost->phases[cost->phase_count++] =
+            (struct phase){kind, fmas, (double)rows, (double)cols, (double)steps};
+}
+
+/* Adds a phase of share n^3 multiply-adds on a matrix of order n. */
+static inline void cost_add_square(struct cost *cost, enum phase_kind kind, double share, int64_t n)
+{
+    cost_add(cost, kind, share * (double)n * (double)n * (double)n, n, n, n);
 }

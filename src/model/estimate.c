@@ -1,155 +1,138 @@
-/* The cost model's formulas. Their weights are fitted by bench/fit.py. */
+/* The time of a call on either side. docs/routing.md explains the parameters and their origin. */
 #include "model/model.h"
 
-static const struct weights {
-    double cpu[MODEL_CPU_TERMS], gpu[MODEL_GPU_TERMS];
-} weights[ROUTINE_COUNT][WORKLOAD_FORMS] = {
-#include "model/weights.inc"
+/* OpenBLAS, on the core that model_cpu_rates assumes. */
+static const struct cpu_phase {
+    double share;     /* of gemm's rate, at large sizes */
+    double grain;     /* the columns that keep one thread busy; 0: there is only one */
+    double passes;    /* over the three operands, at the speed of memory */
+    double reads;     /* elements that Level 2 steps read for each multiply-add */
+    double serial_ns; /* on one thread: for each multiply-add, */
+    double panel_ns;  /* for each of the rows x steps elements of the panels, */
+    double row_ns;    /* and for each of the steps x cols elements of the pivot rows */
+    double step_us;   /* the latency of a step */
+} cpu_phases[PHASE_COUNT] = {
+    /* clang-format off */
+    /*                            share grain passes reads  serial panel   row   step */
+    [PHASE_PRODUCT]            = {0.95,   33,    2,     0,      0,    0,    0,     0},
+    [PHASE_RANK_K]             = {0.77,   59,  2.3,     0,      0,    0,    0,     0},
+    [PHASE_RANK_2K]            = {0.93,   30,  1.4,     0,      0,    0,    0,     0},
+    [PHASE_GEMMT]              = {   1,   16,    0,  0.78,      0,    0,    0,     0},
+    [PHASE_TRMM]               = {0.85,   11,    2,     0,      0, 0.37,    0,     0},
+    [PHASE_TRSM]               = {0.73,  2.6,  6.2,     0,      0, 0.14,    0,     0},
+    [PHASE_LU]                 = {   1,   16,  6.7,     0,      0,  0.4,  2.5,     1},
+    [PHASE_CHOLESKY]           = {0.64,   16,    0,     0,      0,  1.1,    0,  0.54},
+    [PHASE_SOLVE]              = {0.66,  5.6,  5.3,     0,      0,    0, 0.21, 0.067},
+    [PHASE_SOLVE_LU]           = {0.71,  4.1,    7,     0,      0,    0, 0.56,  0.22},
+    [PHASE_SOLVE_SVD]          = { 0.5,   16,    0,     0,   0.23,  110,   44,     0},
+    [PHASE_INVERT]             = { 0.7,   16,    0,     0,      0, 0.57,    0,  0.63},
+    [PHASE_INVERT_LU]          = {0.64,   16,    0,     0,      0,    3,    0,   1.4},
+    [PHASE_CONDITION]          = {   1,    0,    0,  0.45,      0,    0,    0,  0.45},
+    [PHASE_QR]                 = { 0.7,   16,  5.1,     0,      0,  7.5,    4,   1.8},
+    [PHASE_LQ]                 = {0.66,   16,    0,     0,   0.21,   44,    0,     0},
+    [PHASE_FORM_Q]             = {   1,   16,    0, 0.063,      0,  5.4,  3.4,   1.8},
+    [PHASE_APPLY_Q]            = {0.62,  3.8,    6,     0, 0.0092,    0,  1.8,   1.1},
+    [PHASE_REDUCE_PAIR]        = {0.91,   16,    0,     0,      0,   22,    0,  0.93},
+    [PHASE_TRIDIAGONAL]        = {0.87,   16,    0,  0.16,  0.013,   20,    0,   1.4},
+    [PHASE_SYMMETRIC_VECTORS]  = {   1,   16,    0,     0,      0,   30,    0,     0},
+    [PHASE_SELECTED_VECTORS]   = {0.81,   16,    0,     0,  0.034,   48,    0,     0},
+    [PHASE_BIDIAGONAL]         = {0.65,   16,    0,     0,      0,   66,    0,     2},
+    [PHASE_SINGULAR_VECTORS]   = {0.82,   16,    0,     0,  0.014,   19,    0,   1.6},
+    [PHASE_ROTATIONS]          = {   1,   16,    0,     0,   0.48,    0,    0,     0},
+    [PHASE_SCHUR]              = {0.77,   16,    0,     0,  0.041,  270,    0,     0},
+    [PHASE_SCHUR_VECTORS]      = {0.76,   16,    0,     0, 0.0011,  130,    0,     2},
+    /* clang-format on */
 };
 
-/* At large sizes: the share of gemm's rate, and the elements that Level 2 steps read for each
- * multiply-add. These are not fitted, since one card cannot tell them apart. */
-static const struct {
-    double efficiency, reads;
-} gpu_limits[PHASE_COUNT] = {
-    [PHASE_GEMM] = {0.95, 0},          [PHASE_SYMM] = {0.95, 0},
-    [PHASE_RANK_K] = {0.85, 0},        [PHASE_TRMM] = {0.8, 0},
-    [PHASE_TRSM] = {0.8, 0},           [PHASE_LU] = {0.45, 0},
-    [PHASE_CHOLESKY] = {0.8, 0},       [PHASE_SOLVE] = {0.6, 0},
-    [PHASE_INVERT] = {0.3, 0},         [PHASE_QR] = {0.45, 0},
-    [PHASE_FORM_Q] = {0.5, 0},         [PHASE_APPLY_Q] = {0.5, 0},
-    [PHASE_TRIDIAGONAL] = {0.4, 0.25}, [PHASE_SYMMETRIC_VECTORS] = {0.4, 0.02},
-    [PHASE_REDUCE_PAIR] = {0.5, 0},    [PHASE_BIDIAGONAL] = {0.045, 0.3},
-    [PHASE_SCHUR] = {0.3, 0.3},        [PHASE_SCHUR_VECTORS] = {0.3, 0.2},
-    [PHASE_CONDITION] = {1, 1},
+/* An H100. It gets a singular value's vectors with the value, and makes no rotations. */
+static const struct gpu_phase {
+    double share, reads; /* as above */
+    double passes;       /* over the rows x cols matrix, in the card's memory */
+    double start_us;     /* launches, waits and checks */
+    double step_us;      /* the latency of a step, */
+    double word_us;      /* and what it grows by with each 8 bytes of an element */
+} gpu_phases[PHASE_COUNT] = {
+    /* clang-format off */
+    /*                             share reads passes start step  word */
+    [PHASE_PRODUCT]            = { 0.95,    0,    0,    0,    0,    0},
+    [PHASE_RANK_K]             = { 0.85,    0,    0,    0,    0,    0},
+    [PHASE_RANK_2K]            = { 0.85,    0,    0,   13,    0,    0},
+    [PHASE_GEMMT]              = { 0.85,    0,    0,    0,    0,    0},
+    [PHASE_TRMM]               = {  0.8,    0,    0,    0, 0.07,    0},
+    [PHASE_TRSM]               = {  0.8,    0,    0,    0, 0.29,    0},
+    [PHASE_LU]                 = { 0.45,    0,   44,  100,  2.2,    0},
+    [PHASE_CHOLESKY]           = {  0.8,    0,    0,   45, 0.51, 0.16},
+    [PHASE_SOLVE]              = {  0.6,    0,    0,   64, 0.17, 0.24},
+    [PHASE_SOLVE_LU]           = {  0.6,    0,   93,   75, 0.61,  0.5},
+    [PHASE_SOLVE_SVD]          = {  0.6,    0,    0,  360,    0,    0},
+    [PHASE_INVERT]             = {  0.3,    0,    0,   56, 0.34, 0.11},
+    [PHASE_INVERT_LU]          = {  0.3,    0,    0,   75,  1.2, 0.34},
+    [PHASE_CONDITION]          = {    1,    1,    0,  170, 0.38, 0.51},
+    [PHASE_QR]                 = { 0.45,    0,   80,  160,  3.7, 0.67},
+    [PHASE_LQ]                 = { 0.45,    0,   65,  100,  5.3,    0},
+    [PHASE_FORM_Q]             = {  0.5,    0,    0,  140,  0.3, 0.24},
+    [PHASE_APPLY_Q]            = {  0.5,    0,   53,  160, 0.48,    0},
+    [PHASE_REDUCE_PAIR]        = {  0.5,    0,    0,    0,    0,  1.4},
+    [PHASE_TRIDIAGONAL]        = {  0.4, 0.35,    0,    0,  6.8,  1.8},
+    [PHASE_SYMMETRIC_VECTORS]  = {  0.4, 0.02,    0,  590,    0,    0},
+    [PHASE_SELECTED_VECTORS]   = {  0.4, 0.02,    0,  570,    0,    0},
+    [PHASE_BIDIAGONAL]         = {0.045, 0.32,    0,  430,   23,    7},
+    [PHASE_SCHUR]              = {  0.3,  1.7,    0,    0,   92,   69},
+    [PHASE_SCHUR_VECTORS]      = {  0.3,  0.2,    0,    0,    0,   23},
+    /* clang-format on */
 };
 
-/* Scalar code slows down with wider elements, though less than their flops grow. */
-static double scalar_cost(enum type type)
+double model_cpu_phase_s(const struct cpu_rates *cpu, enum type type, const struct phase *phase)
 {
-    return (type_real(type) == TYPE_D ? 1.3 : 1) * (type_is_complex(type) ? 2 : 1);
+    /* A thread needs this much work to be woken, which takes the second time. Operands that fit
+     * into the cache are read twice as fast. */
+    static const double SHARE_S = 35e-6, WAKE_S = 10e-6, CACHE_BYTES = 32 << 20;
+
+    /* Only OpenBLAS builds gemmt from gemv. */
+    const struct cpu_phase *is =
+        &cpu_phases[phase->kind == PHASE_GEMMT && !cpu->is_openblas ? PHASE_RANK_K : phase->kind];
+    double m = phase->rows, n = phase->cols, k = phase->steps, fmas = phase->fmas;
+    double core_s = fmas * type_fma_flops(type) / cpu->core_flops[type];
+    double fed = is->grain > 0 ? min_real(n / is->grain, core_s / SHARE_S) : 1;
+    double busy = min_real(max_real(fed, 1), cpu->threads);
+
+    double bytes = (double)type_bytes(type), held = (m * n + m * k + n * k) * bytes;
+    double read_bytes = fmas * (is->passes * (1 / m + 1 / n + 1 / k) + is->reads) * bytes;
+    double memory_s = read_bytes / min_real(cpu->core_bytes_s * busy, cpu->all_bytes_s) *
+                      (held + CACHE_BYTES / 2) / (held + CACHE_BYTES);
+
+    /* A panel is at most 64 wide. Scalar code slows with wider elements, by less than gemm does. */
+    double panel_ns = is->panel_ns * m * k * (min_real(k, 64) + 16) / (64 + 16);
+    double serial_ns = (is->serial_ns * fmas + panel_ns + is->row_ns * k * n) *
+                       (type_real(type) == TYPE_D ? 1.4 : 1) * (type_is_complex(type) ? 2.5 : 1);
+
+    /* What more than 16 threads cost was not measured. */
+    double met = min_real(busy, 16);
+    double latency_s = 1e-6 * is->step_us * k * __builtin_sqrt(met) + WAKE_S * (met - 1);
+
+    return core_s / (is->share * busy) + memory_s + (1e-9 * serial_ns + latency_s) / cpu->pace;
 }
 
-struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct cost *work)
+double model_gpu_s(const struct gpu_rates *gpu, const struct cost *cost, bool overlapped)
 {
-    double m = work->m, n = work->n, k = work->k, order = min_real(m, n), all = cpu->threads;
-    double fmas = work->flops / type_fma_flops(work->type);
-    double ns = 1e-9 / cpu->pace, scalar_s = ns * scalar_cost(work->type),
-           bytes = (double)type_bytes(work->type);
-    /* What one core with AVX-512 would take. A slower gemm does not slow down all else. */
-    double core_s = work->flops * ns / (type_real(work->type) == TYPE_S ? 128 : 64);
-    double shared_s = bytes / min_real(cpu->core_bytes_s * all, cpu->all_bytes_s);
-    double thinnest = min_real(k ?: order, order), panels = m * n * min_real(order, 128);
-
-    /* A library gives each thread about 30 us of work and some columns, and none to a small matrix.
-     * What more than 16 threads cost was not measured. */
-    double busy = min_real(max_real(core_s / 30e-6, 1), all), known = min_real(all, 16);
-    double meeting_s = 1e-6 * max_real(min_real(min_real(busy, known), max_real(m, n) / 8) - 1, 0);
-    bool is_small = m * n < 1e4;
-    double gathering_s = all > 1 && !is_small ? 1e-6 * __builtin_sqrt(known) : 0;
-    double waking_s = 1e-6 * __builtin_sqrt(known - 1);
-
-    return (struct model_terms){{
-        /* Arithmetic. */
-        work->flops / cpu->core_flops[work->type] / all,
-        core_s / all,
-        core_s / busy,
-        is_small ? core_s : 0,
-        /* Rotations, Level 2 steps, and the panels of a factorization. */
-        fmas * scalar_s,
-        fmas * shared_s,
-        fmas / (thinnest + 8) * scalar_s,
-        panels * scalar_s * type_is_complex(work->type),
-        panels * bytes / cpu->core_bytes_s / __builtin_sqrt(all),
-        /* Passes over the operands, by one thread and by all. */
-        order * order * scalar_s,
-        m * k * bytes * ns / 10,
-        n * k * scalar_s,
-        m * k * shared_s,
-        n * k * shared_s,
-        /* Costs for each column or term. */
-        order * 1000 * ns,
-        k * 1000 * ns,
-        order * meeting_s,
-        k * meeting_s,
-        n * gathering_s,
-        k * gathering_s,
-        /* And for each call. */
-        gathering_s,
-        waking_s,
-    }};
-}
-
-struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct cost *work,
-                                   bool overlapped)
-{
-    double order = min_real(work->m, work->n), moved = work->bytes_up + work->bytes_down;
-    double step_s = 1e-6 * scalar_cost(work->type);
-
-    return (struct model_terms){{
-        /* Level 3 kernels below full speed, or passes over a matrix on the card. */
-        overlapped ? work->flops / gpu->flops[TYPE_S]
-                   : work->m * work->n * (double)type_bytes(work->type) / gpu->memory_bytes_s,
-        /* Copies below full speed, and filling the pipeline. */
-        moved / gpu->link_bytes_s,
-        1e-9 * __builtin_sqrt(moved),
-        /* Serial steps. Few columns get unblocked code. */
-        order * 1e-6,
-        order * 1e-6 * (type_real(work->type) == TYPE_D),
-        order * 1e-6 * (order < 128),
-        max_real(order - 128, 0) * step_s,
-        max_real(order - 128, 0) * 1e-6,
-        work->n * step_s,
-        work->k * step_s,
-        work->k * 1e-6,
-        /* Launches and waits. */
-        gpu->call_s,
-    }};
-}
-
-double model_gpu_floor_s(const struct gpu_rates *gpu, const struct cost *work, bool overlapped)
-{
-    const struct cost *cost = work;
-    double moving_s = (cost->bytes_up + cost->bytes_down) / gpu->link_bytes_s, computing_s = 0;
+    /* The host's threads fill the first slot and drain the last one while nothing else moves. */
+    double latency_s = gpu->call_s + 24e-9 * __builtin_sqrt(cost->bytes_up) +
+                       68e-9 * __builtin_sqrt(cost->bytes_down);
+    double copying_s = (cost->bytes_up + cost->bytes_down) / gpu->link_bytes_s, computing_s = 0;
+    double bytes = (double)type_bytes(cost->type);
 
     for (const struct phase *at = cost->phases; at < cost->phases + cost->phase_count; at++) {
-        if (gpu_limits[at->kind].efficiency > 0)
-            computing_s +=
-                at->fmas *
-                (type_fma_flops(work->type) /
-                     (gpu_limits[at->kind].efficiency * gpu->flops[work->type]) +
-                 gpu_limits[at->kind].reads * (double)type_bytes(work->type) / gpu->memory_bytes_s);
+        const struct gpu_phase *is = &gpu_phases[at->kind];
+
+        if (is->share == 0)
+            continue;
+
+        /* A warp's 32 threads are spent on a thin matrix too. */
+        double elements = is->reads * at->fmas + is->passes * (at->rows + 32) * (at->cols + 32);
+        computing_s +=
+            at->fmas * type_fma_flops(cost->type) / (is->share * gpu->flops[cost->type]) +
+            elements * bytes / gpu->memory_bytes_s;
+        latency_s += 1e-6 * (is->start_us + at->steps * (is->step_us + is->word_us * bytes / 8));
     }
-    return overlapped ? max_real(moving_s, computing_s) : moving_s + computing_s;
-}
-
-/* A routine that has not been fitted counts as a kind of gemm. */
-static const struct weights *weights_of(enum routine_id routine, int form)
-{
-    return weights[routine][form].cpu[0] > 0 ? &weights[routine][form] : weights[ROUTINE_GEMM];
-}
-
-static double weigh(struct model_terms terms, const double *weight, int count)
-{
-    double seconds = 0;
-
-    for (int i = 0; i < count; i++)
-        seconds += terms.seconds[i] * weight[i];
-    return seconds;
-}
-
-double model_cpu_s(const struct cpu_rates *cpu, const struct cost *work)
-{
-    /* Only OpenBLAS builds gemmt from gemv. */
-    enum routine_id routine =
-        work->routine == ROUTINE_GEMMT && !cpu->is_openblas ? ROUTINE_SYRK : work->routine;
-
-    return weigh(model_cpu_terms(cpu, work), weights_of(routine, work->form)->cpu, MODEL_CPU_TERMS);
-}
-
-double model_gpu_s(const struct gpu_rates *gpu, const struct cost *work, bool overlapped)
-{
-    return model_gpu_floor_s(gpu, work, overlapped) +
-           weigh(model_gpu_terms(gpu, work, overlapped), weights_of(work->routine, work->form)->gpu,
-                 MODEL_GPU_TERMS);
+    return latency_s + (overlapped ? max_real(copying_s, computing_s) : copying_s + computing_s);
 }

@@ -12,14 +12,14 @@ struct cpu_rates model_cpu_rates(const struct cpu_library *library, int threads)
     struct cpu_rates cpu = {.threads = library->vector_bytes ? threads : 1,
                             .is_openblas = library->is_openblas,
                             .pace = 1,
-                            .core_bytes_s = 12e9,
+                            .core_bytes_s = 11e9,
                             .all_bytes_s = 110e9};
 
     for (enum type type = 0; type < TYPE_COUNT; type++) {
-        /* Two vector units at about 2 GHz of useful work; the reference loops are scalar. */
+        /* Two vector units at 1.8 GHz of useful work; the reference loops are scalar. */
         double lanes = (double)library->vector_bytes / (double)type_bytes(type_real(type));
 
-        cpu.core_flops[type] = max_real(lanes * (library->has_fma ? 4 : 2) * 2e9, 3e9);
+        cpu.core_flops[type] = max_real(lanes * (library->has_fma ? 4 : 2) * 1.8e9, 3e9);
     }
     return cpu;
 }
@@ -43,16 +43,16 @@ struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes
     int units = capability == 60 || (capability >= 70 && capability <= 80) ? 64 : 128;
     double single = 0.77 * 2 * units * card->multiprocessors * 1e3 * card->clock_khz;
     double ratio = (double)max_int(card->fp32_per_fp64, 1);
-    double twice = ratio <= 2 && card->major >= 8 ? 1.1 * single : 1.2 * single / ratio;
+    double fp64 = ratio <= 2 && card->major >= 8 ? 1.1 * single : 1.2 * single / ratio;
 
     if (pcie_bytes_s == 0)
         pcie_bytes_s = card->major >= 9 ? 63e9 : (card->major == 8 ? 31.5e9 : 15.7e9);
     return (struct gpu_rates){
-        .flops = {single, twice, single, twice},
+        .flops = {single, fp64, single, fp64},
         /* The split's accuracy rests on the adder of the tensor cores, which differs between
            generations, and is proven for this one. */
         .tensor_flops = capability == 90 ? 2 * single : 0,
-        .memory_bytes_s = max_real(twice / 23, single / 50),
+        .memory_bytes_s = max_real(fp64 / 23, single / 50),
         .link_bytes_s = min_real(0.72 * pcie_bytes_s, model_host_bytes_s(copy_threads)),
         .call_s = 50e-6,
     };

@@ -10,14 +10,14 @@ struct cpu_library {
     int (*count_threads)(void); /* NULL: it uses every core */
     int vector_bytes;           /* of its kernels; 0 for the reference BLAS */
     bool has_fma;
-    bool is_openblas; /* to which the model is fitted */
+    bool is_openblas; /* which the model describes */
 };
 
 struct cpu_rates {
     int threads;
     bool is_openblas;
     double core_flops[TYPE_COUNT]; /* one core, in a large gemm */
-    double pace; /* of one core, over that of the processor to which the model is fitted */
+    double pace; /* of one core, over that of the core that model_cpu_rates assumes */
     double core_bytes_s, all_bytes_s;
 };
 
@@ -47,18 +47,7 @@ struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes
 /* What the copy threads move in all, whichever way and to whichever card. */
 double model_host_bytes_s(int copy_threads);
 
-double model_cpu_s(const struct cpu_rates *cpu, const struct cost *work);
-double model_gpu_s(const struct gpu_rates *gpu, const struct cost *work, bool overlapped);
+double model_cpu_phase_s(const struct cpu_rates *cpu, enum type type, const struct phase *phase);
 
-/* A call's time is a weighted sum of these terms. On the GPU it comes on top of the floor that the
- * card's and the link's rates set. */
-enum { MODEL_CPU_TERMS = 22, MODEL_GPU_TERMS = 12 };
-
-struct model_terms {
-    double seconds[MODEL_CPU_TERMS];
-};
-
-struct model_terms model_cpu_terms(const struct cpu_rates *cpu, const struct cost *work);
-struct model_terms model_gpu_terms(const struct gpu_rates *gpu, const struct cost *work,
-                                   bool overlapped);
-double model_gpu_floor_s(const struct gpu_rates *gpu, const struct cost *work, bool overlapped);
+/* `overlapped`: copies and computation run side by side, as in a Level 3 plan. */
+double model_gpu_s(const struct gpu_rates *gpu, const struct cost *cost, bool overlapped);

@@ -68,6 +68,17 @@ struct cpu_rates profile_cpu_rates(const struct profile *profile, const struct c
     return cpu;
 }
 
+double profile_cpu_s(const struct profile *profile, const struct cpu_library *library, int threads,
+                     const struct cost *cost)
+{
+    struct cpu_rates cpu = profile_cpu_rates(profile, library, threads);
+    double seconds = 0;
+
+    for (const struct phase *at = cost->phases; at < cost->phases + cost->phase_count; at++)
+        seconds += model_cpu_phase_s(&cpu, cost->type, at);
+    return seconds;
+}
+
 const struct profile_card *profile_lookup(const struct profile *profile,
                                           const struct profile_card *card)
 {

@@ -60,6 +60,8 @@ const struct profile *profile_get(void);
 
 struct cpu_rates profile_cpu_rates(const struct profile *profile, const struct cpu_library *library,
                                    int threads);
+double profile_cpu_s(const struct profile *profile, const struct cpu_library *library, int threads,
+                     const struct cost *cost);
 struct gpu_rates profile_gpu_rates(const struct profile *profile, const struct cuda_card *card,
                                    double pcie_bytes_s, int copy_threads);
 

@@ -2,7 +2,7 @@
 
 enum status routine_decode(const struct routine *routine, const struct args *in, struct call *call)
 {
-    *call = (struct call){.routine = routine, .in = in};
+    *call = (struct call){.routine = routine, .in = in, .cost.type = in->type};
 
     enum status status = routine->decode(in, call);
     if (status != STATUS_OK) {

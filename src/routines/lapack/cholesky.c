@@ -5,7 +5,6 @@
 
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
-#include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
 #include "routines/lapack/residual.h"
 
@@ -97,8 +96,9 @@ static enum status decode(const struct args *in, struct call *call)
 
     call->operands[OPERAND_A] = operand_inout(a);
     call->operands[OPERAND_B] = operand_inout(b);
-    cost_add(&call->cost, PHASE_CHOLESKY, a.type, cost_cube(a.rows) / 6);
-    cost_add(&call->cost, PHASE_SOLVE, a.type, 2 * matrix_elements(a) * (double)b.cols);
+    cost_add_square(&call->cost, PHASE_CHOLESKY, 1.0 / 6, a.rows);
+    cost_add(&call->cost, PHASE_SOLVE, 2 * matrix_elements(a) * (double)b.cols, b.rows, b.cols,
+             2 * b.rows);
     contract_needs(call,
                    contract_whole_bytes(a) * (a.shape == SHAPE_UPPER ? 2 : 1) + matrix_bytes(b),
                    SOLVER_POTRF, a);

@@ -121,8 +121,8 @@ static enum status decode(const struct args *in, struct call *call)
     struct matrix a = contract_square(in, ARG_A);
 
     call->operands[OPERAND_A].read = a;
-    cost_add(&call->cost, PHASE_CONDITION, a.type,
-             TYPICAL_SOLVES * (double)a.rows * (double)a.rows);
+    cost_add(&call->cost, PHASE_CONDITION, TYPICAL_SOLVES * (double)a.rows * (double)a.rows, a.rows,
+             1, a.rows);
     contract_needs(call, contract_whole_bytes(a), SOLVER_NONE, a);
     if (given_norm(in) < 0)
         return STATUS_INVALID;

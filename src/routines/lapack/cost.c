@@ -2,32 +2,38 @@
 
 #include "routines/lapack/contract.h"
 
-double cost_elimination(struct matrix a)
+void cost_add_elimination(struct cost *cost, enum phase_kind kind, struct matrix a)
 {
-    double shorter = (double)min_int(a.rows, a.cols);
+    int64_t n = min_int(a.rows, a.cols);
+    double fmas = (double)n * (double)n * ((double)max_int(a.rows, a.cols) / 2 - (double)n / 6);
 
-    return shorter * shorter * ((double)max_int(a.rows, a.cols) / 2 - shorter / 6);
+    cost_add(cost, kind, kind == PHASE_LU ? fmas : 2 * fmas, a.rows, a.cols, n);
 }
 
 void cost_add_reflections(struct cost *cost, enum phase_kind kind, struct matrix a, int64_t vectors)
 {
-    double count = (double)min_int(a.rows, a.cols);
+    int64_t length = max_int(a.rows, a.cols), count = min_int(a.rows, a.cols);
 
-    cost_add(cost, kind, a.type,
-             (2 * (double)max_int(a.rows, a.cols) - count) * count * (double)vectors);
+    /* In forming Q, each reflector skips the columns before its own. */
+    int64_t met = kind == PHASE_FORM_Q ? vectors - count / 2 : vectors;
+    cost_add(cost, kind, (2 * (double)length - (double)count) * (double)count * (double)met, length,
+             vectors, count);
+}
+
+void cost_add_reduction(struct cost *cost, struct matrix a, int64_t reflected)
+{
+    bool is_wide = a.rows < a.cols;
+
+    cost_add_elimination(cost, is_wide ? PHASE_LQ : PHASE_QR, is_wide ? matrix_transpose(a) : a);
+    cost_add_reflections(cost, PHASE_APPLY_Q, a, reflected);
 }
 
 void cost_add_svd(struct cost *cost, struct matrix a, int64_t reflected, bool vectors)
 {
-    int64_t n = min_int(a.rows, a.cols);
-
-    if (a.rows != a.cols) {
-        cost_add(cost, PHASE_QR, a.type, 2 * cost_elimination(a));
-        cost_add_reflections(cost, PHASE_APPLY_Q, a, reflected);
-    }
-    cost_add(cost, PHASE_BIDIAGONAL, a.type, cost_cube(n) * 4 / 3);
-    if (vectors)
-        cost_add(cost, PHASE_SINGULAR_VECTORS, a.type, cost_cube(n) * 3.5);
+    if (a.rows != a.cols)
+        cost_add_reduction(cost, a, reflected);
+    cost_add_square(cost, PHASE_BIDIAGONAL, 4.0 / 3, min_int(a.rows, a.cols));
+    cost_add_square(cost, PHASE_SINGULAR_VECTORS, vectors ? 3.5 : 0, min_int(a.rows, a.cols));
 }
 
 void cost_svd_needs(struct call *call, struct matrix a)

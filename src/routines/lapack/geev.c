@@ -6,7 +6,6 @@
 #include "routines/lapack/balance.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
-#include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
 #include "routines/lapack/lu.h"
 #include "routines/lapack/residual.h"
@@ -49,9 +48,8 @@ static enum status decode(const struct args *in, struct call *call)
     if (expert && (arg_flag(in, ARG_BALANC) != 'B' || arg_flag(in, ARG_SENSE) != 'N' ||
                    a.rows <= SAME_BITS_SIZE))
         return STATUS_OPTION;
-    cost_add(&call->cost, PHASE_SCHUR, a.type, cost_cube(a.rows) * 5);
-    if (vectors)
-        cost_add(&call->cost, PHASE_SCHUR_VECTORS, a.type, cost_cube(a.rows) * 7.5);
+    cost_add_square(&call->cost, PHASE_SCHUR, 5, a.rows);
+    cost_add_square(&call->cost, PHASE_SCHUR_VECTORS, vectors ? 7.5 : 0, a.rows);
     contract_needs(call, (2 + vectors) * matrix_bytes(a), SOLVER_GEEV, a);
     call->solver.vectors = vectors;
     return STATUS_OK;

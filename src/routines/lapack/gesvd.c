@@ -85,7 +85,7 @@ static enum status decode(const struct args *in, struct call *call)
     call->operands[OPERAND_C].written = r.vt;
     cost_add_svd(&call->cost, r.a, long_vectors, sides > 0);
     if (!is_gesdd(in))
-        cost_add(&call->cost, PHASE_ROTATIONS, r.a.type, cost_cube(tall.cols) * 2 * sides);
+        cost_add_square(&call->cost, PHASE_ROTATIONS, 2 * sides, tall.cols);
     cost_svd_needs(call, r.a);
     return contract_screen(call, (struct workspace){.work = least})
                ?: sides > 0 ? contract_unless_tiny(tall.rows)

@@ -54,8 +54,7 @@ static enum status gels_decode(const struct args *in, struct call *call)
 
     call->operands[OPERAND_A] = operand_inout(p.a);
     call->operands[OPERAND_B] = (struct operand){p.given, p.b};
-    cost_add(&call->cost, PHASE_QR, p.a.type, 2 * cost_elimination(p.a));
-    cost_add_reflections(&call->cost, PHASE_APPLY_Q, p.a, p.b.cols);
+    cost_add_reduction(&call->cost, p.a, p.b.cols);
     contract_needs(call, matrix_bytes(p.a) + matrix_bytes(p.b), SOLVER_GEQRF, p.tall);
     return contract_screen(call, (struct workspace){.work = least});
 }
@@ -123,7 +122,8 @@ static enum status gelsd_decode(const struct args *in, struct call *call)
     call->operands[OPERAND_A].read = p.a;
     call->operands[OPERAND_B] = (struct operand){p.given, p.b};
     cost_add_svd(&call->cost, p.a, p.b.cols, false);
-    cost_add(&call->cost, PHASE_SOLVE, p.b.type, 2 * n * n * (double)p.b.cols);
+    cost_add(&call->cost, PHASE_SOLVE_SVD, 2 * n * n * (double)p.b.cols, p.tall.cols, p.b.cols,
+             p.tall.cols);
     cost_svd_needs(call, p.a);
     return contract_screen(call, gelsd_workspace(&p)) ?: contract_unless_tiny(p.tall.rows);
 }

@@ -81,8 +81,9 @@ static enum status factor_decode(const struct args *in, struct call *call)
 
     call->operands[OPERAND_A] = operand_inout(a);
     call->operands[OPERAND_B] = operand_inout(b);
-    cost_add(&call->cost, PHASE_LU, a.type, cost_elimination(a));
-    cost_add(&call->cost, PHASE_SOLVE, a.type, matrix_elements(a) * (double)b.cols);
+    cost_add_elimination(&call->cost, PHASE_LU, a);
+    cost_add(&call->cost, PHASE_SOLVE_LU, matrix_elements(a) * (double)b.cols, b.rows, b.cols,
+             b.rows);
     contract_needs(call, matrix_bytes(a) + matrix_bytes(b), SOLVER_GETRF, a);
     return contract_screen(call, (struct workspace){0});
 }
@@ -131,7 +132,8 @@ static enum status solve_decode(const struct args *in, struct call *call)
 
     call->operands[OPERAND_A].read = a;
     call->operands[OPERAND_B] = operand_inout(b);
-    cost_add(&call->cost, PHASE_SOLVE, a.type, matrix_elements(a) * (double)b.cols);
+    cost_add(&call->cost, PHASE_SOLVE_LU, matrix_elements(a) * (double)b.cols, b.rows, b.cols,
+             b.rows);
     contract_needs(call, matrix_bytes(a) + matrix_bytes(b), SOLVER_GETRS, a);
     return contract_screen(call, (struct workspace){0});
 }
@@ -153,7 +155,7 @@ static enum status inverse_decode(const struct args *in, struct call *call)
     struct matrix a = general(in);
 
     call->operands[OPERAND_A] = operand_inout(a);
-    cost_add(&call->cost, PHASE_INVERT, a.type, cost_cube(a.rows) * 2 / 3);
+    cost_add_square(&call->cost, PHASE_INVERT_LU, 2.0 / 3, a.rows);
     contract_needs(call, 3 * matrix_bytes(a), SOLVER_GETRS, a);
     return contract_screen(call, (struct workspace){.work = (double)a.rows});
 }

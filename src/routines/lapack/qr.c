@@ -54,7 +54,7 @@ static enum status factor_decode(const struct args *in, struct call *call)
     struct matrix a = whole(in, ARG_A);
 
     call->operands[OPERAND_A] = operand_inout(a);
-    cost_add(&call->cost, PHASE_QR, a.type, 2 * cost_elimination(a));
+    cost_add_elimination(&call->cost, PHASE_QR, a);
     contract_needs(call, matrix_bytes(a), SOLVER_GEQRF, a);
     return contract_screen(call, (struct workspace){.work = (double)a.cols});
 }
@@ -97,8 +97,7 @@ static enum status form_decode(const struct args *in, struct call *call)
     if (q.cols > q.rows || v.cols > q.cols)
         return STATUS_INVALID;
     call->operands[OPERAND_A] = (struct operand){v, q};
-    /* Each reflector skips the columns before its own. */
-    cost_add_reflections(&call->cost, PHASE_FORM_Q, v, q.cols - v.cols / 2);
+    cost_add_reflections(&call->cost, PHASE_FORM_Q, v, q.cols);
     contract_needs(call, matrix_bytes(q), SOLVER_NONE, q);
     return contract_screen(call, (struct workspace){.work = (double)q.cols});
 }

@@ -4,7 +4,6 @@
 #include "routines/lapack/check.h"
 #include "routines/lapack/cholesky.h"
 #include "routines/lapack/contract.h"
-#include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
 #include "routines/lapack/eigen.h"
 #include "routines/lapack/signs.h"
@@ -102,17 +101,19 @@ static enum status decode_common(const struct args *in, int64_t count, struct ca
 {
     struct cost *cost = &call->cost;
     struct matrix a = contract_square(in, ARG_A), z = vectors_of(in, count);
+    int64_t n = a.rows;
 
     call->operands[OPERAND_A].read = a;
     call->operands[OPERAND_B] = operand_inout(contract_square(in, ARG_B));
     call->operands[arg_has(in, ARG_Z) ? OPERAND_C : OPERAND_A].written = z;
-    cost_add(cost, PHASE_TRIDIAGONAL, a.type, cost_cube(a.rows) * 2 / 3);
-    cost_add(cost, PHASE_SYMMETRIC_VECTORS, z.type, matrix_elements(z) * (double)a.rows * 5 / 3);
+    cost_add_square(cost, PHASE_TRIDIAGONAL, 2.0 / 3, n);
+    cost_add(cost, arg_has(in, ARG_Z) ? PHASE_SELECTED_VECTORS : PHASE_SYMMETRIC_VECTORS,
+             matrix_elements(z) * (double)n * 5 / 3, n, z.cols, z.cols);
     if (!arg_has(in, ARG_LIWORK))
-        cost_add(cost, PHASE_ROTATIONS, z.type, matrix_elements(z) * (double)a.rows * 2);
+        cost_add(cost, PHASE_ROTATIONS, matrix_elements(z) * (double)n * 2, n, n, n);
     if (is_generalized(in)) {
-        cost_add(cost, PHASE_CHOLESKY, a.type, cost_cube(a.rows) / 6);
-        cost_add(cost, PHASE_REDUCE_PAIR, a.type, matrix_elements(a) * (double)(a.rows + z.cols));
+        cost_add_square(cost, PHASE_CHOLESKY, 1.0 / 6, n);
+        cost_add(cost, PHASE_REDUCE_PAIR, matrix_elements(a) * (double)(n + z.cols), n, n, n);
     }
     contract_needs(call, contract_whole_bytes(a) * (is_generalized(in) ? 4 : 2), SOLVER_SYEVD, a);
     call->solver.vectors = wants_vectors(in);

@@ -2,7 +2,6 @@
 #include "routines/lapack/check.h"
 #include "routines/lapack/cholesky.h"
 #include "routines/lapack/contract.h"
-#include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
 
 /* The routines without a `diag` take a Cholesky factor, and use it twice. */
@@ -41,15 +40,17 @@ static void solve(struct job *job, const struct args *in, struct matrix t, struc
 static enum status decode(const struct args *in, struct call *call)
 {
     struct matrix a = contract_square(in, ARG_A), b = contract_right_sides(in);
-    double uses = is_cholesky(in) ? 2 : 1;
+    int uses = is_cholesky(in) ? 2 : 1;
+    double n = (double)a.rows;
 
     call->operands[OPERAND_A] =
         (struct operand){triangle(in), arg_has(in, ARG_B) ? (struct matrix){0} : triangle(in)};
     call->operands[OPERAND_B] = operand_inout(b);
     if (b.cols > 0)
-        cost_add(&call->cost, PHASE_SOLVE, a.type, uses * matrix_elements(a) * (double)b.cols);
+        cost_add(&call->cost, PHASE_SOLVE, uses * matrix_elements(a) * (double)b.cols, a.rows,
+                 b.cols, uses * a.rows);
     else
-        cost_add(&call->cost, PHASE_INVERT, a.type, uses * cost_cube(a.rows) / 6);
+        cost_add(&call->cost, PHASE_INVERT, uses * n * n * n / 6, a.rows, a.rows, uses * a.rows);
     contract_needs(call, contract_whole_bytes(a) * (b.cols > 0 ? 1 : 1 + uses) + matrix_bytes(b),
                    SOLVER_NONE, a);
     return contract_screen(call, (struct workspace){0});

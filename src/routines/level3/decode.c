@@ -59,13 +59,15 @@ static void decode_sided(const struct args *in, struct blas *call)
 static void count(const struct blas *call, struct cost *cost)
 {
     static const uint8_t kinds[BLAS_OP_COUNT] = {
-        [BLAS_GEMM] = PHASE_GEMM,    [BLAS_GEMMT] = PHASE_RANK_K, [BLAS_SYMM] = PHASE_SYMM,
-        [BLAS_HEMM] = PHASE_SYMM,    [BLAS_SYRK] = PHASE_RANK_K,  [BLAS_HERK] = PHASE_RANK_K,
-        [BLAS_SYR2K] = PHASE_RANK_K, [BLAS_HER2K] = PHASE_RANK_K, [BLAS_TRMM] = PHASE_TRMM,
+        [BLAS_GEMMT] = PHASE_GEMMT,   [BLAS_SYRK] = PHASE_RANK_K,   [BLAS_HERK] = PHASE_RANK_K,
+        [BLAS_SYR2K] = PHASE_RANK_2K, [BLAS_HER2K] = PHASE_RANK_2K, [BLAS_TRMM] = PHASE_TRMM,
         [BLAS_TRSM] = PHASE_TRSM,
     };
+    enum phase_kind kind = kinds[call->op]; /* the others are PHASE_PRODUCT */
+    bool turns = kind == PHASE_PRODUCT && call->c.rows > call->c.cols;
+    struct matrix c = turns ? matrix_transpose(call->c) : call->c;
 
-    cost_add(cost, kinds[call->op], call->a.type, blas_flops(call) / type_fma_flops(call->c.type));
+    cost_add(cost, kind, blas_flops(call) / type_fma_flops(c.type), c.rows, c.cols, call->a.cols);
 }
 
 int level3_read(const struct args *in, struct blas *call)
