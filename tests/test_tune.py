@@ -71,9 +71,14 @@ def test_tune_stores_one_file_that_doctor_accepts(tuned):
     assert re.search(f"profile +{path}\n", run(["doctor"], via="launcher").stdout)
 
 
+def test_the_lapack_of_another_library_is_not_timed(tuned):
+    """cpu_blas has no LAPACK, and the system's is OpenBLAS."""
+    assert "phases = 0\n" in profile_path(tuned[0]).read_text()
+
+
 def test_progress_is_plain_lines_without_a_terminal(tuned):
     result = tuned[2]
-    assert re.fullmatch(r"(measuring [ -~]+\n){15,}", result.stderr)
+    assert re.fullmatch(r"(measuring [ -~]+\n){17,}", result.stderr)
     assert result.warnings == []
 
 
@@ -115,13 +120,17 @@ def test_on_a_terminal_with_a_card_hidden_and_cusolver_broken(run):
     assert process.returncode == 0
 
     bars = [len(bar) for bar in re.findall(rb"\[(#*) +\] ", progress)]
-    assert (len(bars), bars) == (15, sorted(bars))
+    assert (len(bars), bars) == (17, sorted(bars))
     assert b"\n" not in progress
     assert progress.endswith(b"\r\033[K")
     assert crossovers(output)["dgetrf"] == "no_gpu"
     text = path.read_text()
     assert re.findall(r"card = (.*)", text) == ["Stand-in", "Gaming-Card-9.0"]
     assert "dgemm_flops = 56000000000000" not in text
+    assert "format = 2\n" in text
+    assert {"lu", "cholesky", "qr", "tridiagonal", "schur"} <= set(
+        re.findall(r"phase = (.*)", text)
+    )
 
 
 @pytest.mark.parametrize(
@@ -180,7 +189,7 @@ def test_a_card_that_was_not_measured_gets_the_models_rates(run):
         (lambda text: "", "damaged"),
         (setting("link_bytes_s", 0), "damaged"),
         (lambda text: text.replace("end", "\0"), "not plain text"),
-        (setting("format", 2), "newer"),
+        (setting("format", 3), "newer"),
         (setting("machine", "Other-4cpus"), "another machine"),
         (lambda text: text + "#" * 2**20, "larger than 1 MiB"),
     ],

@@ -6,6 +6,7 @@
 #include "base/host.h"
 #include "base/loaded.h"
 #include "cli/doctor.h"
+#include "cli/example.h"
 #include "cli/probe.h"
 #include "cuda/solver.h"
 #include "model/profile.h"
@@ -25,7 +26,8 @@ static void check_cpu_blas(const char *configured)
     if (problem)
         doctor_problem("name a shared CPU BLAS, or remove the setting", "cpu_blas %s: %s",
                        configured, problem);
-    if (!probe_bind_gemm(TYPE_D, &gemm) || !dladdr((void *)gemm.target, &info)) {
+    if (!probe_bind(example_signature(ROUTINE_GEMM, TYPE_D), &gemm) ||
+        !dladdr((void *)gemm.target, &info)) {
         doctor_say("CPU BLAS", "none on the system; programs use the one that they bring");
         return;
     }

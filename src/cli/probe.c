@@ -25,22 +25,19 @@ static bool bind_to(struct binding *binding, void *target)
     return true;
 }
 
-bool probe_bind_gemm(enum type type, struct binding *binding)
+bool probe_bind(const struct signature *signature, struct binding *binding)
 {
-    const struct signature *gemm = abi_signatures;
-
-    while (gemm->routine != ROUTINE_GEMM || gemm->type != type || gemm->cblas)
-        gemm++;
     for (int i = 0; i < abi_spelling_count; i++) {
-        struct name name = binding_spell(gemm, &abi_spellings[i]);
+        struct name name = binding_spell(signature, &abi_spellings[i]);
 
-        *binding = (struct binding){.signature = gemm, .spelling = &abi_spellings[i]};
+        *binding = (struct binding){.signature = signature, .spelling = &abi_spellings[i]};
         if (!abi_spellings[i].cblas &&
             bind_to(binding, lookup_in(provider_configured(), name.text)))
             return true;
     }
     binding->spelling = abi_spellings;
-    return bind_to(binding, provider_find_in_system(binding_spell(gemm, abi_spellings).text, 0));
+    return bind_to(binding,
+                   provider_find_in_system(binding_spell(signature, abi_spellings).text, 0));
 }
 
 struct matrix probe_matrix(enum type type, int64_t n)

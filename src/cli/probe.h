@@ -10,8 +10,8 @@
 /* Gives a setting this value as a flag would, before the config is loaded. */
 void probe_force(struct config *config, enum setting_id setting, const char *value);
 
-/* Binds gemm in this type to cpu_blas, or else to the system's BLAS. False if there is neither. */
-bool probe_bind_gemm(enum type type, struct binding *binding);
+/* Binds a routine to cpu_blas, or else to the system's library. False if neither has it. */
+bool probe_bind(const struct signature *signature, struct binding *binding);
 
 /* An n x n matrix of zeros in pageable memory, which starts untouched. */
 struct matrix probe_matrix(enum type type, int64_t n);

@@ -3,6 +3,7 @@
  * copy threads. */
 #pragma once
 
+#include "abi/binding.h"
 #include "config/config.h"
 #include "model/profile.h"
 
@@ -11,7 +12,7 @@ struct tuning {
     struct profile profile;
     struct cuda_card cards[GPUS_MAX]; /* those of the profile's cards that were measured now */
     int card_count;
-    bool has_solver, is_openblas;
+    bool has_solver;
     char blas_path[PATH_MAX];
     int steps_done, steps;
 };
@@ -23,13 +24,19 @@ void tune_step(struct tuning *tuning, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void tune_clear_progress(void);
 
-enum { TUNE_BLAS_STEPS = TYPE_COUNT, TUNE_CARD_STEPS = TYPE_COUNT + 1 };
+enum { TUNE_BLAS_STEPS = TYPE_COUNT + 1, TUNE_CARD_STEPS = TYPE_COUNT + 1 };
 
 void tune_start_up(struct tuning *tuning);
 void tune_blas_on_one_core(struct tuning *tuning);
 void tune_blas_on_all_cores(struct tuning *tuning);
 void tune_host_memory(struct tuning *tuning);
 void tune_cards(struct tuning *tuning);
+
+/* The least time of the routine's example of size n, or 0 if there is no room for it. */
+double tune_time_call(const struct binding *binding, int64_t n, struct cost *cost);
+
+/* Times LAPACK on the profile's `blas_threads`, if it belongs to the BLAS `library`. */
+void tune_phases(struct profile *profile, const struct cpu_library *library, enum cores cores);
 
 /* After the profile has been stored, since the sizes come from the policy that reads it. */
 void tune_print(const struct tuning *tuning);

@@ -8,28 +8,30 @@
 #include "base/clock.h"
 #include "base/host.h"
 #include "cli/cli.h"
+#include "cli/example.h"
 #include "cli/probe.h"
 #include "cli/tune.h"
 
 enum { TRIES = 3, LARGEST = 4096 };
 
 /* The shortest of a few tries, of which the first also warms up. */
-#define BEST_OF_TRIES(best_s, work)                                                                \
+#define BEST_OF_TRIES(best_s, prepare, work)                                                       \
     do {                                                                                           \
         (best_s) = __builtin_inf();                                                                \
         for (int try = 0; try < TRIES; try++) {                                                    \
+            prepare;                                                                               \
             double began_s = clock_seconds();                                                      \
             work;                                                                                  \
             (best_s) = min_real(best_s, clock_seconds() - began_s);                                \
         }                                                                                          \
     } while (0)
 
-/* One timing on an n x n operand. */
+/* Work on n x n matrices, for a CPU library or else for a card. */
 struct trial {
-    enum status (*run)(struct trial *trial);
-    void (*on_card)(struct job *job, const void *trial);
-    struct member *member;
+    enum { MULTIPLY, COPY_ON_CARD, CROSS_LINK } work;
+    enum type type;
     const struct binding *binding;
+    struct member *member;
     struct matrix operand;
     double *seconds;
 };
@@ -58,8 +60,60 @@ static struct matrix random_matrix(enum type type, int64_t n)
     return m;
 }
 
-/* Returns n^power a second, at the first size that takes long enough or the last that fits. */
-static double climb(struct trial trial, enum type type, int power)
+double tune_time_call(const struct binding *binding, int64_t n, struct cost *cost)
+{
+    struct example example;
+    double seconds = 0;
+
+    if (example_describe(&example, binding->signature, &(struct example_options){.n = n},
+                         binding->int_bytes) == STATUS_OK &&
+        example_fill(&example))
+        BEST_OF_TRIES(seconds, example_fill(&example), example_run(&example, binding->target));
+    *cost = example.call.cost;
+    example_free(&example);
+    return seconds;
+}
+
+static void work_on_card(struct job *job, const struct trial *trial, struct matrix a,
+                         struct matrix c)
+{
+    if (trial->work == MULTIPLY) {
+        job_blas(job, &(struct blas){.op = BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = a, .c = c});
+    } else if (trial->work == COPY_ON_CARD) {
+        job_copy(job, a, c);
+    } else {
+        job_upload(job, trial->operand, a);
+        job_download(job, a, trial->operand);
+    }
+    job_finish(job);
+}
+
+static void time_on_card(struct job *job, const void *context)
+{
+    const struct trial *trial = context;
+    int64_t n = trial->operand.rows;
+    struct matrix a = job_matrix(job, trial->type, n, n), c = job_matrix(job, trial->type, n, n);
+
+    job_upload(job, trial->operand, a);
+    BEST_OF_TRIES(*trial->seconds, , work_on_card(job, trial, a, c));
+}
+
+static enum status run_trial(struct trial trial, int64_t n)
+{
+    if (trial.binding) {
+        *trial.seconds = tune_time_call(trial.binding, n, &(struct cost){0});
+        return *trial.seconds > 0 ? STATUS_OK : STATUS_NO_MEMORY;
+    }
+    trial.operand = random_matrix(trial.type, n);
+
+    enum status status = probe_job(trial.member, time_on_card, &trial);
+    probe_free(trial.operand);
+    return status;
+}
+
+/* Returns the flops, or the bytes read and written, in a second, at the first size that takes long
+ * enough or the last that fits. */
+static double climb(struct trial trial)
 {
     static const int64_t sizes[] = {256, 384, 512, 768, 1024, 1536, 2048, 3072, LARGEST};
     static const double ENOUGH_S = 0.03;
@@ -68,55 +122,33 @@ static double climb(struct trial trial, enum type type, int power)
     trial.seconds = &seconds;
     for (int i = 0; i < COUNT_OF(sizes) && seconds < ENOUGH_S; i++) {
         double n = (double)sizes[i];
+        enum status status = run_trial(trial, sizes[i]);
 
-        trial.operand = random_matrix(type, sizes[i]);
-
-        enum status status = trial.run(&trial);
-        probe_free(trial.operand);
         if (status == STATUS_NO_MEMORY && rate > 0)
             break;
         require(status);
-        rate = n * n * (power == 3 ? n : 1) / seconds;
+        rate = n * n / seconds *
+               (trial.work == MULTIPLY ? n * type_fma_flops(trial.type)
+                                       : 2 * (double)type_bytes(trial.type));
     }
     return rate;
 }
 
-static struct blas square_of(struct matrix a, struct matrix c)
+static void measure_blas(struct tuning *tuning, double *flops, enum cores cores)
 {
-    return (struct blas){.op = BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = a, .c = c};
-}
-
-static enum status multiply_on_cpu(struct trial *trial)
-{
-    const struct signature *gemm = trial->binding->signature;
-    struct blas call = square_of(trial->operand, probe_matrix(gemm->type, trial->operand.rows));
-    struct blas_flat flat = blas_flatten(&call);
-    union arg values[ARG_COUNT];
-
-    for (int i = 0; i < ARG_COUNT; i++) /* the hidden lengths of Fortran's flags */
-        values[i].integer = 1;
-    args_encode(&flat, BLAS_GEMM, &(struct args){.position = gemm->position, .type = gemm->type},
-                values);
-    BEST_OF_TRIES(*trial->seconds, gemm->invoke(trial->binding->target, values));
-    probe_free(call.c);
-    return STATUS_OK;
-}
-
-static void measure_blas(struct tuning *tuning, double *flops, const char *where)
-{
+    const char *where = cores == ONE_CORE ? "one core" : "all cores";
     struct profile *profile = &tuning->profile;
     struct binding binding;
     Dl_info info;
 
     for (enum type type = 0; type < TYPE_COUNT; type++) {
-        if (!probe_bind_gemm(type, &binding)) {
+        if (!probe_bind(example_signature(ROUTINE_GEMM, type), &binding)) {
             profile->blas_threads = 0;
-            tuning->steps_done += TYPE_COUNT - type;
+            tuning->steps_done += TUNE_BLAS_STEPS - type;
             return;
         }
         tune_step(tuning, "%cgemm on %s", type_letter(type), where);
-        flops[type] = type_fma_flops(type) *
-                      climb((struct trial){.run = multiply_on_cpu, .binding = &binding}, type, 3);
+        flops[type] = climb((struct trial){MULTIPLY, type, .binding = &binding});
     }
 
     int threads = model_cpu_threads(&binding.cpu);
@@ -124,9 +156,11 @@ static void measure_blas(struct tuning *tuning, double *flops, const char *where
         model_cpu_rates(&binding.cpu, (int)clamp_int(threads, 1, host_cores())).threads;
     profile->vector_bytes = binding.cpu.vector_bytes;
     profile->has_fma = binding.cpu.has_fma;
-    tuning->is_openblas = binding.cpu.is_openblas;
+    profile->is_openblas = binding.cpu.is_openblas;
     if (dladdr((void *)binding.target, &info))
         log_escape(tuning->blas_path, sizeof tuning->blas_path, info.dli_fname);
+    tune_step(tuning, "LAPACK on %s", where);
+    tune_phases(profile, &binding.cpu, cores);
 }
 
 void tune_blas_on_one_core(struct tuning *tuning)
@@ -136,14 +170,14 @@ void tune_blas_on_one_core(struct tuning *tuning)
 
     for (int i = 0; i < COUNT_OF(variables); i++)
         cli_setenv(variables[i], "1");
-    measure_blas(tuning, tuning->profile.core_flops, "one core");
+    measure_blas(tuning, tuning->profile.core_flops, ONE_CORE);
 }
 
 void tune_blas_on_all_cores(struct tuning *tuning)
 {
     struct profile *profile = &tuning->profile;
 
-    measure_blas(tuning, profile->all_flops, "all cores");
+    measure_blas(tuning, profile->all_flops, ALL_CORES);
 
     /* On a busy machine the threads wait for each other, which says nothing of the hardware. */
     for (enum type type = 0; type < TYPE_COUNT; type++)
@@ -168,12 +202,6 @@ static void sweep_part(const struct batch *batch, int part)
         abort();
 }
 
-static void sweep_alone(const struct sweep *sweep, int parts)
-{
-    for (int part = 0; part < parts; part++)
-        sweep_part(&sweep->batch, part);
-}
-
 static void sweep_together(struct sweep *sweep, int parts)
 {
     workers_post(&sweep->batch, parts, URGENCY_NOW);
@@ -196,59 +224,11 @@ void tune_host_memory(struct tuning *tuning)
     workers_start(host_cores());
     sweep_together(&sweep, PARTS);
     sweep.reads = true;
-    BEST_OF_TRIES(all_s, sweep_together(&sweep, PARTS));
-    BEST_OF_TRIES(core_s, sweep_alone(&sweep, PARTS));
+    BEST_OF_TRIES(all_s, , sweep_together(&sweep, PARTS));
+    BEST_OF_TRIES(core_s, , for (int i = 0; i < PARTS; i++) sweep_part(&sweep.batch, i));
     tuning->profile.cores = host_cores();
     tuning->profile.core_bytes_s = swept_bytes / core_s;
     tuning->profile.all_bytes_s = swept_bytes / min_real(all_s, core_s);
-}
-
-/* Uploads the operand, and returns a second matrix of its size. */
-static struct matrix place(struct job *job, const struct trial *trial, struct matrix *operand)
-{
-    struct matrix host = trial->operand;
-
-    *operand = job_matrix(job, host.type, host.rows, host.cols);
-    job_upload(job, host, *operand);
-    return job_matrix(job, host.type, host.rows, host.cols);
-}
-
-static void multiply_on_card(struct job *job, const void *context)
-{
-    const struct trial *trial = context;
-    struct matrix a, c = place(job, trial, &a);
-    struct blas call = square_of(a, c);
-
-    BEST_OF_TRIES(*trial->seconds, (job_blas(job, &call), job_finish(job)));
-}
-
-static void copy_on_card(struct job *job, const void *context)
-{
-    const struct trial *trial = context;
-    struct matrix from, to = place(job, trial, &from);
-
-    BEST_OF_TRIES(*trial->seconds, (job_copy(job, from, to), job_finish(job)));
-}
-
-static void cross_link(struct job *job, const void *context)
-{
-    const struct trial *trial = context;
-    struct matrix host = trial->operand, device = job_matrix(job, host.type, host.rows, host.cols);
-
-    BEST_OF_TRIES(*trial->seconds,
-                  (job_upload(job, host, device), job_download(job, device, host)));
-}
-
-static enum status run_on_card(struct trial *trial)
-{
-    return probe_job(trial->member, trial->on_card, trial);
-}
-
-static double climb_on_card(struct member *member, void (*body)(struct job *, const void *),
-                            enum type type, int power)
-{
-    return climb((struct trial){.run = run_on_card, .on_card = body, .member = member}, type,
-                 power);
 }
 
 static int compare_reals(const void *a, const void *b)
@@ -328,7 +308,6 @@ void tune_start_up(struct tuning *tuning)
 void tune_cards(struct tuning *tuning)
 {
     const struct fleet *fleet = start_up(tuning);
-    const double both_ways_bytes = 2 * (double)type_bytes(TYPE_Z);
 
     for (int i = 0; i < fleet->count; i++) {
         struct member *member = &fleet->members[i];
@@ -339,12 +318,11 @@ void tune_cards(struct tuning *tuning)
         tune_step(tuning, "the link and memory of GPU %d", member->device.ordinal);
         card.copy_threads = fleet->copy_threads;
         card.call_s = time_calls(member, INT_MAX);
-        card.link_bytes_s = both_ways_bytes * climb_on_card(member, cross_link, TYPE_Z, 2);
-        card.memory_bytes_s = both_ways_bytes * climb_on_card(member, copy_on_card, TYPE_Z, 2);
+        card.link_bytes_s = climb((struct trial){CROSS_LINK, TYPE_Z, .member = member});
+        card.memory_bytes_s = climb((struct trial){COPY_ON_CARD, TYPE_Z, .member = member});
         for (enum type type = 0; type < TYPE_COUNT; type++) {
             tune_step(tuning, "%cgemm on GPU %d", type_letter(type), member->device.ordinal);
-            card.flops[type] =
-                type_fma_flops(type) * climb_on_card(member, multiply_on_card, type, 3);
+            card.flops[type] = climb((struct trial){MULTIPLY, type, .member = member});
         }
         tuning->profile.cards[tuning->profile.card_count++] = card;
     }

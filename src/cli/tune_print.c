@@ -48,8 +48,11 @@ static void print_crossover(const struct signature *signature, const struct side
     enum status status = decide(signature, sides, LARGEST);
     int64_t n = LARGEST;
 
-    while (status == STATUS_OK && decide(signature, sides, n - STRIDE) == STATUS_OK)
-        n -= STRIDE;
+    for (int64_t stride = LARGEST / 32; stride >= STRIDE; stride /= 2) {
+        while (status == STATUS_OK && n > stride &&
+               decide(signature, sides, n - stride) == STATUS_OK)
+            n -= stride;
+    }
     if (status == STATUS_OK)
         printf(" %8" PRId64, n);
     else
@@ -130,11 +133,10 @@ static void print_matrix_vector(const struct profile *profile, const struct gpu_
 static struct sides sides_for(const struct tuning *tuning, enum type type)
 {
     const struct profile *profile = &tuning->profile;
-    struct sides sides = {.cpu = {count_blas_threads, (int)profile->vector_bytes,
-                                  profile->has_fma != 0, tuning->is_openblas},
-                          .started = true,
+    struct sides sides = {profile_library(profile), .started = true,
                           .has_solver = tuning->has_solver};
 
+    sides.cpu.count_threads = count_blas_threads;
     blas_threads = (int)profile->blas_threads;
     if (blas_threads == 0) /* what a library that says nothing of itself is taken for */
         sides.cpu = provider_describe(dlopen(NULL, RTLD_LAZY), abi_spellings);

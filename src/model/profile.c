@@ -38,6 +38,18 @@ static double on_threads(double measured, double measured_threads, int threads, 
     return min_real(max_real(expected, min_real(measured, linear)), max_real(measured, linear));
 }
 
+struct cpu_library profile_library(const struct profile *profile)
+{
+    return (struct cpu_library){NULL, (int)profile->vector_bytes, profile->has_fma != 0,
+                                profile->is_openblas != 0};
+}
+
+bool profile_describes(const struct profile *profile, const struct cpu_library *library)
+{
+    return profile && profile->blas_threads > 0 && profile->vector_bytes == library->vector_bytes &&
+           (profile->is_openblas != 0) == library->is_openblas;
+}
+
 struct cpu_rates profile_cpu_rates(const struct profile *profile, const struct cpu_library *library,
                                    int threads)
 {
@@ -55,8 +67,7 @@ struct cpu_rates profile_cpu_rates(const struct profile *profile, const struct c
     if (profile->blas_threads == 0 || (profile->vector_bytes == 0) != (library->vector_bytes == 0))
         return cpu;
 
-    struct cpu_library measured = {.vector_bytes = (int)profile->vector_bytes,
-                                   .has_fma = profile->has_fma != 0};
+    struct cpu_library measured = profile_library(profile);
     struct cpu_rates modelled = model_cpu_rates(&measured, 1);
     cpu.pace = profile->core_flops[TYPE_D] / modelled.core_flops[TYPE_D];
     for (enum type type = 0; type < TYPE_COUNT; type++) {
@@ -68,6 +79,23 @@ struct cpu_rates profile_cpu_rates(const struct profile *profile, const struct c
     return cpu;
 }
 
+/* A phase's measured time over the model's, on a line from one thread to all that were measured. */
+static double slowdown(const struct profile *profile, const struct cpu_library *library,
+                       int threads, enum phase_kind kind)
+{
+    if (!profile_describes(profile, library) || profile->phases[kind].phase.fmas == 0)
+        return 1;
+
+    const struct profile_phase *timed = &profile->phases[kind];
+    struct cpu_rates one = profile_cpu_rates(profile, library, 1),
+                     all = profile_cpu_rates(profile, library, (int)profile->blas_threads);
+    double on_one = timed->seconds[ONE_CORE] / model_cpu_phase_s(&one, TYPE_D, &timed->phase);
+    double on_all = timed->seconds[ALL_CORES] / model_cpu_phase_s(&all, TYPE_D, &timed->phase);
+
+    return threads >= all.threads ? on_all
+                                  : on_one + (on_all - on_one) * (threads - 1) / (all.threads - 1);
+}
+
 double profile_cpu_s(const struct profile *profile, const struct cpu_library *library, int threads,
                      const struct cost *cost)
 {
@@ -75,7 +103,8 @@ double profile_cpu_s(const struct profile *profile, const struct cpu_library *li
     double seconds = 0;
 
     for (const struct phase *at = cost->phases; at < cost->phases + cost->phase_count; at++)
-        seconds += model_cpu_phase_s(&cpu, cost->type, at);
+        seconds +=
+            model_cpu_phase_s(&cpu, cost->type, at) * slowdown(profile, library, threads, at->kind);
     return seconds;
 }
 

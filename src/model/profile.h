@@ -1,6 +1,6 @@
 /* What `liftblas tune` measured on this machine, and the model's rates corrected by it.
  *
- * A profile holds physical rates alone, so it outlives a change of the model's formulas. Wherever
+ * A profile holds rates and times alone, so it outlives a change of the model's formulas. Wherever
  * a function takes one, NULL stands for an untuned machine. */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "config/value.h"
 #include "model/model.h"
 
-enum { PROFILE_FORMAT = 1, PROFILE_CARDS = 2 * GPUS_MAX, PROFILE_KEY_BYTES = 192 };
+enum { PROFILE_FORMAT = 2, PROFILE_CARDS = 2 * GPUS_MAX, PROFILE_KEY_BYTES = 192 };
 
 struct profile_card {
     char name[96], address[16];
@@ -18,16 +18,25 @@ struct profile_card {
     double call_s;
 };
 
+enum cores { ONE_CORE, ALL_CORES };
+
+/* What one phase takes the measured library in double precision; no `fmas` if it was not timed. */
+struct profile_phase {
+    struct phase phase;
+    double seconds[2]; /* by enum cores */
+};
+
 /* Counts are doubles too, so that one table reads and writes every number. */
 struct profile {
     char machine[PROFILE_KEY_BYTES];
     double cuda_start_s, solver_start_s;
-    double vector_bytes, has_fma; /* of the CPU BLAS that was measured */
-    double blas_threads;          /* behind all_flops; 0 if there was no CPU BLAS */
+    double vector_bytes, has_fma, is_openblas; /* of the CPU BLAS that was measured */
+    double blas_threads;                       /* behind all_flops; 0 if there was no CPU BLAS */
     double core_flops[TYPE_COUNT], all_flops[TYPE_COUNT];
     double core_bytes_s, all_bytes_s, cores;
     int card_count;
     struct profile_card cards[PROFILE_CARDS];
+    struct profile_phase phases[PHASE_COUNT];
     bool partial; /* not stored: the machine has a model of card that was not measured */
 };
 
@@ -57,6 +66,10 @@ void profile_print(const struct profile *profile, FILE *out);
 
 /* This machine's profile. Any thread; reads it on the first call, and warns if it is unfit. */
 const struct profile *profile_get(void);
+
+/* The library that was measured, and whether this one is built like it. */
+struct cpu_library profile_library(const struct profile *profile);
+bool profile_describes(const struct profile *profile, const struct cpu_library *library);
 
 struct cpu_rates profile_cpu_rates(const struct profile *profile, const struct cpu_library *library,
                                    int threads);

@@ -55,6 +55,23 @@ static const struct field card_fields[] = {
 };
 #undef AT
 
+/* Format 2 adds these, after the cards. */
+#define AT(member) offsetof(struct profile_phase, member)
+static const struct field phase_fields[] = {
+    {"multiply_adds", AT(phase.fmas), COUNT(1, 1e18)},
+    {"rows", AT(phase.rows), COUNT(1, 1e9)},
+    {"cols", AT(phase.cols), COUNT(1, 1e9)},
+    {"steps", AT(phase.steps), COUNT(1, 1e9)},
+    {"core_ns", AT(seconds[ONE_CORE]), NANOSECONDS},
+    {"all_ns", AT(seconds[ALL_CORES]), NANOSECONDS},
+    {0},
+};
+#undef AT
+
+#define X(kind, name) name,
+static const char phase_names[][20] = {PHASE_KINDS(X)};
+#undef X
+
 #define DAMAGED "it is damaged"
 #define WORD_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.:-"
 
@@ -91,6 +108,29 @@ static bool take_fields(struct line *line, const struct field *field, void *reco
     return true;
 }
 
+/* A phase of an unknown name is passed over, so that a new kind needs no new format. */
+static bool take_phases(struct line *line, struct profile *profile)
+{
+    double count;
+
+    if (!take_number(line, "blas_openblas", &profile->is_openblas) || profile->is_openblas > 1 ||
+        !take_number(line, "phases", &count))
+        return false;
+    for (int i = 0; i < count; i++) {
+        struct profile_phase timed = {0};
+        char name[64];
+
+        if (!take_word(line, "phase", name, sizeof name) ||
+            !take_fields(line, phase_fields, &timed))
+            return false;
+        for (; timed.phase.kind < PHASE_COUNT; timed.phase.kind++) {
+            if (!strcmp(name, phase_names[timed.phase.kind]))
+                profile->phases[timed.phase.kind] = timed;
+        }
+    }
+    return true;
+}
+
 /* Every line has its place, and the last is `end`, so a file that was cut short cannot pass. */
 const char *profile_parse(char *text, struct profile *profile)
 {
@@ -114,6 +154,8 @@ const char *profile_parse(char *text, struct profile *profile)
             !take_fields(&line, card_fields, card))
             return DAMAGED;
     }
+    if (format >= 2 && !take_phases(&line, profile))
+        return DAMAGED;
 
     bool ends = syntax_next(&line) && !line.fault && !strcmp(line.key, "end") && !*line.value;
     return ends && !syntax_next(&line) ? NULL : DAMAGED;
@@ -160,6 +202,8 @@ static void print_fields(const struct field *field, const void *record, FILE *ou
 
 void profile_print(const struct profile *profile, FILE *out)
 {
+    int phases = 0;
+
     fprintf(out, "# Measured by `liftblas tune`.\nformat = %d\nmachine = %s\n", PROFILE_FORMAT,
             profile->machine);
     print_fields(machine_fields, profile, out);
@@ -169,6 +213,15 @@ void profile_print(const struct profile *profile, FILE *out)
 
         fprintf(out, "\ncard = %s\naddress = %s\n", card->name, card->address);
         print_fields(card_fields, card, out);
+    }
+    for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++)
+        phases += profile->phases[kind].phase.fmas > 0;
+    fprintf(out, "\nblas_openblas = %d\nphases = %d\n", profile->is_openblas != 0, phases);
+    for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++) {
+        if (profile->phases[kind].phase.fmas > 0) {
+            fprintf(out, "\nphase = %s\n", phase_names[kind]);
+            print_fields(phase_fields, &profile->phases[kind], out);
+        }
     }
     fputs("\nend\n", out);
 }

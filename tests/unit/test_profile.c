@@ -14,6 +14,9 @@
 
 static const struct cpu_library avx512 = {.vector_bytes = 64, .has_fma = true},
                                 avx2 = {.vector_bytes = 32, .has_fma = true}, reference = {0};
+static const struct cpu_library openblas = {
+    .vector_bytes = 64, .has_fma = true, .is_openblas = true};
+static const struct phase lu = {PHASE_LU, 72e6, 600, 600, 600};
 static const struct cuda_card hopper = {.name = "Stand-in",
                                         .major = 9,
                                         .multiprocessors = 132,
@@ -25,16 +28,21 @@ static struct machine machine = {.key = "Example-CPU-16cpus-0x2330-0x2684", .car
 static struct profile fixture;
 static char *fixture_text;
 
-static int load_fixture(void **state)
+static int load_format(int format)
 {
     const char *cause;
 
-    (void)state;
-    snprintf(machine.path, sizeof machine.path, "%.*s/../fixtures/profile/format1.profile",
-             (int)(strrchr(__FILE__, '/') - __FILE__), __FILE__);
+    snprintf(machine.path, sizeof machine.path, "%.*s/../fixtures/profile/format%d.profile",
+             (int)(strrchr(__FILE__, '/') - __FILE__), __FILE__, format);
     free(fixture_text);
     fixture_text = file_read(machine.path, &cause);
     return !fixture_text || profile_load(&machine, &fixture);
+}
+
+static int load_fixture(void **state)
+{
+    (void)state;
+    return load_format(PROFILE_FORMAT);
 }
 
 static const char *parse(const char *text, size_t bytes, struct profile *profile)
@@ -62,11 +70,11 @@ static const char *reread(const struct profile *profile, struct profile *again)
     return cause;
 }
 
-static void format_1_opens_and_is_written_back_the_same(void **state)
+static void assert_opens_and_is_written_back_the_same(int format)
 {
     static struct profile again;
 
-    (void)state;
+    assert_false(load_format(format));
     assert_close(profile_cuda_start_s(&fixture), 0.4);
     assert_close(profile_solver_start_s(&fixture), 0.25);
     assert_close(fixture.all_flops[TYPE_Z], 1e12);
@@ -75,6 +83,54 @@ static void format_1_opens_and_is_written_back_the_same(void **state)
     assert_close(fixture.cards[1].call_s, 70e-6);
     assert_null(reread(&fixture, &again));
     assert_memory_equal(&again, &fixture, sizeof again);
+}
+
+static double time_phase(const struct profile *profile, const struct cpu_library *library,
+                         int threads, struct phase phase)
+{
+    return profile_cpu_s(profile, library, threads,
+                         &(struct cost){TYPE_D, .phase_count = 1, .phases = {phase}});
+}
+
+static double slowdown(const struct cpu_library *library, int threads, struct phase phase)
+{
+    struct cpu_rates cpu = profile_cpu_rates(&fixture, library, threads);
+
+    return time_phase(&fixture, library, threads, phase) / model_cpu_phase_s(&cpu, TYPE_D, &phase);
+}
+
+static void format_1_opens_whole_and_leaves_phases_to_the_model(void **state)
+{
+    (void)state;
+    assert_opens_and_is_written_back_the_same(1);
+    assert_close(profile_cpu_rates(&fixture, &openblas, 16).core_flops[TYPE_D], 60e9);
+    assert_close(slowdown(&openblas, 16, lu), 1);
+    assert_close(slowdown(&avx512, 16, lu), 1);
+}
+
+static void format_2_opens_and_gives_back_the_times_of_its_phases(void **state)
+{
+    const struct phase solve = {PHASE_SOLVE, 2e8, 500, 400, 1000};
+
+    (void)state;
+    assert_opens_and_is_written_back_the_same(2);
+    assert_close(time_phase(&fixture, &openblas, 1, lu), 9e-3);
+    assert_close(time_phase(&fixture, &openblas, 16, lu), 2e-3);
+    assert_close(time_phase(&fixture, &openblas, 16, solve), 1.5e-3);
+}
+
+static void a_timed_phase_scales_its_own_kind_on_its_own_library(void **state)
+{
+    double on_one = slowdown(&openblas, 1, lu), on_all = slowdown(&openblas, 16, lu);
+
+    (void)state;
+    assert_close(slowdown(&openblas, 16, (struct phase){PHASE_LU, 1e7, 2000, 100, 100}), on_all);
+    assert_close(slowdown(&openblas, 6, lu), (2 * on_one + on_all) / 3);
+    assert_close(slowdown(&openblas, 64, lu), on_all);
+    assert_close(slowdown(&openblas, 16, (struct phase){PHASE_QR, 1e7, 2000, 100, 100}), 1);
+    assert_close(slowdown(&avx512, 16, lu), 1);
+    fixture.vector_bytes = 32;
+    assert_close(slowdown(&openblas, 16, lu), 1);
 }
 
 static void whatever_was_measured_can_be_read(void **state)
@@ -105,8 +161,13 @@ static void assert_usable(const struct profile *profile)
     for (enum type type = 0; type < TYPE_COUNT; type++) {
         struct cpu_rates cpu = profile_cpu_rates(profile, &avx2, 3);
         struct gpu_rates gpu = profile_best_rates(profile, type, 3);
-        const double rates[] = {cpu.core_flops[type], cpu.core_bytes_s,   cpu.all_bytes_s,
-                                gpu.flops[type],      gpu.memory_bytes_s, gpu.link_bytes_s};
+        const double rates[] = {cpu.core_flops[type],
+                                cpu.core_bytes_s,
+                                cpu.all_bytes_s,
+                                gpu.flops[type],
+                                gpu.memory_bytes_s,
+                                gpu.link_bytes_s,
+                                time_phase(profile, &openblas, 3, lu)};
 
         for (int i = 0; i < COUNT_OF(rates); i++)
             assert_true(isfinite(rates[i]) && rates[i] > 0);
@@ -216,7 +277,9 @@ static void before_cuda_starts_the_best_card_counts(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(format_1_opens_and_is_written_back_the_same),
+        TEST(format_1_opens_whole_and_leaves_phases_to_the_model),
+        TEST(format_2_opens_and_gives_back_the_times_of_its_phases),
+        TEST(a_timed_phase_scales_its_own_kind_on_its_own_library),
         TEST(whatever_was_measured_can_be_read),
         TEST(a_file_cut_short_anywhere_is_refused),
         TEST(a_mangled_file_is_refused_or_usable),
