@@ -26,6 +26,9 @@ foreach(source ${unit_sources})
   set_tests_properties(unit_${name} PROPERTIES LABELS unit TIMEOUT 300
     ENVIRONMENT "${TEST_ENVIRONMENT};LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/standin")
 endforeach()
+target_sources(unit_test_crossovers PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/example.c)
+target_link_libraries(unit_test_crossovers PRIVATE abi)
+target_link_options(unit_test_crossovers PRIVATE LINKER:--wrap=host_core_share)
 
 file(GLOB python_tests CONFIGURE_DEPENDS test_*.py)
 foreach(file ${python_tests})

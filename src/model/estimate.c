@@ -7,9 +7,9 @@ static const struct cpu_phase {
     double grain;     /* the columns that keep one thread busy; 0: there is only one */
     double passes;    /* over the three operands, at the speed of memory */
     double reads;     /* elements that Level 2 steps read for each multiply-add */
-    double serial_ns; /* on one thread: for each multiply-add, */
-    double panel_ns;  /* for each of the rows x steps elements of the panels, */
-    double row_ns;    /* and for each of the steps x cols elements of the pivot rows */
+    double serial_ns; /* on one thread, for each multiply-add */
+    double panel_ns;  /* on one thread, for each of the rows x steps elements of the panels */
+    double row_ns;    /* poorly shared, for each of the steps x cols elements of the pivot rows */
     double step_us;   /* the latency of a step */
 } cpu_phases[PHASE_COUNT] = {
     /* clang-format off */
@@ -20,31 +20,31 @@ static const struct cpu_phase {
     [PHASE_GEMMT]              = {   1,   16,    0,  0.78,      0,    0,    0,     0},
     [PHASE_TRMM]               = {0.85,   11,    2,     0,      0, 0.37,    0,     0},
     [PHASE_TRSM]               = {0.73,  2.6,  6.2,     0,      0, 0.14,    0,     0},
-    [PHASE_LU]                 = {   1,   16,  6.7,     0,      0,  0.4,  2.5,     1},
-    [PHASE_CHOLESKY]           = {0.64,   16,    0,     0,      0,  1.1,    0,  0.54},
-    [PHASE_SOLVE]              = {0.66,  5.6,  5.3,     0,      0,    0, 0.21, 0.067},
-    [PHASE_SOLVE_LU]           = {0.71,  4.1,    7,     0,      0,    0, 0.56,  0.22},
-    [PHASE_SOLVE_SVD]          = { 0.5,   16,    0,     0,   0.23,  110,   44,     0},
+    [PHASE_LU]                 = {   1,   16,  4.3,     0,      0, 0.79,  3.7,   1.2},
+    [PHASE_CHOLESKY]           = {0.63,   16,    0,     0,      0,  1.1,    0,  0.52},
+    [PHASE_SOLVE]              = {0.68,  7.4,  2.8,     0,      0,    0,  1.1, 0.086},
+    [PHASE_SOLVE_LU]           = {0.67,   11,  2.4,     0,      0,    0,    3,  0.22},
+    [PHASE_SOLVE_SVD]          = {0.55,   16,    0,     0,   0.25,  120,   49,     0},
     [PHASE_INVERT]             = { 0.7,   16,    0,     0,      0, 0.57,    0,  0.63},
     [PHASE_INVERT_LU]          = {0.64,   16,    0,     0,      0,    3,    0,   1.4},
     [PHASE_CONDITION]          = {   1,    0,    0,  0.45,      0,    0,    0,  0.45},
-    [PHASE_QR]                 = { 0.7,   16,  5.1,     0,      0,  7.5,    4,   1.8},
+    [PHASE_QR]                 = { 0.7,   16,    4,     0,      0,  8.3,  5.8,   2.1},
     [PHASE_LQ]                 = {0.66,   16,    0,     0,   0.21,   44,    0,     0},
-    [PHASE_FORM_Q]             = {   1,   16,    0, 0.063,      0,  5.4,  3.4,   1.8},
-    [PHASE_APPLY_Q]            = {0.62,  3.8,    6,     0, 0.0092,    0,  1.8,   1.1},
-    [PHASE_REDUCE_PAIR]        = {0.91,   16,    0,     0,      0,   22,    0,  0.93},
+    [PHASE_FORM_Q]             = {   1,   16,    0, 0.096,      0,  5.1,  3.5,   1.9},
+    [PHASE_APPLY_Q]            = {0.67,  4.6,  4.7,     0,  0.011,    0,  3.1,     1},
+    [PHASE_REDUCE_PAIR]        = {0.91,   16,    0,     0,      0,   22,    0,  0.95},
     [PHASE_TRIDIAGONAL]        = {0.87,   16,    0,  0.16,  0.013,   20,    0,   1.4},
     [PHASE_SYMMETRIC_VECTORS]  = {   1,   16,    0,     0,      0,   30,    0,     0},
     [PHASE_SELECTED_VECTORS]   = {0.81,   16,    0,     0,  0.034,   48,    0,     0},
-    [PHASE_BIDIAGONAL]         = {0.65,   16,    0,     0,      0,   66,    0,     2},
-    [PHASE_SINGULAR_VECTORS]   = {0.82,   16,    0,     0,  0.014,   19,    0,   1.6},
+    [PHASE_BIDIAGONAL]         = {0.67,   16,    0,     0,      0,   66,    0,   1.9},
+    [PHASE_SINGULAR_VECTORS]   = {0.82,   16,    0,     0,  0.015,   15,    0,   1.9},
     [PHASE_ROTATIONS]          = {   1,   16,    0,     0,   0.48,    0,    0,     0},
     [PHASE_SCHUR]              = {0.77,   16,    0,     0,  0.041,  270,    0,     0},
     [PHASE_SCHUR_VECTORS]      = {0.76,   16,    0,     0, 0.0011,  130,    0,     2},
     /* clang-format on */
 };
 
-/* An H100. It gets a singular value's vectors with the value, and makes no rotations. */
+/* An H100. It always computes singular vectors, with the values, and makes no rotations. */
 static const struct gpu_phase {
     double share, reads; /* as above */
     double passes;       /* over the rows x cols matrix, in the card's memory */
@@ -84,8 +84,7 @@ static const struct gpu_phase {
 
 double model_cpu_phase_s(const struct cpu_rates *cpu, enum type type, const struct phase *phase)
 {
-    /* A thread needs this much work to be woken, which takes the second time. Operands that fit
-     * into the cache are read twice as fast. */
+    /* A thread is woken only for SHARE_S of work. Operands in the cache are read twice as fast. */
     static const double SHARE_S = 35e-6, WAKE_S = 10e-6, CACHE_BYTES = 32 << 20;
 
     /* Only OpenBLAS builds gemmt from gemv. */
@@ -103,7 +102,8 @@ double model_cpu_phase_s(const struct cpu_rates *cpu, enum type type, const stru
 
     /* A panel is at most 64 wide. Scalar code slows with wider elements, by less than gemm does. */
     double panel_ns = is->panel_ns * m * k * (min_real(k, 64) + 16) / (64 + 16);
-    double serial_ns = (is->serial_ns * fmas + panel_ns + is->row_ns * k * n) *
+    double row_ns = is->row_ns * k * n / __builtin_sqrt(busy);
+    double serial_ns = (is->serial_ns * fmas + panel_ns + row_ns) *
                        (type_real(type) == TYPE_D ? 1.4 : 1) * (type_is_complex(type) ? 2.5 : 1);
 
     /* What more than 16 threads cost was not measured. */
