@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,6 +24,7 @@ class Contender:
     env: dict[str, str] = field(default_factory=dict)
     tile: int = 0
     pinned: bool = False
+    profile: str = ""  # "none" or "fresh" in place of the user's; only the route counts then
 
     @property
     def uses_cpu(self) -> bool:
@@ -47,6 +49,8 @@ CONTENDERS = {
         Contender("lift-4G", "lift", {"LIFTBLAS_GPU_MEMORY": "4G"}),
         Contender("route-cpu", "lift", {"LIFTBLAS_ROUTE": "cpu", "LIFTBLAS_LOG": "warn"}),
         Contender("route-gpu", "lift", {"LIFTBLAS_ROUTE": "gpu"}),
+        Contender("auto", "lift", profile="none"),
+        Contender("auto-tuned", "lift", profile="fresh"),
         *(Contender(f"nvblas-{t}", "nvblas", tile=t) for t in (2048, 8192)),
         *(Contender(f"nvblas-{t}pin", "nvblas", tile=t, pinned=True) for t in (2048, 4096, 8192)),
     )
@@ -93,9 +97,19 @@ class Machine:
         places = [(t, f"lib*/{d}{NVBLAS_LIBRARIES}") for t in toolkits if t for d in ("", "*/")]
         return next((path for root, pattern in places for path in Path(root).glob(pattern)), None)
 
+    @functools.cached_property
+    def is_tuned(self) -> bool:
+        """Makes the fresh profile, the first time."""
+        env = self.env | self.kernel_override("driver")
+        env["XDG_CACHE_HOME"] = str(self.scratch / "fresh")
+        command = [str(self.build / "liftblas"), "tune"]
+        return subprocess.run(command, env=env, stdout=sys.stderr, check=False).returncode == 0
+
     def lacks(self, contender: Contender, program: str) -> str | None:
         if not shutil.which(self.commands[program][0]):
             return f"no {self.commands[program][0]}"
+        if contender.profile == "fresh" and not self.is_tuned:
+            return "tune failed"
         if contender.kind in ("nvblas", "cupy") and not self.gpus:
             return "no GPU"
         return "no NVBLAS" if contender.kind == "nvblas" and not self.nvblas else None
@@ -138,6 +152,8 @@ class Machine:
         env = self.env | self.kernel_override(program)
         if contender.kind == "lift":
             env |= settings | contender.env
+            if contender.profile:
+                env["XDG_CACHE_HOME"] = str(self.scratch / contender.profile)
             if program == "driver":
                 env["LIFTBLAS_HUGE_PAGES"] = "off"
             if program == "overhead":

@@ -55,6 +55,8 @@ class Turn:
 
     def start(self, program: str) -> Worker:
         settings = {"LIFTBLAS_LOG": "trace"} if self.suite.trace else {}
+        if self.suite.threads:
+            settings["OPENBLAS_NUM_THREADS"] = str(self.suite.threads)
         command, env = self.machine.launch(self.contender, program, settings)
         return Worker(command, env, self.limits.timeout_seconds)
 
@@ -104,6 +106,8 @@ class Turn:
         once_ms, text = math.inf, case.text
         if self.contender.uses_cpu or self.contender.kind == "nvblas":
             once_ms = SLOW_CALL_MS
+        if self.contender.profile:
+            once_ms = 0
         if case.program == "overhead":
             return worker.ask(case.name)
         if case.program != "driver":

@@ -104,9 +104,12 @@ def parse_arguments() -> argparse.Namespace:
 def choose_suites(options: argparse.Namespace) -> dict[str, Suite]:
     words = options.what or ([] if options.reuse else DEFAULT_SUITES)
     suites = {word: SUITES[word] for word in words if word in SUITES}
-    if "routing" in suites:
-        drawn = random_cases(options.count, options.seed, options.threads, options.cpu_ms / 1e3)
-        suites["routing"] = dataclasses.replace(suites["routing"], cases=drawn)
+    if "routing" in suites and options.threads > 2:
+        suites["routing-2"] = SUITES["routing-2"]
+    for name in suites.keys() & {"routing", "routing-2"}:
+        threads = suites[name].threads or options.threads
+        drawn = random_cases(options.count, options.seed, threads, options.cpu_ms / 1e3)
+        suites[name] = dataclasses.replace(suites[name], cases=drawn)
     if own := [word for word in words if word not in SUITES]:
         suites["cases"] = Suite(own, f"{EVERYONE} cupy")
     return {
@@ -137,7 +140,10 @@ def run_suite(
     cases = [Case(text) for text in dict.fromkeys(suite.cases)]
     best_nvblas: dict[str, float] = {}
     kept: dict[tuple[str, str], Record] = {}
-    for contender in choose_contenders(suite, options) * suite.rounds:
+    contenders = choose_contenders(suite, options)
+    for contender in contenders + [c for c in contenders if not c.profile] * (suite.rounds - 1):
+        # A call on which the CPU library fails cannot be judged, and each crash costs a start-up.
+        cases = [case for case in cases if not fault(kept.get(("route-cpu", case.text), {}))]
         started = time.monotonic()
         for measured in Turn(machine, suite, contender, limits, best_nvblas).run(cases):
             record = {"suite": name, "contender": contender.name} | measured
@@ -194,7 +200,7 @@ def main() -> int:
     text = render(results) + ("Stopped before the end.\n" if stopped else "")
     results.save(options.output)
     options.output.with_suffix(".txt").write_text(text)
-    for name in results.suites.keys() - {"routing", "overhead"}:
+    for name in results.suites.keys() - {"routing", "routing-2", "overhead"}:
         chart.write(results, name, re.compile(""), options.output.with_suffix(f".{name}.svg"))
     chart.write(results, None, chart.README_CASES, options.output.with_suffix(".svg"))
     print(f"\n{text}Results are in {options.output}, with charts beside it")

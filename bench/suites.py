@@ -8,6 +8,7 @@ from cases import LEVEL3, ROUTINES
 # The usual winner comes first, so that the others can be cut short.
 NVBLAS = "nvblas-8192pin nvblas-4096pin nvblas-2048pin nvblas-8192 nvblas-2048"
 EVERYONE = f"lift resident {NVBLAS} cpu"
+ROUTES = "route-cpu route-gpu auto auto-tuned"
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Suite:
     must_offload: bool = False
     rounds: int = 1  # the contenders take turns, and the best round counts
     driver_options: str = ""
+    threads: int = 0  # of the CPU BLAS under liftblas, if not those of the whole run
 
 
 def each(names: str, sizes: str) -> list[str]:
@@ -146,11 +148,10 @@ SUITES = {
     ),
     "hosts": Suite(HOSTS, "lift cupy nvblas-8192pin cpu"),
     "workloads": Suite(WORKLOADS, "lift cupy nvblas-8192pin cpu", trace=False),
-    # Its cases are drawn by cases.random_cases.
-    "routing": Suite(
-        [], "route-gpu route-cpu lift", "routing", rounds=2, driver_options=",enough=3"
-    ),
-    "long": Suite(LONG.split(), "route-gpu route-cpu lift", "routing", driver_options=",reps=1"),
+    # The cases of these two are drawn by cases.random_cases.
+    "routing": Suite([], ROUTES, "routing", rounds=2, driver_options=",enough=3"),
+    "routing-2": Suite([], ROUTES, "routing", rounds=2, driver_options=",enough=3", threads=2),
+    "long": Suite(LONG.split(), ROUTES, "routing", driver_options=",reps=1"),
     "nogain": Suite(
         [case for host in ("octave", "r", "numpy") for case in within(host, NO_GAIN)],
         "lift cpu",

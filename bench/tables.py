@@ -14,6 +14,8 @@ Median ms. nv: NVBLAS at its best setting (at: the tile, p for pinned). res: cuB
 with data on the GPU. floor: res and the bytes at 45 GB/s, the larger for BLAS, the sum for LAPACK.
 on GPU: a host's time in offloaded calls. *: liftblas stayed on the CPU."""
 
+MOST_RATIO, SLOWER_RATIO, SLOWER_MS = 1.05, 1.25, 0.3  # the goal of routing
+
 
 def number(value: float) -> str:
     if math.isnan(value):
@@ -118,38 +120,48 @@ def extra_table(rows: list[Row]) -> list[str]:
 
 
 def routing_table(rows: list[Row]) -> list[str]:
-    """Auto is charged the time of the route that it chose. Its own time includes the trace, which
-    swamps a small call, so that is judged only from 0.2 ms up."""
+    """The two goals, for each of auto's settings. Auto is charged the time of the side that it
+    chose, since the trace that tells the side would swamp a small call."""
 
-    def chosen(row: Row) -> float:
-        return row.ms("route-gpu" if on_gpu(row.records["lift"]) else "route-cpu")
+    def cpu(row: Row) -> float:
+        return row.ms("route-cpu")
 
     def best(row: Row) -> float:
-        offloads = on_gpu(row.records["route-gpu"])
-        return min(row.ms("route-cpu"), row.ms("route-gpu") if offloads else math.inf)
+        return min(cpu(row), row.ms("route-gpu") if on_gpu(row.records["route-gpu"]) else math.inf)
 
-    def summary(title: str, judged: list[Row], ms: Callable[[Row], float]) -> str:
-        near = sum(ms(row) <= 1.1 * best(row) for row in judged)
-        slower = sum(ms(row) > 1.1 * row.ms("route-cpu") for row in judged)
-        return (
-            f"{title}: {near} of {len(judged)} within 10% of the better route, "
-            f"{slower} over 10% slower than the CPU"
-        )
+    def judge(auto: str, rows: list[Row]) -> list[str]:
+        def chosen(row: Row) -> float:
+            return row.ms("route-gpu") if on_gpu(row.records[auto]) else cpu(row)
 
-    names = ["route-cpu", "route-gpu", "lift"]
-    rows = [row for row in rows if not any(math.isnan(row.ms(name)) for name in names)]
-    worst = sorted(rows, key=lambda row: best(row) / chosen(row))[:25]
-    columns = times(names) | {
-        "chosen/best": lambda row: number(chosen(row) / best(row)),
-        "route": lambda row: row.records["lift"].get("route", ""),
-    }
-    routes = Counter(" ".join(r.records["lift"].get("route", "?").split()[:2]) for r in rows)
-    return [
-        *layout([row for row in worst if chosen(row) > 1.1 * best(row)], columns),
-        "routes: " + ", ".join(f"{route} {count}" for route, count in routes.most_common()),
-        summary("by choice", rows, chosen),
-        summary("as timed", [row for row in rows if best(row) >= 0.2], lambda row: row.ms("lift")),
+        def is_slower(row: Row) -> bool:
+            return chosen(row) > max(SLOWER_RATIO * cpu(row), cpu(row) + SLOWER_MS)
+
+        total, least = sum(map(chosen, rows)), sum(map(best, rows))
+        slower = [row for row in rows if is_slower(row)]
+        lost = [row for row in rows if chosen(row) > best(row) and not is_slower(row)]
+        lost.sort(key=lambda row: best(row) - chosen(row))
+        columns = times(["route-cpu", "route-gpu"]) | {
+            "lost": lambda row: number(chosen(row) - best(row)),
+            "route": lambda row: row.records[auto].get("route", ""),
+        }
+        routes = Counter(" ".join(row.records[auto].get("route", "?").split()[:2]) for row in rows)
+        verdict = "met" if total <= MOST_RATIO * least and not slower else "MISSED"
+        return [
+            f"{auto}: goal {verdict}: {len(rows)} calls take {number(total)} ms, "
+            f"{total / least:.3f} times the better sides; {len(slower)} slower than the CPU",
+            "routes: " + ", ".join(f"{route} {count}" for route, count in routes.most_common()),
+            *(layout(slower + lost[:5], columns) if slower or lost else []),
+        ]
+
+    lines = [
+        f"Goal: at most {MOST_RATIO} times the sum of the better sides, and no call slower than "
+        f"the CPU by more than {SLOWER_RATIO - 1:.0%} and {SLOWER_MS} ms."
     ]
+    for auto in (name for name in liftblas_columns(rows) if not name.startswith("route-")):
+        names = ("route-cpu", "route-gpu", auto)
+        if judged := [row for row in rows if not any(math.isnan(row.ms(n)) for n in names)]:
+            lines += judge(auto, judged)
+    return lines
 
 
 def notes(results: Results) -> list[str]:

@@ -99,6 +99,34 @@ def test_every_routine_passes_its_check_on_the_cpu(bench, run):
     assert all(answer.get("ok") or "gemmt" in answer["routine"] for answer in answers)
 
 
+def test_routing_judges_both_goals_tuned_and_not(bench):
+    result, records = bench("routing", "--count", 6, "--scale", 50, "-k", "^.(?!gemmt)")
+    assert result.returncode == 0, result.stdout
+    for auto in ("auto", "auto-tuned"):
+        assert f"\n{auto}: goal " in result.stdout
+        assert {r["reps"] for (name, _), r in records.items() if name == auto} == {1}
+
+
+def test_the_routing_table_counts_time_lost_and_slower_calls(bench, run):
+    """Each case has the CPU's time, the GPU's, and the side that auto chose."""
+    cases = [(10, 5, "gpu"), (10, 8, "cpu"), (2, 3, "gpu"), (0.2, 0.4, "gpu"), (10, 12, "gpu")]
+    records = [
+        {"suite": "routing", "case": f"dgemm:n={n}", "contender": name, "ok": True, "ms": ms}
+        | {"routine": "dgemm", "routes": {f"dgemm {side} why": 1}, "route": f"{side} why"}
+        for n, (cpu, gpu, chosen) in enumerate(cases)
+        for name, ms, side in [
+            ("route-cpu", cpu, "cpu"),
+            ("route-gpu", gpu, "gpu"),
+            ("auto", 99, chosen),
+        ]
+    ]
+    hardware = {"gpus": [], "cpu": "", "blas_threads": 1, "openblas_kernels": {}}
+    stored = run.cwd / "stored.json"
+    stored.write_text(json.dumps({"hardware": hardware, "results": records}))
+    verdict = "auto: goal MISSED: 5 calls take 30.4 ms, 1.206 times the better sides; 1 slower"
+    assert verdict in bench("--reuse", stored)[0].stdout
+
+
 def test_a_wrong_result_is_caught(bench, broken_blas):
     cases = ["dgemm:n=90", "spotrf:n=90", "sgemm:n=90"]
     result, records = bench(*cases, "-c", "cpu", LD_PRELOAD=broken_blas)
