@@ -28,16 +28,16 @@ static bool bind_to(struct binding *binding, void *target)
 bool probe_bind(const struct signature *signature, struct binding *binding)
 {
     for (int i = 0; i < abi_spelling_count; i++) {
-        struct name name = binding_spell(signature, &abi_spellings[i]);
+        struct name name = spell_signature(signature, &abi_spellings[i]);
 
         *binding = (struct binding){.signature = signature, .spelling = &abi_spellings[i]};
         if (!abi_spellings[i].cblas &&
-            bind_to(binding, lookup_in(provider_configured(), name.text)))
+            bind_to(binding, object_symbol(provider_configured(), name.text)))
             return true;
     }
     binding->spelling = abi_spellings;
     return bind_to(binding,
-                   provider_find_in_system(binding_spell(signature, abi_spellings).text, 0));
+                   provider_find_in_system(spell_signature(signature, abi_spellings).text, 0));
 }
 
 struct matrix probe_matrix(enum type type, int64_t n)
