@@ -34,12 +34,11 @@ static enum status decide(const struct signature *signature, const struct sides 
         .status =
             example_describe(&example, signature, &(struct example_options){.n = n}, sizeof n)};
 
+    if (example.call.solver.op != SOLVER_NONE && !sides->has_solver)
+        return STATUS_NO_GPU;
     if (outcome.status == STATUS_OK)
         policy_decide(&example.call, &sides->cpu, outlook, &outcome);
-    return outcome.status == STATUS_OK && example.call.solver.op != SOLVER_NONE &&
-                   !sides->has_solver
-               ? STATUS_NO_GPU
-               : outcome.status;
+    return outcome.status;
 }
 
 /* The size from which the GPU wins at every larger one, or a word that says why there is none. */
