@@ -179,9 +179,12 @@ void tune_blas_on_all_cores(struct tuning *tuning)
 
     measure_blas(tuning, profile->all_flops, ALL_CORES);
 
-    /* On a busy machine the threads wait for each other, which says nothing of the hardware. */
+    /* On a busy machine the threads wait for each other, which says nothing of the hardware.
+     * On an idle one they may still cost LAPACK a little more than they gain. */
     for (enum type type = 0; type < TYPE_COUNT; type++)
         profile->all_flops[type] = max_real(profile->all_flops[type], profile->core_flops[type]);
+    for (struct profile_phase *at = profile->phases; at < profile->phases + PHASE_COUNT; at++)
+        at->seconds[ALL_CORES] = min_real(at->seconds[ALL_CORES], 1.5 * at->seconds[ONE_CORE]);
 }
 
 struct sweep {

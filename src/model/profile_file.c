@@ -18,55 +18,52 @@ struct field {
 #define COUNT(least, most) 1, least, most
 #define RATE 1, 1e3, 1e18
 #define NANOSECONDS 1e9, 1, 1e12
+#define MACHINE(member) offsetof(struct profile, member)
+#define CARD(member) offsetof(struct profile_card, member)
+#define PHASE(member) offsetof(struct profile_phase, member)
 
-#define AT(member) offsetof(struct profile, member)
 static const struct field machine_fields[] = {
-    {"cuda_start_ns", AT(cuda_start_s), NANOSECONDS},
-    {"solver_start_ns", AT(solver_start_s), NANOSECONDS},
-    {"blas_vector_bytes", AT(vector_bytes), COUNT(0, 256)},
-    {"blas_fma", AT(has_fma), COUNT(0, 1)},
-    {"blas_threads", AT(blas_threads), COUNT(0, 65536)},
-    {"core_sgemm_flops", AT(core_flops[TYPE_S]), RATE},
-    {"core_dgemm_flops", AT(core_flops[TYPE_D]), RATE},
-    {"core_cgemm_flops", AT(core_flops[TYPE_C]), RATE},
-    {"core_zgemm_flops", AT(core_flops[TYPE_Z]), RATE},
-    {"all_sgemm_flops", AT(all_flops[TYPE_S]), RATE},
-    {"all_dgemm_flops", AT(all_flops[TYPE_D]), RATE},
-    {"all_cgemm_flops", AT(all_flops[TYPE_C]), RATE},
-    {"all_zgemm_flops", AT(all_flops[TYPE_Z]), RATE},
-    {"cores", AT(cores), COUNT(1, 65536)},
-    {"core_bytes_s", AT(core_bytes_s), RATE},
-    {"all_bytes_s", AT(all_bytes_s), RATE},
+    {"cuda_start_ns", MACHINE(cuda_start_s), NANOSECONDS},
+    {"solver_start_ns", MACHINE(solver_start_s), NANOSECONDS},
+    {"blas_vector_bytes", MACHINE(vector_bytes), COUNT(0, 256)},
+    {"blas_fma", MACHINE(has_fma), COUNT(0, 1)},
+    {"blas_threads", MACHINE(blas_threads), COUNT(0, 65536)},
+    {"core_sgemm_flops", MACHINE(core_flops[TYPE_S]), RATE},
+    {"core_dgemm_flops", MACHINE(core_flops[TYPE_D]), RATE},
+    {"core_cgemm_flops", MACHINE(core_flops[TYPE_C]), RATE},
+    {"core_zgemm_flops", MACHINE(core_flops[TYPE_Z]), RATE},
+    {"all_sgemm_flops", MACHINE(all_flops[TYPE_S]), RATE},
+    {"all_dgemm_flops", MACHINE(all_flops[TYPE_D]), RATE},
+    {"all_cgemm_flops", MACHINE(all_flops[TYPE_C]), RATE},
+    {"all_zgemm_flops", MACHINE(all_flops[TYPE_Z]), RATE},
+    {"cores", MACHINE(cores), COUNT(1, 65536)},
+    {"core_bytes_s", MACHINE(core_bytes_s), RATE},
+    {"all_bytes_s", MACHINE(all_bytes_s), RATE},
     {0},
 };
-#undef AT
 
-#define AT(member) offsetof(struct profile_card, member)
 static const struct field card_fields[] = {
-    {"sgemm_flops", AT(flops[TYPE_S]), RATE},
-    {"dgemm_flops", AT(flops[TYPE_D]), RATE},
-    {"cgemm_flops", AT(flops[TYPE_C]), RATE},
-    {"zgemm_flops", AT(flops[TYPE_Z]), RATE},
-    {"memory_bytes_s", AT(memory_bytes_s), RATE},
-    {"copy_threads", AT(copy_threads), COUNT(1, 65536)},
-    {"link_bytes_s", AT(link_bytes_s), RATE},
-    {"call_ns", AT(call_s), NANOSECONDS},
+    {"sgemm_flops", CARD(flops[TYPE_S]), RATE},
+    {"dgemm_flops", CARD(flops[TYPE_D]), RATE},
+    {"cgemm_flops", CARD(flops[TYPE_C]), RATE},
+    {"zgemm_flops", CARD(flops[TYPE_Z]), RATE},
+    {"memory_bytes_s", CARD(memory_bytes_s), RATE},
+    {"copy_threads", CARD(copy_threads), COUNT(1, 65536)},
+    {"link_bytes_s", CARD(link_bytes_s), RATE},
+    {"call_ns", CARD(call_s), NANOSECONDS},
     {0},
 };
-#undef AT
 
 /* Format 2 adds these, after the cards. */
-#define AT(member) offsetof(struct profile_phase, member)
 static const struct field phase_fields[] = {
-    {"multiply_adds", AT(phase.fmas), COUNT(1, 1e18)},
-    {"rows", AT(phase.rows), COUNT(1, 1e9)},
-    {"cols", AT(phase.cols), COUNT(1, 1e9)},
-    {"steps", AT(phase.steps), COUNT(1, 1e9)},
-    {"core_ns", AT(seconds[ONE_CORE]), NANOSECONDS},
-    {"all_ns", AT(seconds[ALL_CORES]), NANOSECONDS},
+    {"multiply_adds", PHASE(phase.fmas), COUNT(1, 1e18)},
+    {"rows", PHASE(phase.rows), COUNT(1, 1e9)},
+    {"cols", PHASE(phase.cols), COUNT(1, 1e9)},
+    {"steps", PHASE(phase.steps), COUNT(1, 1e9)},
+    {"core_ns", PHASE(seconds[ONE_CORE]), NANOSECONDS},
+    {"all_ns", PHASE(seconds[ALL_CORES]), NANOSECONDS},
     {0},
 };
-#undef AT
 
 #define X(kind, name) name,
 static const char phase_names[][20] = {PHASE_KINDS(X)};
