@@ -36,6 +36,12 @@ def test_right_and_on_the_gpu(run, name, routines):
     }
 
 
+@pytest.mark.parametrize(("name", "routine"), [("graded_general", "zgeev"), ("trapped", "dpotrf")])
+def test_extreme_scales_go_to_the_cpu(run, name, routine):
+    result = run(case(name), route="gpu", OPENBLAS_NUM_THREADS=1)
+    assert (result.reasons(routine)["range"], result.total("gpu_calls", routine)) == (1, 0)
+
+
 def test_latdf_finds_its_vector_in_gecons_workspace(run):
     result, plain = (
         run(case("sylvester"), **lapack.forced(["gecon"])),

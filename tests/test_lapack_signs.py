@@ -23,6 +23,14 @@ def results(run, size=SIZE, **options):
         return result, dict(arrays)
 
 
+def agree(x, y):
+    """Close values leave single vectors few digits. One of the other sign is 2 away."""
+    if x.dtype == np.complex64 and x.ndim == 2:
+        return np.linalg.norm(x - y, axis=0).max() < 0.5
+    tolerance = 1e-4 if x.dtype == np.complex64 else 1e-7
+    return np.allclose(x, y, tolerance, tolerance)
+
+
 @pytest.mark.parametrize("reason", ["no_memory", "default"])
 def test_both_sides_agree(run, reason):
     """By default the first calls stay on the CPU for the start-up, and later ones may go."""
@@ -32,14 +40,12 @@ def test_both_sides_agree(run, reason):
         run, **{"route": "gpu", "gpu_memory": "16K"} if reason == "no_memory" else {}
     )
     assert result.reasons()["startup" if reason == "default" else reason] > 5
-    lapack.fail_briefly(
-        [key for key in on_gpu if not np.allclose(on_gpu[key], other[key], 1e-7, 1e-7)]
-    )
+    lapack.fail_briefly([key for key in on_gpu if not agree(on_gpu[key], other[key])])
 
 
 @pytest.mark.parametrize(
     ("size", "options"),
-    [(130, {"gpu": "none"}), (130, {"route": "cpu"}), (130, {"min_size": 200}), (40, {})],
+    [(130, {"gpu": "none"}), (130, {"route": "cpu"}), (130, {"min_size": 500}), (40, {})],
     ids=["no GPU", "route", "min_size", "small"],
 )
 def test_what_can_only_run_on_the_cpu_is_untouched(run, size, options):

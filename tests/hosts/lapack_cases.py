@@ -3,6 +3,7 @@
 lapack_cases.py CASE DIVISOR, which divides the sizes.
 """
 
+import ctypes
 import hashlib
 import sys
 
@@ -54,6 +55,23 @@ def cyclic(divisor):
         roots = np.exp(2j * np.pi * np.arange(n) / n)
         assert abs(np.subtract.outer(values, roots)).min(axis=0).max() < 1e-12
     assert (ones + ones).sum() == 18
+
+
+def graded_general(_):
+    """Too graded for the shift that keeps zgeev from failing."""
+    scales, noise = np.logspace(0, -7.5, 150), random.standard_normal((150, 300)).view(complex)
+    np.linalg.eigvals(scales[:, None] * (np.eye(150) + (noise + noise.conj().T) / 200) * scales)
+
+
+def trapped(_):
+    """The check's sums overflow, while the program has made that a trap."""
+    a = 3e307 * (np.eye(300) + 1e-3)
+    libm, traps = ctypes.CDLL("libm.so.6"), 0b1101  # overflow, division by zero, invalid
+    libm.feclearexcept(0b111111)
+    libm.feenableexcept(traps)
+    factor, info = scipy.linalg.lapack.dpotrf(a)
+    libm.fedisableexcept(traps)
+    assert info == 0 and np.isclose(factor[0, 0] ** 2, a[0, 0])
 
 
 def sylvester(_):

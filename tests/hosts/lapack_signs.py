@@ -28,6 +28,8 @@ for name, a in {"toeplitz": toeplitz, "real": real, "complex": real + 1j * imagi
 results["skew", "eig"] = np.linalg.eig(real - real.T)
 results["shift", "eig"] = np.linalg.eig(np.roll(np.eye(n), 1, 0))
 results["circulant", "eig"] = np.linalg.eig(scipy.linalg.circulant(real[0] + 1j * real[1]))
+kernel = scipy.linalg.toeplitz(0.5 ** np.arange(400 if n > 100 else n)).astype(np.complex64)
+results["single", "eig"] = scipy.linalg.eig(kernel)
 results["sample", "normal"] = [random.multivariate_normal(np.zeros(n), real @ real.T + np.eye(n))]
 np.savez(
     sys.argv[1], **{f"{key} {i}": x for key, parts in results.items() for i, x in enumerate(parts)}

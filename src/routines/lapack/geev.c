@@ -132,7 +132,7 @@ static double safe_shift(struct job *job, struct matrix b)
         least = min_real(least, scalar_size(matrix_load(diagonal, i, 0)));
 
     /* Either is at most the scale of a graded matrix's smallest eigenvalue. */
-    if (shift > 0x1p10 * max_real(least, rows.smallest * (rows.smallest / rows.largest)))
+    if (shift > 0x1p4 * max_real(least, rows.smallest * (rows.smallest / rows.largest)))
         job_check(job, STATUS_RANGE);
     return shift;
 }

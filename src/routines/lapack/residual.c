@@ -103,7 +103,7 @@ struct factor residual_image(struct job *job, struct factor a, struct matrix pro
 }
 
 /* |left| and |left - right|. The card takes longer to start on a norm than the host does for a
- * short one, whose long doubles hold the square of any double. */
+ * short one. */
 struct norms {
     double left, difference;
 };
@@ -111,7 +111,7 @@ struct norms {
 static struct norms norms_of(struct job *job, struct matrix left, struct matrix right)
 {
     enum type real = type_real(left.type);
-    long double squares = 0, differences = 0;
+    double largest = 0, squares = 0, differences = 0;
 
     if (left.rows > HOST_ROWS) {
         struct matrix difference = dense_copy(job, right);
@@ -125,15 +125,22 @@ static struct norms norms_of(struct job *job, struct matrix left, struct matrix 
 
     left = dense_fetch_later(job, left);
     right = dense_fetch(job, right);
-    for (int64_t at = 0, end = job_ok(job) ? matrix_packed_bytes(left) : 0; at < end;
-         at += type_bytes(real)) {
-        double value = scalar_load(real, left.data + at).re;
-        double difference = value - scalar_load(real, right.data + at).re;
 
-        squares += (long double)value * value;
-        differences += (long double)difference * difference;
+    /* Scaled, so that no square overflows or is lost. */
+    int64_t end = job_ok(job) ? matrix_packed_bytes(left) : 0;
+    for (int64_t at = 0; at < end; at += type_bytes(real))
+        largest = max_real(largest, fabs(scalar_load(real, left.data + at).re) +
+                                        fabs(scalar_load(real, right.data + at).re));
+
+    double scale = 1 / (largest ?: 1);
+    for (int64_t at = 0; at < end; at += type_bytes(real)) {
+        double value = scale * scalar_load(real, left.data + at).re;
+        double difference = value - scale * scalar_load(real, right.data + at).re;
+
+        squares += value * value;
+        differences += difference * difference;
     }
-    return (struct norms){(double)sqrtl(squares), (double)sqrtl(differences)};
+    return (struct norms){sqrt(squares) / scale, sqrt(differences) / scale};
 }
 
 double residual_size(struct job *job, struct term term, struct matrix probes)
@@ -152,6 +159,8 @@ double residual_of(struct job *job, struct identity identity, struct matrix prob
     struct norms norms = norms_of(job, product_of(job, &identity.left, probes), right);
 
     job_release(job, mark);
+    if (!isfinite(norms.left))
+        return NAN;
     return norms.difference == 0 ? 0 : norms.difference / max_real(norms.left, scale);
 }
 

@@ -91,22 +91,28 @@ static int64_t find_peak(struct matrix v, int64_t j, int64_t width, double peak_
 static void normalize_vector(struct matrix v, int64_t j, int64_t width)
 {
     bool is_complex = type_is_complex(v.type) || width == 2;
-    double squares = 0, peak_square = 0, sum = 0;
+    double squares = 0, peak_square = 0;
+    struct scalar sum = {0};
     uint64_t state = 1;
 
     for (int64_t row = 0; row < v.rows; row++) {
         struct scalar value = spectrum_load(v, row, j, width);
+        double weight = signs_next_weight(&state);
 
         squares += scalar_square(value);
         peak_square = max_real(peak_square, scalar_square(value));
-        sum += signs_next_weight(&state) * value.re;
+        sum = (struct scalar){sum.re + weight * value.re, sum.im + weight * value.im};
     }
     if (!isnormal(squares))
         return;
 
     int64_t peak = is_complex ? find_peak(v, j, width, peak_square) : -1;
-    struct scalar phase = is_complex ? spectrum_load(v, peak, j, width) : SCALAR(sum < 0 ? -1 : 1);
-    double length = sqrt(scalar_square(phase)) * sqrt(squares);
+    struct scalar phase = is_complex ? spectrum_load(v, peak, j, width) : SCALAR(1);
+
+    /* The sign is not left to the peak, which may be either of two opposite components. */
+    sum = scalar_times(sum, scalar_conj(phase));
+
+    double length = copysign(sqrt(scalar_square(phase)) * sqrt(squares), sum.re + SLOPE * sum.im);
     struct scalar factor = {phase.re / length, -phase.im / length};
     for (int64_t row = 0; row < v.rows; row++) {
         struct scalar value = scalar_times(spectrum_load(v, row, j, width), factor);
