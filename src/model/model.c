@@ -12,14 +12,14 @@ struct cpu_rates model_cpu_rates(const struct cpu_library *library, int threads)
     struct cpu_rates cpu = {.threads = library->vector_bytes ? threads : 1,
                             .is_openblas = library->is_openblas,
                             .pace = 1,
-                            .core_bytes_s = 12e9,
+                            .core_bytes_s = 11e9,
                             .all_bytes_s = 110e9};
 
     for (enum type type = 0; type < TYPE_COUNT; type++) {
-        /* Two vector units at about 2 GHz of useful work; the reference loops are scalar. */
+        /* Two vector units at 1.8 GHz of useful work; the reference loops are scalar. */
         double lanes = (double)library->vector_bytes / (double)type_bytes(type_real(type));
 
-        cpu.core_flops[type] = max_real(lanes * (library->has_fma ? 4 : 2) * 2e9, 3e9);
+        cpu.core_flops[type] = max_real(lanes * (library->has_fma ? 4 : 2) * 1.8e9, 3e9);
     }
     return cpu;
 }

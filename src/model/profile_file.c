@@ -18,42 +18,56 @@ struct field {
 #define COUNT(least, most) 1, least, most
 #define RATE 1, 1e3, 1e18
 #define NANOSECONDS 1e9, 1, 1e12
+#define MACHINE(member) offsetof(struct profile, member)
+#define CARD(member) offsetof(struct profile_card, member)
+#define PHASE(member) offsetof(struct profile_phase, member)
 
-#define AT(member) offsetof(struct profile, member)
 static const struct field machine_fields[] = {
-    {"cuda_start_ns", AT(cuda_start_s), NANOSECONDS},
-    {"solver_start_ns", AT(solver_start_s), NANOSECONDS},
-    {"blas_vector_bytes", AT(vector_bytes), COUNT(0, 256)},
-    {"blas_fma", AT(has_fma), COUNT(0, 1)},
-    {"blas_threads", AT(blas_threads), COUNT(0, 65536)},
-    {"core_sgemm_flops", AT(core_flops[TYPE_S]), RATE},
-    {"core_dgemm_flops", AT(core_flops[TYPE_D]), RATE},
-    {"core_cgemm_flops", AT(core_flops[TYPE_C]), RATE},
-    {"core_zgemm_flops", AT(core_flops[TYPE_Z]), RATE},
-    {"all_sgemm_flops", AT(all_flops[TYPE_S]), RATE},
-    {"all_dgemm_flops", AT(all_flops[TYPE_D]), RATE},
-    {"all_cgemm_flops", AT(all_flops[TYPE_C]), RATE},
-    {"all_zgemm_flops", AT(all_flops[TYPE_Z]), RATE},
-    {"cores", AT(cores), COUNT(1, 65536)},
-    {"core_bytes_s", AT(core_bytes_s), RATE},
-    {"all_bytes_s", AT(all_bytes_s), RATE},
+    {"cuda_start_ns", MACHINE(cuda_start_s), NANOSECONDS},
+    {"solver_start_ns", MACHINE(solver_start_s), NANOSECONDS},
+    {"blas_vector_bytes", MACHINE(vector_bytes), COUNT(0, 256)},
+    {"blas_fma", MACHINE(has_fma), COUNT(0, 1)},
+    {"blas_threads", MACHINE(blas_threads), COUNT(0, 65536)},
+    {"core_sgemm_flops", MACHINE(core_flops[TYPE_S]), RATE},
+    {"core_dgemm_flops", MACHINE(core_flops[TYPE_D]), RATE},
+    {"core_cgemm_flops", MACHINE(core_flops[TYPE_C]), RATE},
+    {"core_zgemm_flops", MACHINE(core_flops[TYPE_Z]), RATE},
+    {"all_sgemm_flops", MACHINE(all_flops[TYPE_S]), RATE},
+    {"all_dgemm_flops", MACHINE(all_flops[TYPE_D]), RATE},
+    {"all_cgemm_flops", MACHINE(all_flops[TYPE_C]), RATE},
+    {"all_zgemm_flops", MACHINE(all_flops[TYPE_Z]), RATE},
+    {"cores", MACHINE(cores), COUNT(1, 65536)},
+    {"core_bytes_s", MACHINE(core_bytes_s), RATE},
+    {"all_bytes_s", MACHINE(all_bytes_s), RATE},
     {0},
 };
-#undef AT
 
-#define AT(member) offsetof(struct profile_card, member)
 static const struct field card_fields[] = {
-    {"sgemm_flops", AT(flops[TYPE_S]), RATE},
-    {"dgemm_flops", AT(flops[TYPE_D]), RATE},
-    {"cgemm_flops", AT(flops[TYPE_C]), RATE},
-    {"zgemm_flops", AT(flops[TYPE_Z]), RATE},
-    {"memory_bytes_s", AT(memory_bytes_s), RATE},
-    {"copy_threads", AT(copy_threads), COUNT(1, 65536)},
-    {"link_bytes_s", AT(link_bytes_s), RATE},
-    {"call_ns", AT(call_s), NANOSECONDS},
+    {"sgemm_flops", CARD(flops[TYPE_S]), RATE},
+    {"dgemm_flops", CARD(flops[TYPE_D]), RATE},
+    {"cgemm_flops", CARD(flops[TYPE_C]), RATE},
+    {"zgemm_flops", CARD(flops[TYPE_Z]), RATE},
+    {"memory_bytes_s", CARD(memory_bytes_s), RATE},
+    {"copy_threads", CARD(copy_threads), COUNT(1, 65536)},
+    {"link_bytes_s", CARD(link_bytes_s), RATE},
+    {"call_ns", CARD(call_s), NANOSECONDS},
     {0},
 };
-#undef AT
+
+/* Format 2 adds these, after the cards. */
+static const struct field phase_fields[] = {
+    {"multiply_adds", PHASE(phase.fmas), COUNT(1, 1e18)},
+    {"rows", PHASE(phase.rows), COUNT(1, 1e9)},
+    {"cols", PHASE(phase.cols), COUNT(1, 1e9)},
+    {"steps", PHASE(phase.steps), COUNT(1, 1e9)},
+    {"core_ns", PHASE(seconds[ONE_CORE]), NANOSECONDS},
+    {"all_ns", PHASE(seconds[ALL_CORES]), NANOSECONDS},
+    {0},
+};
+
+#define X(kind, name) name,
+static const char phase_names[][20] = {PHASE_KINDS(X)};
+#undef X
 
 #define DAMAGED "it is damaged"
 #define WORD_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.:-"
@@ -91,6 +105,29 @@ static bool take_fields(struct line *line, const struct field *field, void *reco
     return true;
 }
 
+/* A phase of an unknown name is passed over, so that a new kind needs no new format. */
+static bool take_phases(struct line *line, struct profile *profile)
+{
+    double count;
+
+    if (!take_number(line, "blas_openblas", &profile->is_openblas) || profile->is_openblas > 1 ||
+        !take_number(line, "phases", &count))
+        return false;
+    for (int i = 0; i < count; i++) {
+        struct profile_phase timed = {0};
+        char name[64];
+
+        if (!take_word(line, "phase", name, sizeof name) ||
+            !take_fields(line, phase_fields, &timed))
+            return false;
+        for (; timed.phase.kind < PHASE_COUNT; timed.phase.kind++) {
+            if (!strcmp(name, phase_names[timed.phase.kind]))
+                profile->phases[timed.phase.kind] = timed;
+        }
+    }
+    return true;
+}
+
 /* Every line has its place, and the last is `end`, so a file that was cut short cannot pass. */
 const char *profile_parse(char *text, struct profile *profile)
 {
@@ -114,6 +151,8 @@ const char *profile_parse(char *text, struct profile *profile)
             !take_fields(&line, card_fields, card))
             return DAMAGED;
     }
+    if (format >= 2 && !take_phases(&line, profile))
+        return DAMAGED;
 
     bool ends = syntax_next(&line) && !line.fault && !strcmp(line.key, "end") && !*line.value;
     return ends && !syntax_next(&line) ? NULL : DAMAGED;
@@ -160,6 +199,8 @@ static void print_fields(const struct field *field, const void *record, FILE *ou
 
 void profile_print(const struct profile *profile, FILE *out)
 {
+    int phases = 0;
+
     fprintf(out, "# Measured by `liftblas tune`.\nformat = %d\nmachine = %s\n", PROFILE_FORMAT,
             profile->machine);
     print_fields(machine_fields, profile, out);
@@ -169,6 +210,15 @@ void profile_print(const struct profile *profile, FILE *out)
 
         fprintf(out, "\ncard = %s\naddress = %s\n", card->name, card->address);
         print_fields(card_fields, card, out);
+    }
+    for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++)
+        phases += profile->phases[kind].phase.fmas > 0;
+    fprintf(out, "\nblas_openblas = %d\nphases = %d\n", profile->is_openblas != 0, phases);
+    for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++) {
+        if (profile->phases[kind].phase.fmas > 0) {
+            fprintf(out, "\nphase = %s\n", phase_names[kind]);
+            print_fields(phase_fields, &profile->phases[kind], out);
+        }
     }
     fputs("\nend\n", out);
 }

@@ -1,7 +1,6 @@
 /* lauum: L' L or U U', in place of the triangle. */
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
-#include "routines/lapack/cost.h"
 #include "routines/lapack/dense.h"
 
 static enum status decode(const struct args *in, struct call *call)
@@ -9,7 +8,7 @@ static enum status decode(const struct args *in, struct call *call)
     struct matrix a = contract_square(in, ARG_A);
 
     call->operands[OPERAND_A] = operand_inout(a);
-    cost_add(&call->cost, PHASE_INVERT, a.type, cost_cube(a.rows) / 6);
+    cost_add_square(&call->cost, PHASE_INVERT, 1.0 / 6, a.rows);
     contract_needs(call, 2 * contract_whole_bytes(a), SOLVER_NONE, a);
     return contract_screen(call, (struct workspace){0});
 }
