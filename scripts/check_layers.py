@@ -1,6 +1,7 @@
 """Check the includes of src/.
 
-They point down the layers and form no circle, and only cuda/ sees NVIDIA's headers.
+They point down the layers and form no circle, and only cuda/ sees NVIDIA's headers. Only routines/ and
+cuda/ name a LAPACK routine of the table.
 """
 
 import re
@@ -59,12 +60,16 @@ def circles(uses: dict[str, set[str]]) -> Iterator[list[str]]:
 
 def faults(source: Path) -> Iterator[str]:
     uses: dict[str, set[str]] = {}
+    names = re.findall(r"(?m)^\w+", (source / "abi/lapack.txt").read_text())
+    routine = re.compile(rf"(?i)(?<![a-z])[sdcz]?({'|'.join(names)})(?![a-z])")
     for path in sorted(path for path in source.rglob("*") if path.suffix in (".c", ".h", ".cu")):
         layer, own = path.relative_to(source).parts[0], module(path.relative_to(source))
         if layer not in LAYERS:
             yield f"{path}: not in a layer ({', '.join(LAYERS)})"
             continue
         for number, line in enumerate(path.read_text().splitlines(), 1):
+            if layer not in ("routines", "cuda") and (name := routine.search(line)):
+                yield f"{path}:{number}: {name[0]}: only routines/ and cuda/ may name it"
             if not (match := INCLUDE.match(line)):
                 continue
             if text := fault(layer, match[1]):

@@ -10,6 +10,7 @@
 #include "cli/probe.h"
 #include "cuda/solver.h"
 #include "model/profile.h"
+#include "routines/lapack/dense.h"
 
 #define INSTALL(library)                                                                           \
     "install " library " (a CUDA toolkit, conda's lib" library " or pip's nvidia-" library         \
@@ -170,7 +171,7 @@ static bool check_card(struct card *card)
 
 static void check_solver(struct card *card)
 {
-    enum status status = probe_solver(card);
+    enum status status = probe_job(card, dense_exercise_solver, NULL);
 
     say_library("cuSOLVER", "libcusolver.so");
     if (status != STATUS_OK)

@@ -5,7 +5,7 @@
 
 #include "abi/provider.h"
 #include "cli/cli.h"
-#include "routines/lapack/dense.h"
+#include "pipeline/job.h"
 #include "routines/method.h"
 
 void probe_force(struct config *config, enum setting_id setting, const char *value)
@@ -94,18 +94,4 @@ enum status probe_job(struct card *card, void (*body)(struct job *job, const voi
     status = job_run(card, body, context);
     session_leave(&session);
     return status;
-}
-
-static void factor(struct job *job, const void *unused)
-{
-    enum { N = 128 };
-
-    (void)unused;
-    dense_solver(job, &(struct solver_call){SOLVER_GETRF, .a = dense_identity(job, TYPE_D, N, N),
-                                            .pivots = job_memory(job, N * sizeof(int64_t))});
-}
-
-enum status probe_solver(struct card *card)
-{
-    return probe_job(card, factor, NULL);
 }

@@ -25,6 +25,3 @@ enum status probe_multiply(struct card *card, struct matrix a, struct matrix b, 
 
 enum status probe_job(struct card *card, void (*body)(struct job *job, const void *context),
                       const void *context);
-
-/* Has cuSOLVER factor a small matrix. */
-enum status probe_solver(struct card *card);

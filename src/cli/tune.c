@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -12,31 +11,6 @@
 
 #include "cli/cli.h"
 #include "cli/probe.h"
-
-void tune_clear_progress(void)
-{
-    if (isatty(STDERR_FILENO))
-        fputs("\r\033[K", stderr);
-}
-
-void tune_step(struct tuning *tuning, const char *format, ...)
-{
-    static const char done[] = "########################";
-    const int width = (int)strlen(done);
-    char what[48];
-    va_list values;
-
-    va_start(values, format);
-    vsnprintf(what, sizeof what, format, values);
-    va_end(values);
-    tune_clear_progress();
-    if (isatty(STDERR_FILENO))
-        fprintf(stderr, "[%-*.*s] %s", width, width * tuning->steps_done / tuning->steps, done,
-                what);
-    else
-        fprintf(stderr, "measuring %s\n", what);
-    tuning->steps_done++;
-}
 
 static void in_child(void (*measure)(struct tuning *tuning), struct tuning *tuning)
 {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "abi/binding.h"
+#include "base/clock.h"
 #include "config/config.h"
 #include "model/profile.h"
 
@@ -24,7 +25,19 @@ void tune_step(struct tuning *tuning, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void tune_clear_progress(void);
 
-enum { TUNE_BLAS_STEPS = TYPE_COUNT + 1, TUNE_CARD_STEPS = TYPE_COUNT + 1 };
+enum { TUNE_TRIES = 3, TUNE_BLAS_STEPS = TYPE_COUNT + 1, TUNE_CARD_STEPS = TYPE_COUNT + 1 };
+
+/* The shortest of a few tries, of which the first also warms up. */
+#define BEST_OF_TRIES(best_s, prepare, work)                                                       \
+    do {                                                                                           \
+        (best_s) = __builtin_inf();                                                                \
+        for (int try = 0; try < TUNE_TRIES; try++) {                                               \
+            prepare;                                                                               \
+            double began_s = clock_seconds();                                                      \
+            work;                                                                                  \
+            (best_s) = min_real(best_s, clock_seconds() - began_s);                                \
+        }                                                                                          \
+    } while (0)
 
 void tune_start_up(struct tuning *tuning);
 void tune_blas_on_one_core(struct tuning *tuning);

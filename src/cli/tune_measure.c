@@ -5,26 +5,14 @@
 #include <unistd.h>
 
 #include "abi/provider.h"
-#include "base/clock.h"
 #include "base/host.h"
 #include "cli/cli.h"
 #include "cli/example.h"
 #include "cli/probe.h"
 #include "cli/tune.h"
+#include "routines/lapack/dense.h"
 
-enum { TRIES = 3, LARGEST = 4096 };
-
-/* The shortest of a few tries, of which the first also warms up. */
-#define BEST_OF_TRIES(best_s, prepare, work)                                                       \
-    do {                                                                                           \
-        (best_s) = __builtin_inf();                                                                \
-        for (int try = 0; try < TRIES; try++) {                                                    \
-            prepare;                                                                               \
-            double began_s = clock_seconds();                                                      \
-            work;                                                                                  \
-            (best_s) = min_real(best_s, clock_seconds() - began_s);                                \
-        }                                                                                          \
-    } while (0)
+enum { LARGEST = 4096 };
 
 /* Work on n x n matrices, for a CPU library or else for a card. */
 struct trial {
@@ -58,20 +46,6 @@ static struct matrix random_matrix(enum type type, int64_t n)
         scalar_store(type, (struct scalar){value, 0.7 - value}, at);
     }
     return m;
-}
-
-double tune_time_call(const struct binding *binding, int64_t n, struct cost *cost)
-{
-    struct example example;
-    double seconds = 0;
-
-    if (example_describe(&example, binding->signature, &(struct example_options){.n = n},
-                         binding->int_bytes) == STATUS_OK &&
-        example_fill(&example))
-        BEST_OF_TRIES(seconds, example_fill(&example), example_run(&example, binding->target));
-    *cost = example.call.cost;
-    example_free(&example);
-    return seconds;
 }
 
 static void work_on_card(struct job *job, const struct trial *trial, struct matrix a,
@@ -275,7 +249,7 @@ static struct cards *start_up(struct tuning *tuning)
 
     double started_s = clock_seconds();
     keep_shorter(&tuning->profile.cuda_start_s, started_s - began_s);
-    tuning->has_solver = probe_solver(cards->at) == STATUS_OK;
+    tuning->has_solver = probe_job(cards->at, dense_exercise_solver, NULL) == STATUS_OK;
     keep_shorter(&tuning->profile.solver_start_s,
                  tuning->has_solver ? clock_seconds() - started_s : profile_solver_start_s(NULL));
     return cards;

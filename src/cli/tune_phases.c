@@ -4,6 +4,20 @@
 #include "cli/probe.h"
 #include "cli/tune.h"
 
+double tune_time_call(const struct binding *binding, int64_t n, struct cost *cost)
+{
+    struct example example;
+    double seconds = 0;
+
+    if (example_describe(&example, binding->signature, &(struct example_options){.n = n},
+                         binding->int_bytes) == STATUS_OK &&
+        example_fill(&example))
+        BEST_OF_TRIES(seconds, example_fill(&example), example_run(&example, binding->target));
+    *cost = example.call.cost;
+    example_free(&example);
+    return seconds;
+}
+
 /* Times a call of a few milliseconds and at most about order 512, near which routes are decided.
  * Returns 0 for a routine that is not this library's LAPACK. */
 static double time_routine(const struct profile *profile, const struct signature *signature,

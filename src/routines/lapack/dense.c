@@ -245,3 +245,12 @@ void dense_solver(struct job *job, const struct solver_call *call)
     if (dense_try_solver(job, call) != 0)
         job_check(job, STATUS_INFO);
 }
+
+void dense_exercise_solver(struct job *job, const void *unused)
+{
+    enum { N = 128 };
+
+    (void)unused;
+    dense_solver(job, &(struct solver_call){SOLVER_GETRF, .a = dense_identity(job, TYPE_D, N, N),
+                                            .pivots = job_memory(job, N * sizeof(int64_t))});
+}

@@ -99,3 +99,6 @@ const int *dense_start_solver(struct job *job, const struct solver_call *call);
 /* Runs a cuSOLVER call to its end. The first returns info; the second gives STATUS_INFO for it. */
 int dense_try_solver(struct job *job, const struct solver_call *call);
 void dense_solver(struct job *job, const struct solver_call *call);
+
+/* A job that does no more than start cuSOLVER and run one small call. */
+void dense_exercise_solver(struct job *job, const void *unused);
