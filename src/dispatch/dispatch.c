@@ -1,6 +1,7 @@
 #include "dispatch/dispatch.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <xmmintrin.h>
 
 #include "base/clock.h"
@@ -113,11 +114,14 @@ static void unnoticed(void (*step)(struct request *, struct call *, struct outco
 {
     unsigned float_control = _mm_getcsr();
     int error = errno;
+    fenv_t x87; /* which OpenBLAS's nrm2 uses. Storing its state also masks its traps. */
 
+    __asm__ volatile("fnstenv %0" : "=m"(x87));
     _mm_setcsr(float_control | _MM_MASK_MASK);
     step(request, call, outcome);
     errno = error;
     _mm_setcsr(float_control);
+    __asm__ volatile("fldenv %0" : : "m"(x87));
 }
 
 void dispatch_call(struct request *request)

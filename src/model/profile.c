@@ -79,7 +79,8 @@ struct cpu_rates profile_cpu_rates(const struct profile *profile, const struct c
     return cpu;
 }
 
-/* A phase's measured time over the model's, on a line from one thread to all that were measured. */
+/* A phase's measured time over the model's. A library takes other paths as soon as it has a second
+ * thread, so the time on one core speaks for that case alone. */
 static double slowdown(const struct profile *profile, const struct cpu_library *library,
                        int threads, enum phase_kind kind)
 {
@@ -87,13 +88,11 @@ static double slowdown(const struct profile *profile, const struct cpu_library *
         return 1;
 
     const struct profile_phase *timed = &profile->phases[kind];
-    struct cpu_rates one = profile_cpu_rates(profile, library, 1),
-                     all = profile_cpu_rates(profile, library, (int)profile->blas_threads);
-    double on_one = timed->seconds[ONE_CORE] / model_cpu_phase_s(&one, TYPE_D, &timed->phase);
-    double on_all = timed->seconds[ALL_CORES] / model_cpu_phase_s(&all, TYPE_D, &timed->phase);
+    struct cpu_rates cpu =
+        profile_cpu_rates(profile, library, threads == 1 ? 1 : (int)profile->blas_threads);
 
-    return threads >= all.threads ? on_all
-                                  : on_one + (on_all - on_one) * (threads - 1) / (all.threads - 1);
+    return timed->seconds[threads == 1 ? ONE_CORE : ALL_CORES] /
+           model_cpu_phase_s(&cpu, TYPE_D, &timed->phase);
 }
 
 double profile_cpu_s(const struct profile *profile, const struct cpu_library *library, int threads,

@@ -121,11 +121,11 @@ static void format_2_opens_and_gives_back_the_times_of_its_phases(void **state)
 
 static void a_timed_phase_scales_its_own_kind_on_its_own_library(void **state)
 {
-    double on_one = slowdown(&openblas, 1, lu), on_all = slowdown(&openblas, 16, lu);
+    double on_all = slowdown(&openblas, 16, lu);
 
     (void)state;
     assert_close(slowdown(&openblas, 16, (struct phase){PHASE_LU, 1e7, 2000, 100, 100}), on_all);
-    assert_close(slowdown(&openblas, 6, lu), (2 * on_one + on_all) / 3);
+    assert_close(slowdown(&openblas, 2, lu), on_all);
     assert_close(slowdown(&openblas, 64, lu), on_all);
     assert_close(slowdown(&openblas, 16, (struct phase){PHASE_QR, 1e7, 2000, 100, 100}), 1);
     assert_close(slowdown(&avx512, 16, lu), 1);

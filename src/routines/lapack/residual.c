@@ -102,45 +102,44 @@ struct factor residual_image(struct job *job, struct factor a, struct matrix pro
     return (struct factor){FORM_IMAGE, a.m, .extra = times(job, &a, probes)};
 }
 
-/* |left| and |left - right|. The card takes longer to start on a norm than the host does for a
- * short one. */
+/* |left| and |left - right| */
 struct norms {
     double left, difference;
 };
 
+static struct norms norms_on_card(struct job *job, struct matrix left, struct matrix right)
+{
+    struct matrix difference = dense_copy(job, right);
+
+    job_finish(job);
+    if (job_ok(job))
+        job_check(job, cuda_blas_scale(job->blas, SCALAR(-1), difference)
+                           ?: cuda_blas_add(job->blas, difference, left, difference));
+    return (struct norms){check_norm(job, dense_copy(job, left)), check_norm(job, difference)};
+}
+
+/* The card takes longer to start on a norm than the host does for a short one. The host's plain
+ * sums serve unless squares overflow, or those of the differences underflow. */
 static struct norms norms_of(struct job *job, struct matrix left, struct matrix right)
 {
+    if (left.rows > HOST_ROWS)
+        return norms_on_card(job, left, right);
+
     enum type real = type_real(left.type);
-    double largest = 0, squares = 0, differences = 0;
+    struct matrix x = dense_fetch_later(job, left), y = dense_fetch(job, right);
+    double squares = 0, differences = 0;
 
-    if (left.rows > HOST_ROWS) {
-        struct matrix difference = dense_copy(job, right);
-
-        job_finish(job);
-        if (job_ok(job))
-            job_check(job, cuda_blas_scale(job->blas, SCALAR(-1), difference)
-                               ?: cuda_blas_add(job->blas, difference, left, difference));
-        return (struct norms){check_norm(job, dense_copy(job, left)), check_norm(job, difference)};
-    }
-
-    left = dense_fetch_later(job, left);
-    right = dense_fetch(job, right);
-
-    /* Scaled, so that no square overflows or is lost. */
-    int64_t end = job_ok(job) ? matrix_packed_bytes(left) : 0;
-    for (int64_t at = 0; at < end; at += type_bytes(real))
-        largest = max_real(largest, fabs(scalar_load(real, left.data + at).re) +
-                                        fabs(scalar_load(real, right.data + at).re));
-
-    double scale = 1 / (largest ?: 1);
-    for (int64_t at = 0; at < end; at += type_bytes(real)) {
-        double value = scale * scalar_load(real, left.data + at).re;
-        double difference = value - scale * scalar_load(real, right.data + at).re;
+    for (int64_t at = 0, end = job_ok(job) ? matrix_packed_bytes(x) : 0; at < end;
+         at += type_bytes(real)) {
+        double value = scalar_load(real, x.data + at).re;
+        double difference = value - scalar_load(real, y.data + at).re;
 
         squares += value * value;
         differences += difference * difference;
     }
-    return (struct norms){sqrt(squares) / scale, sqrt(differences) / scale};
+    return squares > 0x1p-800 && isfinite(squares + differences)
+               ? (struct norms){sqrt(squares), sqrt(differences)}
+               : norms_on_card(job, left, right);
 }
 
 double residual_size(struct job *job, struct term term, struct matrix probes)
