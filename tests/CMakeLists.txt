@@ -37,5 +37,3 @@ foreach(file ${python_tests})
   set_tests_properties(${name} PROPERTIES LABELS python TIMEOUT 900
     ENVIRONMENT LIFTBLAS_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
-# Ranks that wait for each other by yielding get no turn beside other tests.
-set_tests_properties(test_process_mpi PROPERTIES RUN_SERIAL ON)

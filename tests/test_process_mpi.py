@@ -75,6 +75,8 @@ def test_eight_real_ranks_on_one_gpu(run):
     assert [row["gpu_calls"] for row in result.report] == [5] * 8
 
 
+# Without refinement, in which Debian's ScaLAPACK passes pdgetrs an invalid flag and hangs, also
+# without liftblas.
 LU_INPUT = """'LU factorization'
 'liftblas'
 'LU.out'
@@ -92,7 +94,7 @@ LU_INPUT = """'LU factorization'
 2 1      P
 2 4      Q
 1.0      threshold
-T        test condition estimates and refinement
+F        test condition estimates and refinement
 """
 
 
