@@ -64,7 +64,7 @@ static const struct gpu_phase {
     [PHASE_CHOLESKY]           = {  0.8,    0,    0,   45, 0.51, 0.16},
     [PHASE_SOLVE]              = {  0.6,    0,    0,   64, 0.17, 0.24},
     [PHASE_SOLVE_LU]           = {  0.6,    0,   93,   75, 0.61,  0.5},
-    [PHASE_SOLVE_SVD]          = {  0.6,    0,    0,  360,    0,    0},
+    [PHASE_SOLVE_SVD]          = {  0.6,    0,    0,  400,    5,    0},
     [PHASE_INVERT]             = {  0.3,    0,    0,   56, 0.34, 0.11},
     [PHASE_INVERT_LU]          = {  0.3,    0,    0,   75,  1.2, 0.34},
     [PHASE_CONDITION]          = {    1,    1,    0,  170, 0.38, 0.51},

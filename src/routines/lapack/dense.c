@@ -171,13 +171,13 @@ void dense_subtract_product(struct job *job, struct matrix a, struct matrix b, s
                  .op = BLAS_GEMM, .alpha = SCALAR(-1), .beta = SCALAR(1), .a = a, .b = b, .c = c});
 }
 
-struct matrix dense_gram(struct job *job, struct matrix x, enum shape shape)
+struct matrix dense_gram(struct job *job, struct matrix x, enum shape shape, int64_t strip)
 {
     int64_t n = x.rows;
     struct matrix c = matrix_shaped(dense_zero(job, x.type, n, n), shape);
 
-    for (int64_t i = 0; i < n; i += dense_strip_width(n)) {
-        struct range rows = range_from(dense_first(n), i, dense_strip_width(n));
+    for (int64_t i = 0; i < n; i += strip) {
+        struct range rows = range_from(dense_first(n), i, strip);
         struct range used = dense_first(rows.end);
 
         job_blas(job,

@@ -74,15 +74,8 @@ void dense_scale_rows(struct job *job, struct matrix factors, struct matrix m);
 struct matrix dense_product(struct job *job, struct matrix a, struct matrix b);
 void dense_subtract_product(struct job *job, struct matrix a, struct matrix b, struct matrix c);
 
-/* Work on a triangle goes in a few strips that skip its zeros. More would save flops but add
- * latency. */
-static inline int64_t dense_strip_width(int64_t n)
-{
-    return round_up(div_up(n, n >= 8192 ? 4 : 2), 16);
-}
-
-/* One triangle of x' x, for an x that is zero above its diagonal. */
-struct matrix dense_gram(struct job *job, struct matrix x, enum shape shape);
+/* One triangle of x' x, for an x that is zero above its diagonal. The sums go by strips of rows. */
+struct matrix dense_gram(struct job *job, struct matrix x, enum shape shape, int64_t strip);
 
 /* c = t c, and c = inverse(t) c, with t's triangle */
 void dense_multiply(struct job *job, struct matrix t, struct matrix c);

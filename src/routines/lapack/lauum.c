@@ -1,4 +1,5 @@
 /* lauum: L' L or U U', in place of the triangle. */
+#include "cuda/cuda.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
 #include "routines/lapack/dense.h"
@@ -26,11 +27,24 @@ static enum status glance(const struct call *call)
     return STATUS_OK;
 }
 
+/* A factor's diagonal D often outweighs the rest S, whose terms would be rounded away one by one if
+ * they came after it. So the triangle of L' L is formed as S' S + D L, in short sums as on the CPU.
+ */
 static void run(struct job *job, const struct call *call)
 {
+    enum { STRIP = 256 };
     struct matrix host = call->operands[OPERAND_A].read;
-    struct matrix product = dense_gram(job, dense_lower(dense_upload(job, host)), host.shape);
+    struct matrix t = dense_upload(job, host), diagonal = dense_diagonal(t);
+    struct matrix d = dense_copy(job, diagonal);
 
+    job_zero(job, diagonal);
+
+    struct matrix product = dense_gram(job, dense_lower(t), host.shape, STRIP);
+    dense_copy_vector(job, d, diagonal);
+    dense_scale_rows(job, dense_diagonal(host),
+                     host.shape == SHAPE_UPPER ? matrix_transpose(t) : t);
+    if (job_ok(job))
+        job_check(job, cuda_blas_add(job->blas, product, t, product));
     check_finite(job, product);
     dense_commit(job, product, host);
     contract_succeed(job, call->in, (struct workspace){0});

@@ -20,6 +20,14 @@ static struct pivots host_pivots(struct lu lu)
     return (struct pivots){lu.host_pivots, sizeof *lu.host_pivots};
 }
 
+/* Elimination's errors are a share of |U|. That is about |A| unless elements grow, as those of a
+ * unitary matrix do by twenty times. */
+static double size_with_growth(struct job *job, struct lu lu, struct matrix probes)
+{
+    return max_real(residual_size(job, term_lu(lu.factors, host_pivots(lu)), probes),
+                    residual_size(job, TERM(factor_plain(factors_upper(lu.factors))), probes));
+}
+
 struct lu lu_factor(struct job *job, struct matrix a)
 {
     struct lu lu = {a, .pivots = job_matrix(job, TYPE_D, min_int(a.rows, a.cols), 1)};
@@ -35,7 +43,11 @@ struct lu lu_factor(struct job *job, struct matrix a)
     struct identity is = identity_lu(before, a, host_pivots(lu));
     if (job_ok(job) && !factor_pivots_valid(is.right[0].factors))
         job_check(job, STATUS_INACCURATE);
-    residual_check(job, residual_of(job, is, probes, 0), tolerance(a));
+
+    double residual = residual_of(job, is, probes, 0);
+    if (isfinite(residual) && residual > tolerance(a))
+        residual = residual_of(job, is, probes, size_with_growth(job, lu, probes));
+    residual_check(job, residual, tolerance(a));
     return lu;
 }
 
@@ -49,12 +61,12 @@ static void solve(struct job *job, struct lu lu, char trans, struct matrix b)
     dense_solver(job, &(struct solver_call){SOLVER_GETRS, .trans = trans, .a = lu.factors, .b = b,
                                             .pivots = (void *)lu.pivots.data});
 
-    /* The residual is a share of |A| |X|. That is about |B| unless A is ill-conditioned. */
+    /* The residual is a share of |U| |X|. That is about |B| unless A is ill-conditioned. */
     struct identity is = identity_solution(before, trans, a, b);
     double residual = residual_of(job, is, b_probes, 0);
     if (isfinite(residual) && residual > tolerance(lu.factors))
         residual = residual_of(job, is, b_probes,
-                               residual_size(job, a, matrix_rows(probes, dense_first(b.rows))) *
+                               size_with_growth(job, lu, matrix_rows(probes, dense_first(b.rows))) *
                                    residual_size(job, TERM(factor_plain(b)), b_probes) /
                                    sqrt((double)b.rows));
     residual_check(job, residual, tolerance(lu.factors));

@@ -75,13 +75,19 @@ static void solve_run(struct job *job, const struct call *call)
     contract_succeed(job, in, (struct workspace){0});
 }
 
+/* Inverses go in a few strips that skip the zeros. More would save flops but add latency. */
+static int64_t strip_width(int64_t n)
+{
+    return round_up(div_up(n, n >= 8192 ? 4 : 2), 16);
+}
+
 static struct matrix invert(struct job *job, const struct args *in, struct matrix t)
 {
     int64_t n = t.rows;
     struct matrix x = dense_identity(job, t.type, n, n);
 
-    for (int64_t j = 0; j < n; j += dense_strip_width(n)) {
-        struct range cols = range_from(dense_first(n), j, dense_strip_width(n));
+    for (int64_t j = 0; j < n; j += strip_width(n)) {
+        struct range cols = range_from(dense_first(n), j, strip_width(n));
         struct range rows = matrix_rows_used(t, cols);
 
         solve(job, in, matrix_block(t, rows, rows), matrix_block(x, rows, cols));
@@ -94,7 +100,8 @@ static void inverse_run(struct job *job, const struct call *call)
     const struct args *in = call->in;
     struct matrix t = upload_triangle(job, in);
 
-    struct matrix x = is_cholesky(in) ? dense_gram(job, invert(job, in, dense_lower(t)), t.shape)
+    struct matrix x = is_cholesky(in) ? dense_gram(job, invert(job, in, dense_lower(t)), t.shape,
+                                                   strip_width(t.rows))
                                       : invert(job, in, t);
     check_finite(job, x);
     dense_commit(job, x, triangle(in));
