@@ -1,7 +1,7 @@
 """Check the includes of src/.
 
-They point down the layers and form no circle, and only cuda/ sees NVIDIA's headers. Only routines/ and
-cuda/ name a LAPACK routine of the table.
+They point down the layers and form no circle, and only cuda/ sees NVIDIA's headers.
+Only routines/ and cuda/ name a LAPACK routine of the table.
 """
 
 import re

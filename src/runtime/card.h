@@ -14,6 +14,7 @@ struct card {
     int oldest_capability; /* of the cards in use, since one cuBLAS must serve them all */
     bool lost;
     bool has_served; /* in a plan. Unlike `lease.open`, this does not depend on `warm`'s thread. */
+    _Atomic bool load_claimed; /* of cuBLAS, by one of two threads. It outlasts a reset. */
     struct cuda_context *context;
     uint64_t context_life;
     struct cuda_kernels kernels;

@@ -37,11 +37,11 @@ static enum status pin_slots(struct lease *lease)
 /* The caller waits for this thread only once it has claimed the work. */
 static void *load_blas_early(void *context)
 {
-    struct lease *lease = context;
+    struct card *card = context;
 
     loaded_await_linker();
-    if (!atomic_exchange(&lease->load_claimed, true))
-        cuda_blas_load(lease->card->oldest_capability);
+    if (!atomic_exchange(&card->load_claimed, true))
+        cuda_blas_load(card->oldest_capability);
     return NULL;
 }
 
@@ -50,7 +50,7 @@ static enum status open_lease(struct lease *lease, struct card *card)
     pthread_t loader;
 
     /* cuBLAS loads while the context is made. */
-    bool loading = !lease->load_claimed && thread_start(&loader, load_blas_early, lease);
+    bool loading = !card->load_claimed && thread_start(&loader, load_blas_early, card);
     enum status status =
         card->context ? STATUS_OK : cuda_context_open(card->ordinal, &card->context);
 
@@ -63,7 +63,7 @@ static enum status open_lease(struct lease *lease, struct card *card)
     }
     if (!lease->flag)
         status = status ?: pin_slots(lease);
-    if (loading && atomic_exchange(&lease->load_claimed, true))
+    if (loading && atomic_exchange(&card->load_claimed, true))
         pthread_join(loader, NULL);
     else if (loading)
         pthread_detach(loader);

@@ -39,7 +39,6 @@ struct ring {
 struct lease {
     struct card *card;
     bool open;
-    atomic_bool load_claimed; /* by one of the two threads that open it */
     struct cuda_stream *streams[QUEUE_COUNT];
     struct cuda_event *step_events[QUEUE_COUNT][STEP_EVENTS];
     struct cuda_blas *blas;
