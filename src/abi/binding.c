@@ -41,15 +41,8 @@ static struct binding *keep(const struct binding *binding)
 static struct binding unbound(enum routine_id routine, enum type type,
                               const struct spelling *spelling)
 {
-    struct binding binding = {.spelling = spelling};
-
-    for (int i = 0; i < abi_signature_count && !binding.signature; i++) {
-        const struct signature *at = &abi_signatures[i];
-
-        if (at->routine == routine && at->type == type && at->cblas == spelling->cblas)
-            binding.signature = at;
-    }
-    return binding;
+    return (struct binding){.signature = signature_find(routine, type, spelling->cblas),
+                            .spelling = spelling};
 }
 
 static void aim(struct binding *binding, void *target)

@@ -64,3 +64,16 @@ extern const int abi_spelling_count;
 extern const struct symbol abi_symbols[];
 extern const int abi_symbol_count;
 extern const struct binding *_Atomic abi_bindings[]; /* a list for each symbol */
+
+/* NULL if the interface lacks the routine, or the routine the type. */
+static inline const struct signature *signature_find(enum routine_id routine, enum type type,
+                                                     bool cblas)
+{
+    for (int i = 0; i < abi_signature_count; i++) {
+        const struct signature *at = &abi_signatures[i];
+
+        if (at->routine == routine && at->type == type && at->cblas == cblas)
+            return at;
+    }
+    return NULL;
+}

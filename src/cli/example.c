@@ -2,16 +2,6 @@
 
 #include <sys/mman.h>
 
-const struct signature *example_signature(enum routine_id routine, enum type type)
-{
-    for (const struct signature *at = abi_signatures; at < abi_signatures + abi_signature_count;
-         at++) {
-        if (at->routine == routine && at->type == type && !at->cblas)
-            return at;
-    }
-    return NULL;
-}
-
 static bool is_array(const struct parameter *at)
 {
     return at->kind == KIND_MATRIX || at->kind == KIND_VECTOR || at->kind == KIND_WORK;

@@ -25,7 +25,10 @@ struct example {
 };
 
 /* The Fortran signature, or NULL if the routine lacks the type. */
-const struct signature *example_signature(enum routine_id routine, enum type type);
+static inline const struct signature *example_signature(enum routine_id routine, enum type type)
+{
+    return signature_find(routine, type, false);
+}
 
 /* Decodes the call, whose arrays have no memory yet. */
 enum status example_describe(struct example *example, const struct signature *signature,

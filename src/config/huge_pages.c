@@ -2,13 +2,14 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+#include "base/sysfile.h"
 
 #define TUNABLES "GLIBC_TUNABLES"
 #define TUNABLE "glibc.malloc.hugetlb="
@@ -56,15 +57,10 @@ static void remove_request(void)
 /* In the kernel's other modes, every program has huge pages or none can. */
 static bool request_has_effect(void)
 {
-    int fd = open("/sys/kernel/mm/transparent_hugepage/enabled", O_RDONLY | O_CLOEXEC);
-    char modes[64] = "";
+    char modes[64];
 
-    if (fd < 0)
-        return false;
-
-    bool on_request = read(fd, modes, sizeof(modes) - 1) > 0 && strstr(modes, "[madvise]");
-    close(fd);
-    return on_request && strverscmp(gnu_get_libc_version(), "2.35") >= 0;
+    sysfile_read("/sys/kernel/mm/transparent_hugepage/", "enabled", modes, sizeof modes);
+    return strstr(modes, "[madvise]") && strverscmp(gnu_get_libc_version(), "2.35") >= 0;
 }
 
 bool huge_pages_export(enum choice choice)

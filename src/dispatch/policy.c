@@ -45,22 +45,9 @@ double policy_small_limit(const struct routine *routine, enum routine_id id, enu
     return least_volume(routine, id, type);
 }
 
-/* The product of the three dimensions that the work goes with, which `min_size` bounds too. */
-static double volume(const struct call *call, double padding)
-{
-    int64_t m = call->blas.c.rows, n = call->blas.c.cols, k = call->blas.a.cols;
-
-    if (matrix_is_empty(call->blas.c)) {
-        n = arg_int(call->in, ARG_N);
-        m = arg_int_or(call->in, ARG_M, n);
-        k = arg_int_or(call->in, ARG_K, max_int(min_int(m, n), arg_int_or(call->in, ARG_NRHS, 0)));
-    }
-    return ((double)m + padding) * ((double)n + padding) * ((double)k + padding);
-}
-
 static bool is_small(const struct call *call)
 {
-    return volume(call, POLICY_PADDING) < small_volume(call->routine, call->in->type);
+    return call_volume(call, POLICY_PADDING) < small_volume(call->routine, call->in->type);
 }
 
 /* Sets both estimates, and the method that the GPU's is for. */
@@ -126,8 +113,8 @@ static enum status judge(const struct call *call, const struct cpu_library *libr
         return route == ROUTE_CPU ? STATUS_ROUTE : readiness.closed;
     outcome->grounds = "min_size";
     if (has_min_size)
-        return volume(call, 0) < least_volume(call->routine, routine, type) ? STATUS_MIN_SIZE
-                                                                            : readiness.closed;
+        return call_volume(call, 0) < least_volume(call->routine, routine, type) ? STATUS_MIN_SIZE
+                                                                                 : readiness.closed;
     outcome->grounds = "faster";
     if (margin(library) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;

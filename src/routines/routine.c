@@ -1,5 +1,7 @@
 #include "routines/routine.h"
 
+#include "base/arith.h"
+
 enum status routine_decode(const struct routine *routine, const struct args *in, struct call *call)
 {
     *call = (struct call){.routine = routine, .in = in, .cost.type = in->type};
@@ -26,4 +28,16 @@ struct matrix call_overwritten(const struct call *call, int operand)
             return read;
     }
     return (struct matrix){0};
+}
+
+double call_volume(const struct call *call, double padding)
+{
+    int64_t m = call->blas.c.rows, n = call->blas.c.cols, k = call->blas.a.cols;
+
+    if (matrix_is_empty(call->blas.c)) {
+        n = arg_int(call->in, ARG_N);
+        m = arg_int_or(call->in, ARG_M, n);
+        k = arg_int_or(call->in, ARG_K, max_int(min_int(m, n), arg_int_or(call->in, ARG_NRHS, 0)));
+    }
+    return ((double)m + padding) * ((double)n + padding) * ((double)k + padding);
 }

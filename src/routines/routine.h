@@ -75,3 +75,6 @@ enum status routine_decode(const struct routine *routine, const struct args *in,
 
 /* The part of an operand that must be put back if the call fails after writing to it. */
 struct matrix call_overwritten(const struct call *call, int operand);
+
+/* The product of the three dimensions that the work goes with, each longer by `padding`. */
+double call_volume(const struct call *call, double padding);

@@ -22,11 +22,6 @@ struct problem {
     bool has_zero_row;
 };
 
-static double value_at(struct matrix values, int64_t index)
-{
-    return matrix_load(values, index, 0).re;
-}
-
 static bool wants_vectors(const struct problem *p)
 {
     return p->request.method != TRIDIAGONAL_VALUES;
@@ -43,12 +38,12 @@ static void examine(struct job *job, struct problem *p)
     double least = INFINITY, most = 0, sum = 0, ratio = rows.largest / rows.smallest;
 
     for (int64_t i = 0; job_ok(job) && i < diagonal.rows; i++) {
-        double size = fabs(value_at(diagonal, i));
+        double size = fabs(eigen_value(diagonal, i));
 
         least = min_real(least, size ?: INFINITY);
         most = max_real(most, size);
         sum += size;
-        p->trace += value_at(diagonal, i);
+        p->trace += eigen_value(diagonal, i);
     }
     p->largest = rows.largest;
     p->spread = max_real(GRADED_SPREAD * ratio * ratio / (SCALES_GRADED * SCALES_GRADED),
@@ -59,7 +54,7 @@ static void examine(struct job *job, struct problem *p)
 static struct matrix unshifted(struct job *job, struct matrix values, double shift)
 {
     for (int64_t i = 0; job_ok(job) && i < values.rows; i++)
-        matrix_store(values, i, 0, SCALAR(value_at(values, i) - shift));
+        matrix_store(values, i, 0, SCALAR(eigen_value(values, i) - shift));
     return values;
 }
 
@@ -72,7 +67,7 @@ static bool is_accurate(struct job *job, const struct problem *p, struct eigen e
         return residual_is_spectral(job, factor_plain(p->a), eigen.vectors, eigen.values,
                                     eigen.vectors);
     for (int64_t i = 0; job_ok(job) && i < p->a.rows; i++) {
-        double value = value_at(eigen.values, i);
+        double value = eigen_value(eigen.values, i);
 
         sum += value;
         sizes += fabs(value);
@@ -85,7 +80,8 @@ static bool is_accurate(struct job *job, const struct problem *p, struct eigen e
 static int compare_places(const void *left, const void *right, void *values)
 {
     int64_t i = *(const int64_t *)left, j = *(const int64_t *)right;
-    double x = value_at(*(struct matrix *)values, i), y = value_at(*(struct matrix *)values, j);
+    double x = eigen_value(*(struct matrix *)values, i),
+           y = eigen_value(*(struct matrix *)values, j);
 
     return x == y ? (i > j) - (i < j) : (x > y) - (x < y);
 }
@@ -97,7 +93,7 @@ static struct eigen sorted(struct job *job, struct eigen eigen, bool vectors)
     int64_t n = found.rows, in_order = 1;
 
     while (job_ok(job) && in_order < n &&
-           value_at(found, in_order - 1) <= value_at(found, in_order))
+           eigen_value(found, in_order - 1) <= eigen_value(found, in_order))
         in_order++;
     if (in_order == n)
         return eigen;
@@ -111,7 +107,7 @@ static struct eigen sorted(struct job *job, struct eigen eigen, bool vectors)
         places[i] = i;
     qsort_r(places, (size_t)n, sizeof *places, compare_places, &found);
     for (int64_t i = 0, begin = 0; i < n; i++) {
-        matrix_store(values, i, 0, SCALAR(value_at(found, places[i])));
+        matrix_store(values, i, 0, SCALAR(eigen_value(found, places[i])));
         if (vectors && (i + 1 == n || places[i + 1] != places[i] + 1)) {
             job_copy(job, matrix_cols(eigen.vectors, (struct range){places[begin], places[i] + 1}),
                      matrix_cols(moved, (struct range){begin, i + 1}));

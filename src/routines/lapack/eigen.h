@@ -17,6 +17,11 @@ struct eigen {
     struct matrix vectors; /* not to be read if only the values were asked for */
 };
 
+static inline double eigen_value(struct matrix values, int64_t index)
+{
+    return matrix_load(values, index, 0).re;
+}
+
 /* `a` has both triangles. `room` is as large, and is overwritten. */
 struct eigen eigen_decompose(struct job *job, struct eigen_request request, struct matrix a,
                              struct matrix room);

@@ -42,11 +42,6 @@ static struct eigen decompose(struct job *job, const struct args *in, struct mat
                            matrix_shaped(triangle, SHAPE_FULL));
 }
 
-static double value_at(struct matrix values, int64_t index)
-{
-    return matrix_load(values, index, 0).re;
-}
-
 /* With B = l l', type 1 is inverse(l) A inverse(l') y = w y, and the others are l' A l y = w y. */
 static struct eigen decompose_pair(struct job *job, const struct args *in, struct matrix a,
                                    struct matrix l)
@@ -214,10 +209,11 @@ static struct range chosen(struct job *job, const struct args *in, struct matrix
     if (!job_ok(job))
         return range;
 
-    double noise = 16 * check_epsilon(in->type) *
-                   max_real(fabs(value_at(values, 0)), fabs(value_at(values, values.rows - 1)));
+    double noise =
+        16 * check_epsilon(in->type) *
+        max_real(fabs(eigen_value(values, 0)), fabs(eigen_value(values, values.rows - 1)));
     for (int64_t i = 0; i < values.rows; i++) {
-        double value = value_at(values, i);
+        double value = eigen_value(values, i);
 
         /* Rounding would decide the count, and z may have room only for the CPU's. */
         if (fabs(value - bound(in, ARG_VL)) <= noise || fabs(value - bound(in, ARG_VU)) <= noise)
