@@ -1,5 +1,6 @@
 """`liftblas doctor`, for the machine and for a program."""
 
+import errno
 import os
 import re
 import shutil
@@ -65,6 +66,7 @@ def test_a_healthy_machine(run):
         f"preload .*{machine.LIBRARY}",
         r"CPU BLAS +/\S+openblas\S+, 32-bit",
         "profile +none",
+        "kernel .*matrices can(not)? be kept",
         r"driver +/\S+/libcuda\.so",
         r"GPU +0: .* GiB.*\n.* product on it is right",
         r"cuBLAS +/\S+/libcublas\.so",
@@ -86,6 +88,21 @@ def test_each_config_file_and_source_is_named(run):
 def test_each_card_is_checked(run):
     said = healthy(doctor(run, STANDIN_DEVICES="name=First;name=Second,fp64=64"))
     assert re.search(r"0: First.*\n.*right\n.*1: Second.*1/64.*\n.*right\n", said)
+
+
+@pytest.mark.parametrize(
+    ("error", "pattern"),
+    [
+        (errno.EPERM, "refused.*seccomp"),
+        (errno.ENOSYS, "missing.*CONFIG_USERFAULTFD.*seccomp"),
+        (errno.EINVAL, r"Linux 6\.7"),
+        (errno.EMFILE, "out of descriptors"),
+    ],
+)
+def test_a_kernel_that_tracks_no_writes_is_only_noted(run, error, pattern):
+    command = [machine.CLIENTS / "without_userfaultfd", error, machine.LAUNCHER, "doctor"]
+    said = healthy(run(command, via="plain", observe=False))
+    assert re.search(f"(?m)^kernel +matrices cannot be kept on the GPU: .*{pattern}", said)
 
 
 def failing(call):

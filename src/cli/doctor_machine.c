@@ -1,10 +1,11 @@
-/* The checks that need no program: CPU BLAS, profile, driver, cards and NVIDIA's libraries. */
+/* The checks that need no program: CPU BLAS, profile, kernel, driver, cards, NVIDIA's libraries. */
 #include <link.h>
 #include <stdlib.h>
 
 #include "abi/provider.h"
 #include "base/host.h"
 #include "base/loaded.h"
+#include "base/watch.h"
 #include "cli/doctor.h"
 #include "cli/example.h"
 #include "cli/probe.h"
@@ -58,6 +59,16 @@ static void check_profile(void)
     else
         doctor_say("profile", "none, so rates are estimated; `liftblas tune` would write %s",
                    *machine.path ? machine.path : "one if XDG_CACHE_HOME were set");
+}
+
+static void check_kernel(void)
+{
+    const char *obstacle = watch_obstacle();
+
+    if (obstacle)
+        doctor_say("kernel", "matrices cannot be kept on the GPU: %s", obstacle);
+    else
+        doctor_say("kernel", "tracks writes, so matrices can be kept on the GPU");
 }
 
 struct sought {
@@ -210,6 +221,7 @@ void doctor_machine(const struct settings *settings)
 {
     check_cpu_blas(settings->cpu_blas);
     check_profile();
+    check_kernel();
 
     int visible = check_driver();
     if (visible > 0)

@@ -37,6 +37,8 @@ add_module(own_caller_inside "own_caller.c;own_names.c")
 add_module(rowmajor rowmajor.c)
 add_module(constructor "constructor.c;product.c;product_blas.c" LINK ${OPENBLAS})
 
+add_executable(without_userfaultfd without_userfaultfd.c)
+
 add_library(product STATIC product.c product_blas.c)
 add_executable(load load.c)
 target_link_libraries(load PRIVATE product)
