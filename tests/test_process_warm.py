@@ -4,7 +4,7 @@ import machine
 
 SLOW_FP64 = {"warm": "on", "STANDIN_DEVICES": "sms=2,mhz=1500,fp64=64", "OPENBLAS_NUM_THREADS": 1}
 PRELUDE = """
-import os, sys, time
+import os, sys, threading, time
 import numpy as np
 
 def wait_for(name):
@@ -15,16 +15,16 @@ def multiply(n, dtype):
     assert (np.ones((n, n), dtype) @ np.ones((n, n), dtype) == n).all()
 """
 
-# The first calls fill cuSOLVER's account only if the card is taken for a fast one.
+# The first calls would go to the card if it were a fast one.
 MIXED = """
 wait_for("held")
 if sys.argv[1] == "after":
     open("go", "w").close()
     while "libcublas" not in open("/proc/self/maps").read():
         time.sleep(0.005)
+threading.Timer(0.5, open, ["go", "w"]).start()
 for _ in range(3):
     np.linalg.cholesky(np.eye(700))
-open("go", "w").close()
 for dtype in "dfd":
     multiply(1000, dtype)
     np.linalg.cholesky(np.eye(700))

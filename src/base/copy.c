@@ -43,7 +43,7 @@ __attribute__((target("cldemote"))) static void share_bytes(char *to, const char
 
 static bool has_cldemote(void)
 {
-    static int known = -1; /* a virtual machine takes long to answer CPUID */
+    static atomic_int known = -1; /* a virtual machine takes long to answer CPUID */
     unsigned features = 0, unused;
 
     if (known < 0)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/host.h"
@@ -87,6 +88,9 @@ int64_t room_free_bytes(const char *root)
     return max_int(search.least_bytes, 0);
 }
 
+/* The claims of all lasting rooms. The machine does not show memory until it has been written. */
+static _Atomic int64_t promised_bytes;
+
 /* The other ranks see the same free memory at the same moment. A sixteenth is left because the
  * kernel's figures are estimates. */
 static int64_t left_bytes(struct room *room)
@@ -99,16 +103,31 @@ static int64_t left_bytes(struct room *room)
         room->is_measured = true;
         pthread_setcancelstate(cancel, NULL);
     }
-    return room->usable_bytes - room->claimed_bytes;
+    return room->usable_bytes - promised_bytes - (room->is_lasting ? 0 : room->claimed_bytes);
 }
 
+static void add_claim(struct room *room, int64_t bytes)
+{
+    room->claimed_bytes += bytes;
+    if (room->is_lasting)
+        promised_bytes += bytes;
+}
+
+/* Claimed before it is checked, so that two threads cannot both get the last room. */
 bool room_claim(struct room *room, int64_t bytes)
 {
-    bool fits = bytes <= left_bytes(room);
+    add_claim(room, bytes);
 
-    if (fits)
-        room->claimed_bytes += bytes;
+    bool fits = left_bytes(room) >= 0;
+    if (!fits)
+        add_claim(room, -bytes);
     return fits;
+}
+
+void room_settle(struct room *room)
+{
+    add_claim(room, -room->claimed_bytes);
+    room->is_measured = false;
 }
 
 /* The bytes from `begin` on that can be written without a new page. mincore would not do: it also
@@ -148,7 +167,7 @@ bool room_claim_output(struct room *room, struct matrix output)
     /* With huge pages, the padding between the columns comes too. */
     int64_t span = ((m.cols - 1) * m.ld + m.rows) * type_bytes(m.type);
     if (matrix_packed_bytes(m) <= SMALL_OUTPUT_BYTES) {
-        room->claimed_bytes += min_int(span, SMALL_OUTPUT_BYTES);
+        add_claim(room, min_int(span, SMALL_OUTPUT_BYTES));
         return true;
     }
     /* Counting pages takes milliseconds for each GiB, which only a tight fit is worth. */

@@ -9,6 +9,7 @@
 struct room {
     int64_t claimed_bytes, usable_bytes;
     bool is_measured;
+    bool is_lasting; /* its claims count against other threads' too, until room_settle */
 };
 
 /* Whether the bytes fit beside the earlier claims. If not, nothing is claimed. */
@@ -17,6 +18,9 @@ bool room_claim(struct room *room, int64_t bytes);
 /* The same for the pages that writing to a matrix of the caller's will add. Call it before they are
  * touched. A small matrix makes no system call, and only counts against later claims. */
 bool room_claim_output(struct room *room, struct matrix output);
+
+/* The claimed memory has been written, or never will be. Makes the room as new. */
+void room_settle(struct room *room);
 
 /* What the machine and every cgroup above this process have left, with clean file cache as free and
  * without swap. `root` is as in sysfile.h. */

@@ -7,6 +7,7 @@
     X(SMALL, "small", "too small to gain from a GPU")                                              \
     X(SLOWER, "slower", "the CPU is estimated to be faster")                                       \
     X(STARTUP, "startup", "the gain so far does not cover CUDA's start-up")                        \
+    X(BUSY, "busy", "other threads or programs keep the card busy")                                \
     X(ROUTE, "route", "route is set to cpu")                                                       \
     X(MIN_SIZE, "min_size", "less work than min_size")                                             \
     X(INVALID, "invalid", "invalid arguments, for the CPU library to report")                      \

@@ -1,6 +1,7 @@
 #include "base/workers.h"
 
 #include <immintrin.h>
+#include <limits.h>
 #include <sched.h>
 #include <semaphore.h>
 
@@ -12,7 +13,8 @@ enum { PATIENT_TURNS = 300, QUEUE_TASKS = 4 * WORKERS_MAX_PARTS };
 /* Waking a thread takes about as long as copying a piece, so a worker waits this long first. */
 static const double SPIN_S = 300e-6;
 
-/* One producer, many consumers. */
+/* Producers take turns. */
+static pthread_mutex_t posting = PTHREAD_MUTEX_INITIALIZER;
 static struct queue {
     _Alignas(64) atomic_ulong taken;
     _Alignas(64) atomic_ulong posted;
@@ -24,7 +26,7 @@ static struct queue {
 
 static int worker_count;
 static _Atomic double posted_s;
-static atomic_int sleepers;
+static atomic_int sleepers, awake_limit = INT_MAX;
 static sem_t alarm_bell;
 
 void thread_block_signals(sigset_t *before)
@@ -86,7 +88,7 @@ static bool run_one_idle(void)
 
     if (!has_work(&queues[URGENCY_IDLE]))
         return false;
-    if (busy++ <= worker_count / 2)
+    if (busy++ <= min_int(worker_count, awake_limit) / 2)
         ran = run_one(&queues[URGENCY_IDLE]);
     busy--;
     return ran;
@@ -94,7 +96,7 @@ static bool run_one_idle(void)
 
 static void wake_one(void)
 {
-    for (int asleep = sleepers; asleep > 0;) {
+    for (int asleep = sleepers; asleep > 0 && worker_count - asleep < awake_limit;) {
         if (atomic_compare_exchange_weak(&sleepers, &asleep, asleep - 1)) {
             sem_post(&alarm_bell);
             return;
@@ -123,7 +125,8 @@ static void *work(void *gate)
         int turns = 0;
 
         for (double idle_since = clock_seconds();
-             clock_seconds() - max_real(idle_since, posted_s) < SPIN_S;) {
+             clock_seconds() - max_real(idle_since, posted_s) < SPIN_S &&
+             worker_count - sleepers <= awake_limit;) {
             if (run_one(&queues[URGENCY_NOW]) || run_one_idle()) {
                 idle_since = clock_seconds();
                 turns = 0;
@@ -156,6 +159,11 @@ void workers_start(int threads)
     pthread_mutex_unlock(&gate);
 }
 
+void workers_limit(int count)
+{
+    awake_limit = count;
+}
+
 void workers_rouse(void)
 {
     posted_s = clock_seconds();
@@ -165,24 +173,25 @@ void workers_rouse(void)
 void workers_post(struct batch *batch, int parts, enum urgency urgency)
 {
     struct queue *queue = &queues[urgency];
-    unsigned long next = queue->posted;
+    int part = 0;
 
     batch->parts_left = parts;
-    if (parts == 1 && urgency == URGENCY_NOW) { /* quicker done than handed over */
-        run_part(batch, 0);
-        return;
-    }
-    for (int part = 0; part < parts; part++) {
-        if (next - queue->taken >= QUEUE_TASKS) {
-            run_part(batch, part);
-            continue;
+    if (parts > 1 || urgency != URGENCY_NOW) { /* one is quicker done than handed over */
+        pthread_mutex_lock(&posting);
+
+        unsigned long next = queue->posted;
+        for (; part < parts && next - queue->taken < QUEUE_TASKS; part++, next++) {
+            atomic_store_explicit(&queue->tasks[next % QUEUE_TASKS].batch, batch,
+                                  memory_order_relaxed);
+            atomic_store_explicit(&queue->tasks[next % QUEUE_TASKS].part, part,
+                                  memory_order_relaxed);
         }
-        atomic_store_explicit(&queue->tasks[next % QUEUE_TASKS].batch, batch, memory_order_relaxed);
-        atomic_store_explicit(&queue->tasks[next % QUEUE_TASKS].part, part, memory_order_relaxed);
-        next++;
+        queue->posted = next;
+        pthread_mutex_unlock(&posting);
+        workers_rouse();
     }
-    queue->posted = next;
-    workers_rouse();
+    for (; part < parts; part++)
+        run_part(batch, part);
 }
 
 void workers_pause(int *turns)

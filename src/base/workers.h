@@ -1,5 +1,5 @@
-/* The copy threads. One thread at a time posts work and waits for it. Workers block signals,
- * sleep when idle, and never end. */
+/* The copy threads. Any thread may post work and wait for it. Workers block signals, sleep when
+ * idle, and never end. */
 #pragma once
 
 #include <pthread.h>
@@ -26,6 +26,9 @@ bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 
 /* `threads` counts the caller. If threads cannot be started, the caller does their work. */
 void workers_start(int threads);
+
+/* At most so many are awake from now on. With none, those who wait for the work do it. */
+void workers_limit(int count);
 
 void workers_post(struct batch *batch, int parts, enum urgency urgency);
 

@@ -91,7 +91,7 @@ enum status probe_job(struct card *card, void (*body)(struct job *job, const voi
 
     if (status != STATUS_OK)
         return status;
-    status = job_run(card, body, context);
+    status = job_run(session_lease(&session, card), body, context);
     session_leave(&session);
     return status;
 }

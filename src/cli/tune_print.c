@@ -7,6 +7,7 @@
 #include "cli/example.h"
 #include "cli/tune.h"
 #include "dispatch/policy.h"
+#include "dispatch/startup.h"
 
 enum { LARGEST = 16384, STRIDE = 8 };
 
@@ -27,8 +28,7 @@ static int count_blas_threads(void)
 /* Decides on a call whose sizes are all n, with the usual options. */
 static enum status decide(const struct signature *signature, const struct sides *sides, int64_t n)
 {
-    struct readiness readiness = {
-        .rates = &sides->gpu, .started = sides->started, .solver_started = sides->started};
+    struct readiness readiness = {.rates = &sides->gpu, .started = sides->started};
     struct example example;
     struct outcome outcome = {
         .status =
@@ -38,6 +38,9 @@ static enum status decide(const struct signature *signature, const struct sides 
         return STATUS_NO_GPU;
     if (outcome.status == STATUS_OK)
         policy_decide(&example.call, &sides->cpu, readiness, &outcome);
+    if (outcome.status == STATUS_OK)
+        startup_judge(&example.call, readiness, &(struct contention){.library = &sides->cpu},
+                      &outcome);
     return outcome.status;
 }
 

@@ -177,7 +177,7 @@ enum status cuda_blas_gemm_bf16(struct cuda_blas *blas, int depth, float alpha, 
 /* A function in its four types, which take the same arguments but for the pointers' types. */
 struct entry {
     const char *names[TYPE_COUNT];
-    void *functions[TYPE_COUNT];
+    void *_Atomic functions[TYPE_COUNT];
 };
 
 #define NAMES(rest) .names = {"cublasS" rest, "cublasD" rest, "cublasC" rest, "cublasZ" rest}

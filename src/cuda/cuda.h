@@ -1,7 +1,9 @@
-/* Thin calls into the driver and cuBLAS, without NVIDIA's types. One thread at a time may use this
- * module, except where a function says otherwise. Libraries load once and never unload.
+/* Thin calls into the driver and cuBLAS, without NVIDIA's types. Any thread may call, with streams
+ * and handles that it alone uses, but one at a time starts the driver or loads cuBLAS. Libraries
+ * load once and never unload.
  *
- * A vendor error becomes STATUS_NO_MEMORY or STATUS_FAILED here; cuda_last_error names it. */
+ * A vendor error becomes STATUS_NO_MEMORY, STATUS_BUSY or STATUS_FAILED here; cuda_last_error names
+ * the thread's latest. */
 #pragma once
 
 #include "base/blas.h"
@@ -19,6 +21,7 @@ struct cuda_card {
     int major, minor; /* compute capability */
     int multiprocessors, clock_khz;
     int fp32_per_fp64; /* how many times faster single precision is */
+    bool is_exclusive; /* only one process at a time can have a context */
     int pci_domain, pci_bus, pci_device;
 };
 
@@ -31,9 +34,14 @@ static inline int cuda_capability(const struct cuda_card *card)
 const char *cuda_last_error(void);
 
 /* Any thread, any time; they load nothing. The first says that the driver is installed and that
- * CUDA_VISIBLE_DEVICES does not hide every card, the second that a card's file can be opened. */
+ * CUDA_VISIBLE_DEVICES does not hide every card, the second which cards' files can be opened, as
+ * bits. */
 bool cuda_may_have_cards(void);
-bool cuda_has_device_file(void);
+uint64_t cuda_device_files(void);
+
+/* Whether other work keeps every card of the machine busy. It needs no CUDA, and loads nothing
+ * unless some process is using CUDA. */
+bool cuda_cards_are_busy(void);
 
 /* Loads and initialises the driver, and counts the visible cards. STATUS_NO_GPU means that the
  * machine has none to offer, any other failure that something needs mending. */
@@ -62,6 +70,11 @@ void cuda_capture_restore(int mode);
  * context but keeps its handle; the number is then zero, and a new one once the card is opened
  * again. */
 uint64_t cuda_context_life(int ordinal, struct cuda_context *context);
+
+bool cuda_context_exists(int ordinal);
+
+/* Takes back one cuda_context_open, whoever made it. The last one destroys the context. */
+enum status cuda_context_close(int ordinal);
 
 /* The calls below act on the current context. */
 enum status cuda_context_current(struct cuda_context **context);

@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/arith.h"
@@ -25,6 +26,7 @@
     X(cuDeviceTotalMem)                                                                            \
     X(cuDeviceCanAccessPeer)                                                                       \
     X(cuDevicePrimaryCtxRetain)                                                                    \
+    X(cuDevicePrimaryCtxRelease)                                                                   \
     X(cuDevicePrimaryCtxGetState)                                                                  \
     X(cuThreadExchangeStreamCaptureMode)                                                           \
     X(cuCtxGetId)                                                                                  \
@@ -66,8 +68,10 @@ static enum status translate(CUresult result, const char *function)
     if (result == CUDA_SUCCESS)
         return STATUS_OK;
     driver.cuGetErrorName(result, &name);
-    return library_fail(result == CUDA_ERROR_OUT_OF_MEMORY ? STATUS_NO_MEMORY : STATUS_FAILED,
-                        "%s: %s", function, name ? name : "unknown error");
+
+    enum status other = result == CUDA_ERROR_DEVICE_UNAVAILABLE ? STATUS_BUSY : STATUS_FAILED;
+    return library_fail(result == CUDA_ERROR_OUT_OF_MEMORY ? STATUS_NO_MEMORY : other, "%s: %s",
+                        function, name ? name : "unknown error");
 }
 
 #define CALL(function, ...) translate(driver.function(__VA_ARGS__), #function)
@@ -86,15 +90,19 @@ bool cuda_may_have_cards(void)
     return dlopen(DRIVER_FILE, RTLD_LAZY | RTLD_NOLOAD) || !dlerror();
 }
 
-bool cuda_has_device_file(void)
+uint64_t cuda_device_files(void)
 {
-    bool usable = false;
+    uint64_t usable = 0;
     glob_t found;
 
     if (glob("/dev/{nvidia[0-9]*,dxg}", GLOB_BRACE, NULL, &found) != 0)
-        return false;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        usable |= access(found.gl_pathv[i], R_OK | W_OK) == 0;
+        return 0;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+
+        if (access(path, R_OK | W_OK) == 0)
+            usable |= 1ULL << strtoul(path + strcspn(path, "0123456789"), NULL, 10) % 64;
+    }
     globfree(&found);
     return usable;
 }
@@ -130,6 +138,7 @@ int cuda_driver_version(void)
 
 enum status cuda_describe(int ordinal, struct cuda_card *card)
 {
+    int mode = 0;
     const struct {
         int *value;
         CUdevice_attribute attribute;
@@ -139,6 +148,7 @@ enum status cuda_describe(int ordinal, struct cuda_card *card)
         {&card->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
         {&card->clock_khz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE},
         {&card->fp32_per_fp64, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO},
+        {&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE},
         {&card->pci_domain, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID},
         {&card->pci_bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID},
         {&card->pci_device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID},
@@ -152,6 +162,7 @@ enum status cuda_describe(int ordinal, struct cuda_card *card)
     for (int i = 0; i < COUNT_OF(wanted); i++)
         status = status ?: CALL(cuDeviceGetAttribute, wanted[i].value, wanted[i].attribute, device);
     card->memory_bytes = (int64_t)bytes;
+    card->is_exclusive = mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
     return status;
 }
 
@@ -209,17 +220,26 @@ void cuda_capture_restore(int mode)
     driver.cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){(CUstreamCaptureMode)mode});
 }
 
-uint64_t cuda_context_life(int ordinal, struct cuda_context *context)
+/* A CUdevice is its ordinal. */
+bool cuda_context_exists(int ordinal)
 {
-    unsigned long long id = 0;
     unsigned flags = 0;
     int active = 0;
 
-    /* A destroyed context must not be asked for its id. A CUdevice is its ordinal. */
-    if (driver.cuDevicePrimaryCtxGetState(ordinal, &flags, &active) || !active ||
-        driver.cuCtxGetId((CUcontext)context, &id))
-        return 0;
-    return id + 1;
+    return !driver.cuDevicePrimaryCtxGetState(ordinal, &flags, &active) && active;
+}
+
+enum status cuda_context_close(int ordinal)
+{
+    return CALL(cuDevicePrimaryCtxRelease, ordinal);
+}
+
+uint64_t cuda_context_life(int ordinal, struct cuda_context *context)
+{
+    unsigned long long id = 0;
+
+    /* A destroyed context must not be asked for its id. */
+    return cuda_context_exists(ordinal) && !driver.cuCtxGetId((CUcontext)context, &id) ? id + 1 : 0;
 }
 
 enum status cuda_context_current(struct cuda_context **context)

@@ -1,5 +1,7 @@
 #include "cuda/kernels.h"
 
+#include <pthread.h>
+
 #include "cuda/symmetrize.h"
 
 __asm__(".pushsection .rodata\n"
@@ -12,10 +14,13 @@ extern const char kernels_image[] __attribute__((visibility("hidden")));
 bool kernels_have(struct cuda_kernels *kernels, const struct cuda_card *card, enum kernel kernel)
 {
     static const char *const names[KERNEL_COUNT] = {"liftblas_symmetrize", "liftblas_split"};
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+    pthread_mutex_lock(&lock);
     if (!kernels->tried) /* the split needs BF16 */
         cuda_kernel_load(kernels_image, names, card->major >= 8 ? 2 : 1, kernels->at);
     kernels->tried = true;
+    pthread_mutex_unlock(&lock);
     return kernels->at[kernel];
 }
 

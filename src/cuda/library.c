@@ -4,7 +4,6 @@
 #include <glob.h>
 #include <limits.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,8 +14,7 @@
 #include "base/loaded.h"
 #include "cuda/cuda.h"
 
-static char last_error[256];
-static pthread_mutex_t last_error_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local char last_error[256] __attribute__((tls_model("initial-exec")));
 
 const char *cuda_last_error(void)
 {
@@ -28,9 +26,7 @@ enum status library_fail(enum status status, const char *format, ...)
     va_list values;
 
     va_start(values, format);
-    pthread_mutex_lock(&last_error_lock);
     vsnprintf(last_error, sizeof last_error, format, values);
-    pthread_mutex_unlock(&last_error_lock);
     va_end(values);
     return status;
 }
@@ -90,7 +86,7 @@ static void *open_from_prefixes(const struct search *search, const char *program
     char own_prefix[PATH_MAX] = "";
     Dl_info own;
 
-    if (dladdr(last_error, &own) && strrchr(own.dli_fname, '/'))
+    if (dladdr((void *)library_fail, &own) && strrchr(own.dli_fname, '/'))
         snprintf(own_prefix, sizeof own_prefix, "%.*s/..",
                  (int)(strrchr(own.dli_fname, '/') - own.dli_fname), own.dli_fname);
 

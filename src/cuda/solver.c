@@ -2,6 +2,7 @@
 
 #include <cusolverDn.h>
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "cuda/library.h"
 
@@ -162,7 +163,7 @@ static cusolverStatus_t geev(const struct use *use, const struct solver_call *ca
 static struct entry {
     cusolverStatus_t (*call)(const struct use *use, const struct solver_call *call);
     const char *names[TYPE_COUNT][2];
-    void *functions[TYPE_COUNT][2];
+    void *_Atomic functions[TYPE_COUNT][2];
 } entries[SOLVER_OP_COUNT] = {
     [SOLVER_GETRF] = {getrf, ONE_NAME("Xgetrf")}, [SOLVER_GETRS] = {getrs, ONE_NAME("Xgetrs")},
     [SOLVER_POTRF] = {potrf, ONE_NAME("Xpotrf")}, [SOLVER_GEQRF] = {geqrf, ONE_NAME("Xgeqrf")},
@@ -192,7 +193,7 @@ static enum status invoke(void *handle, const struct solver_call *call, struct s
     struct entry *entry = &entries[call->op];
     enum type type = call->a.type;
     const char *name = entry->names[type][!work->info];
-    void **function = &entry->functions[type][!work->info];
+    void *_Atomic *function = &entry->functions[type][!work->info];
 
     if (!*function)
         *function = dlsym(library, name);
@@ -221,11 +222,16 @@ enum solver_state solver_state(void)
     return state;
 }
 
-/* The one that goes with the loaded cuBLAS. Tries only once. */
-static enum status solver_load(void)
+static void load_once(void)
 {
-    if (state == SOLVER_UNTRIED)
-        state = load() ? SOLVER_LOADED : SOLVER_MISSING;
+    state = load() ? SOLVER_LOADED : SOLVER_MISSING;
+}
+
+enum status solver_load(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load_once);
     return state == SOLVER_LOADED ? STATUS_OK
                                   : library_fail(STATUS_NO_GPU, "no usable libcusolver was found");
 }

@@ -5,43 +5,62 @@
 #include <xmmintrin.h>
 
 #include "base/clock.h"
+#include "dispatch/contention.h"
 #include "dispatch/policy.h"
+#include "dispatch/startup.h"
 #include "observe/report.h"
 #include "observe/trace.h"
 #include "routines/verify/verify.h"
 
-static void run(const struct request *request, const struct call *call, const struct blas_sink *cpu,
-                struct outcome *outcome)
+/* A call on its way through this file. */
+struct passage {
+    struct request *request;
+    struct blas_sink cpu;
+    struct call call;
+    struct outcome outcome;
+    struct contention contention;
+    bool knew_card; /* the decision did not rest on a guess */
+};
+
+static void run_claimed(struct passage *passage)
 {
-    bool is_claimed = outcome->method->claims != NULL;
-    struct exec exec = {.cpu = cpu, .outcome = outcome};
+    struct exec exec = {.cpu = &passage->cpu, .outcome = &passage->outcome};
 
-    outcome->status = session_enter(&exec.session,
-                                    is_claimed ? SESSION_FOR_DEVICE_MEMORY : SESSION_FOR_COMPUTING);
-    if (outcome->status != STATUS_OK)
-        return;
+    passage->outcome.grounds = "device_pointers";
+    passage->outcome.status = session_enter(&exec.session, SESSION_FOR_DEVICE_MEMORY);
+    if (passage->outcome.status == STATUS_OK) {
+        passage->outcome.method->run(&exec, &passage->call);
+        exec_leave(&exec);
+    }
+}
 
-    /* The first decision may have rested on a guess about the card. */
-    if (!is_claimed)
-        policy_decide(call, request->cpu, start_readiness(call->in->type), outcome);
-    if (outcome->status == STATUS_OK)
-        outcome->method->run(&exec, call);
-    exec_leave(&exec);
+static void run(struct passage *passage)
+{
+    const struct call *call = &passage->call;
+    struct outcome *outcome = &passage->outcome;
+    struct exec exec = {.cpu = &passage->cpu, .outcome = outcome};
+
+    if (contention_enter(&passage->contention, call, &exec.session, outcome)) {
+        if (outcome->status == STATUS_OK && !passage->knew_card)
+            policy_decide(call, passage->request->cpu, start_readiness(call->in->type), outcome);
+        if (outcome->status == STATUS_OK)
+            outcome->method->run(&exec, call);
+        exec_leave(&exec);
+    }
+    contention_leave(&passage->contention);
 }
 
 /* A call that the CPU had to finish is checked too, since a failing card wrote a part of it. Not
  * inlined, so that other calls do not need this much stack. */
-__attribute__((noinline)) static void run_verified(const struct request *request,
-                                                   const struct call *call,
-                                                   const struct blas_sink *cpu,
-                                                   struct outcome *outcome)
+__attribute__((noinline)) static void run_verified(struct passage *passage)
 {
+    struct outcome *outcome = &passage->outcome;
     struct result result;
 
-    outcome->status = verify_begin(&result, call, cpu);
+    outcome->status = verify_begin(&result, &passage->call, &passage->cpu);
     if (outcome->status != STATUS_OK)
         return;
-    run(request, call, cpu, outcome);
+    run(passage);
     if (!verify_end(&result, outcome->done)) {
         outcome->status = STATUS_MISMATCH;
         outcome->done = false;
@@ -60,57 +79,83 @@ static const struct method *claimant(const struct call *call)
 }
 
 /* A call that the GPU would only hand back must neither start CUDA nor count towards that. */
-static void glance(const struct call *call, struct outcome *outcome)
+static enum status glance(const struct call *call)
 {
-    enum status status = STATUS_OK;
-
     if (call->solver.op != SOLVER_NONE && solver_state() == SOLVER_MISSING)
-        status = STATUS_NO_GPU;
-    else if (call->routine->glance)
-        status = call->routine->glance(call);
-    if (status != STATUS_OK) {
-        outcome->status = status;
-        outcome->starts_cuda = false;
-    }
+        return STATUS_NO_GPU;
+    return call->routine->glance ? call->routine->glance(call) : STATUS_OK;
 }
 
-static void route(struct request *request, struct call *call, struct outcome *outcome)
+/* Returns whether CUDA's start is to begin. */
+static bool judge_circumstances(struct passage *passage, struct readiness readiness)
 {
-    const struct blas_sink cpu = {request->run_on_cpu, request};
+    contention_judge(&passage->contention, &passage->call, passage->request->cpu, readiness,
+                     &passage->outcome);
+    return passage->outcome.status == STATUS_OK &&
+           startup_judge(&passage->call, readiness, &passage->contention, &passage->outcome);
+}
 
-    outcome->status = routine_decode(request->routine, &request->args, call);
+static void decide(struct passage *passage)
+{
+    const struct call *call = &passage->call;
+    const struct cpu_library *library = passage->request->cpu;
+    struct outcome *outcome = &passage->outcome;
+    struct readiness readiness = start_readiness(call->in->type);
+
+    passage->knew_card = readiness.rates != NULL;
+    policy_decide(call, library, readiness, outcome);
+    outcome->either_side = outcome->status != STATUS_SMALL && outcome->status != STATUS_ROUTE &&
+                           outcome->status != STATUS_MIN_SIZE;
+    outcome->status = outcome->status ?: glance(call);
+    if (outcome->status != STATUS_OK)
+        return;
+
+    struct outcome alone = *outcome;
+    bool begins = judge_circumstances(passage, readiness);
+    if (begins && outcome->must_gain && contention_ask(&passage->contention)) {
+        *outcome = alone;
+        begins = judge_circumstances(passage, readiness);
+    }
+    if (begins)
+        startup_begin(call, &passage->contention, outcome);
+}
+
+static void route(struct passage *passage)
+{
+    struct call *call = &passage->call;
+    struct outcome *outcome = &passage->outcome;
+
+    outcome->status = routine_decode(passage->request->routine, &passage->request->args, call);
     outcome->flops = call->cost.flops;
     if (outcome->status == STATUS_OK || outcome->status == STATUS_EMPTY)
         outcome->method = claimant(call);
     if (outcome->method) {
-        outcome->grounds = "device_pointers";
-        run(request, call, &cpu, outcome);
+        run_claimed(passage);
         return;
     }
-    if (outcome->status != STATUS_OK)
-        return;
-    policy_decide(call, request->cpu, start_readiness(call->in->type), outcome);
-    outcome->either_side = outcome->status != STATUS_SMALL && outcome->status != STATUS_ROUTE &&
-                           outcome->status != STATUS_MIN_SIZE;
-    if (outcome->status == STATUS_OK || outcome->status == STATUS_STARTUP)
-        glance(call, outcome);
     if (outcome->status == STATUS_OK)
-        (settings_get()->verify && call->routine->check ? run_verified : run)(request, call, &cpu,
-                                                                              outcome);
-    if (outcome->starts_cuda)
-        warm_behind();
+        decide(passage);
+    if (outcome->status == STATUS_OK)
+        (settings_get()->verify && call->routine->check ? run_verified : run)(passage);
 }
 
 /* Signs and order must not change when the GPU takes over, or gives a call back. */
-static void normalize(struct request *request, struct call *call, struct outcome *outcome)
+static void normalize(struct passage *passage)
 {
-    if (arg_int(&request->args, ARG_INFO) == 0 && presence_of_gpu(outcome->status != STATUS_SLOWER))
-        call->routine->normalize(call);
+    if (arg_int(&passage->request->args, ARG_INFO) == 0 &&
+        presence_of_gpu(passage->outcome.status != STATUS_SLOWER))
+        passage->call.routine->normalize(&passage->call);
+}
+
+static void learn(struct passage *passage)
+{
+    if (passage->outcome.status == STATUS_STARTUP || passage->outcome.status == STATUS_BUSY)
+        startup_note(&passage->outcome);
+    contention_learn(&passage->contention, &passage->call, &passage->outcome);
 }
 
 /* Our own steps meet NaN and overflow, which the caller may have made traps, and they set errno. */
-static void unnoticed(void (*step)(struct request *, struct call *, struct outcome *),
-                      struct request *request, struct call *call, struct outcome *outcome)
+static void unnoticed(void (*step)(struct passage *), struct passage *passage)
 {
     unsigned float_control = _mm_getcsr();
     int error = errno;
@@ -118,7 +163,7 @@ static void unnoticed(void (*step)(struct request *, struct call *, struct outco
 
     __asm__ volatile("fnstenv %0" : "=m"(x87));
     _mm_setcsr(float_control | _MM_MASK_MASK);
-    step(request, call, outcome);
+    step(passage);
     errno = error;
     _mm_setcsr(float_control);
     __asm__ volatile("fldenv %0" : : "m"(x87));
@@ -134,30 +179,31 @@ void dispatch_call(struct request *request)
         return;
     }
 
-    struct call call;
-    struct outcome outcome = {.status = request->refusal};
+    struct passage passage = {
+        request, {request->run_on_cpu, request}, .outcome.status = request->refusal};
+    struct outcome *outcome = &passage.outcome;
     bool observed = report_is_wanted() || log_tracing();
     struct tally before = observed ? report_tally() : (struct tally){0};
     double began_s = observed ? clock_seconds() : 0;
 
     if (!request->refusal)
-        unnoticed(route, request, &call, &outcome);
+        unnoticed(route, &passage);
 
     uint64_t number = ++calls;
-    if (!outcome.done)
+    if (!outcome->done)
         request->forward(request);
-    if (!outcome.done && outcome.either_side && request->routine->normalize)
-        unnoticed(normalize, request, &call, &outcome);
+    if (!outcome->done && outcome->either_side && request->routine->normalize)
+        unnoticed(normalize, &passage);
 
     /* Netlib's CBLAS passes a call on to the Fortran routine, where it has been counted. */
     bool counts = !request->args.cblas || calls == number;
-    if (counts && outcome.status == STATUS_STARTUP)
-        policy_note_missed(&call, &outcome);
+    if (counts && passage.contention.crowd.threads > 0)
+        unnoticed(learn, &passage);
     if (!observed)
         return;
-    outcome.seconds = clock_seconds() - began_s;
+    outcome->seconds = clock_seconds() - began_s;
     if (counts && report_is_wanted())
-        report_call(&request->args, &outcome, before);
+        report_call(&request->args, outcome, before);
     if (log_tracing())
-        trace_call(&request->args, !request->refusal, &outcome);
+        trace_call(&request->args, !request->refusal, outcome);
 }

@@ -1,13 +1,11 @@
 #include "dispatch/policy.h"
 
 #include "base/host.h"
-#include "base/room.h"
 #include "model/profile.h"
 #include "observe/report.h"
 
-/* How much better the GPU must seem. The estimates are rough, and rougher for a library that
- * the model does not describe. */
-static double margin(const struct cpu_library *library)
+/* The estimates are rough, and rougher for a library that the model does not describe. */
+double policy_margin(const struct cpu_library *library)
 {
     return library->is_openblas ? 1.35 : 1.5;
 }
@@ -19,12 +17,6 @@ static double small_volume(const struct routine *routine, enum type type)
 
     return order * order * order * 2 / type_fma_flops(type);
 }
-
-/* By all calls, and by LAPACK calls alone, which also need cuSOLVER. */
-static _Atomic int64_t missed_ns, solver_missed_ns;
-
-/* The CPU's work on such calls since CUDA began to start beside it. */
-static _Atomic int64_t overlapped_ns;
 
 static double least_volume(const struct routine *routine, enum routine_id id, enum type type)
 {
@@ -50,17 +42,26 @@ static bool is_small(const struct call *call)
     return call_volume(call, POLICY_PADDING) < small_volume(call->routine, call->in->type);
 }
 
+struct gpu_rates policy_gpu_rates(const struct call *call, struct readiness readiness)
+{
+    return readiness.rates ? *readiness.rates
+                           : profile_best_rates(is_small(call) ? NULL : profile_get(),
+                                                call->in->type, cards_copy_threads(settings_get()));
+}
+
+double policy_cpu_s(const struct call *call, const struct cpu_library *library, int cores)
+{
+    return profile_cpu_s(is_small(call) ? NULL : profile_get(), library,
+                         (int)clamp_int(model_cpu_threads(library), 1, cores), &call->cost);
+}
+
 /* Sets both estimates, and the method that the GPU's is for. */
 static void estimate(const struct call *call, const struct cpu_library *library,
                      struct readiness readiness, struct outcome *outcome)
 {
-    const struct profile *profile = is_small(call) ? NULL : profile_get();
-    int threads = (int)clamp_int(model_cpu_threads(library), 1, host_core_share());
-    struct gpu_rates gpu = readiness.rates ? *readiness.rates
-                                           : profile_best_rates(profile, call->in->type,
-                                                                cards_copy_threads(settings_get()));
+    struct gpu_rates gpu = policy_gpu_rates(call, readiness);
 
-    outcome->cpu_estimate_s = profile_cpu_s(profile, library, threads, &call->cost);
+    outcome->cpu_estimate_s = policy_cpu_s(call, library, host_core_share());
     outcome->method = NULL;
     for (int i = 0; i < ROUTINE_METHODS; i++) {
         const struct method *method = call->routine->methods[i];
@@ -74,26 +75,6 @@ static void estimate(const struct call *call, const struct cpu_library *library,
             outcome->gpu_estimate_s = seconds;
         }
     }
-}
-
-/* Start-up is paid once the missed gains would cover it. The CPU goes on working meanwhile, until a
- * call gains more than it has to wait. With CUDA's files in the page cache, as they usually are,
- * the wait is half of what the account assumes. */
-static enum status judge_startup(const struct call *call, struct readiness readiness,
-                                 struct outcome *outcome)
-{
-    double gain_s = outcome->cpu_estimate_s - outcome->gpu_estimate_s;
-    double cuda_s =
-        readiness.started || settings_get()->warm ? 0 : profile_cuda_start_s(profile_get());
-    double solver_s = call->solver.op != SOLVER_NONE && !readiness.solver_started
-                          ? profile_solver_start_s(profile_get())
-                          : 0;
-
-    if (1e-9 * (double)solver_missed_ns + gain_s < solver_s ||
-        1e-9 * (double)missed_ns + gain_s < solver_s + cuda_s)
-        return STATUS_STARTUP;
-    outcome->starts_cuda = gain_s < cuda_s / 2 - 1e-9 * (double)overlapped_ns;
-    return outcome->starts_cuda ? STATUS_STARTUP : STATUS_OK;
 }
 
 static enum status judge(const struct call *call, const struct cpu_library *library,
@@ -116,33 +97,9 @@ static enum status judge(const struct call *call, const struct cpu_library *libr
         return call_volume(call, 0) < least_volume(call->routine, routine, type) ? STATUS_MIN_SIZE
                                                                                  : readiness.closed;
     outcome->grounds = "faster";
-    if (margin(library) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
+    if (policy_margin(library) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;
-    return readiness.closed ?: judge_startup(call, readiness, outcome);
-}
-
-/* Whether CUDA's start fits into the host's memory beside the call's output. */
-static bool has_room_to_start(const struct call *call, const struct outcome *outcome)
-{
-    /* A look takes as long as a small call, so a refusal stands for this much of the CPU's work. */
-    static const int64_t REFUSAL_NS = 20000000;
-    static _Atomic int64_t refused_ns;
-
-    int64_t bytes = start_host_bytes();
-    struct room room = {0};
-
-    if (bytes == 0)
-        return true;
-    refused_ns -= (int64_t)(1e9 * outcome->cpu_estimate_s);
-    if (refused_ns > 0)
-        return false;
-
-    bool fits = true;
-    for (int i = 0; i < OPERAND_COUNT; i++)
-        fits = fits && room_claim_output(&room, call->operands[i].written);
-    fits = fits && room_claim(&room, bytes);
-    refused_ns = fits ? 0 : REFUSAL_NS;
-    return fits;
+    return readiness.closed;
 }
 
 void policy_decide(const struct call *call, const struct cpu_library *library,
@@ -153,20 +110,4 @@ void policy_decide(const struct call *call, const struct cpu_library *library,
     /* To learn that the card is too slow, a call need not wait until `warm` has opened it. */
     if (outcome->status == STATUS_OK && !readiness.rates && settings_get()->warm)
         outcome->status = judge(call, library, start_await_readiness(call->in->type), outcome);
-    if ((outcome->status == STATUS_OK || outcome->starts_cuda) &&
-        !has_room_to_start(call, outcome)) {
-        outcome->status = STATUS_NO_MEMORY;
-        outcome->starts_cuda = false;
-    }
-}
-
-void policy_note_missed(const struct call *call, const struct outcome *outcome)
-{
-    int64_t gain_ns = (int64_t)(1e9 * (outcome->cpu_estimate_s - outcome->gpu_estimate_s));
-
-    missed_ns += gain_ns;
-    if (call->solver.op != SOLVER_NONE)
-        solver_missed_ns += gain_ns;
-    if (outcome->starts_cuda)
-        overlapped_ns += (int64_t)(1e9 * outcome->cpu_estimate_s);
 }

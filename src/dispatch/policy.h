@@ -1,4 +1,5 @@
-/* Where a call should run. No clock is read: the same calls in one order get the same routes. */
+/* Where a call should run if CUDA is running and nobody else wants the card. No clock is read: the
+ * same calls in one order get the same routes. */
 #pragma once
 
 #include "routines/method.h"
@@ -13,5 +14,7 @@ double policy_small_limit(const struct routine *routine, enum routine_id id, enu
 void policy_decide(const struct call *call, const struct cpu_library *library,
                    struct readiness readiness, struct outcome *outcome);
 
-/* Notes a gain that was missed because start-up would have cost more. */
-void policy_note_missed(const struct call *call, const struct outcome *outcome);
+/* The parts of that. The first is how much better than the CPU the GPU must seem. */
+double policy_margin(const struct cpu_library *library);
+struct gpu_rates policy_gpu_rates(const struct call *call, struct readiness readiness);
+double policy_cpu_s(const struct call *call, const struct cpu_library *library, int cores);

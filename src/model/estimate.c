@@ -136,3 +136,13 @@ double model_gpu_s(const struct gpu_rates *gpu, const struct cost *cost, bool ov
     }
     return latency_s + (overlapped ? max_real(copying_s, computing_s) : copying_s + computing_s);
 }
+
+double model_gpu_waits(const struct cost *cost)
+{
+    static const double WAIT_US = 30; /* of a phase's start, on a free card */
+    double waits = 1;
+
+    for (const struct phase *at = cost->phases; at < cost->phases + cost->phase_count; at++)
+        waits += 1 + gpu_phases[at->kind].start_us / WAIT_US;
+    return waits;
+}

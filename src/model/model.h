@@ -31,8 +31,8 @@ struct gpu_rates {
 };
 
 /* What CUDA takes before its first result, and cuSOLVER on top of that. */
-#define MODEL_CUDA_START_S 0.5
-#define MODEL_SOLVER_START_S 0.15
+#define MODEL_CUDA_START_S 0.35
+#define MODEL_SOLVER_START_S 0.05
 
 /* The threads that the library would use now. */
 int model_cpu_threads(const struct cpu_library *library);
@@ -51,3 +51,6 @@ double model_cpu_phase_s(const struct cpu_rates *cpu, enum type type, const stru
 
 /* `overlapped`: copies and computation run side by side, as in a Level 3 plan. */
 double model_gpu_s(const struct gpu_rates *gpu, const struct cost *cost, bool overlapped);
+
+/* How often the host waits for the card in such a call. Beside another job, each takes a turn. */
+double model_gpu_waits(const struct cost *cost);

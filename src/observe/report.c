@@ -67,6 +67,7 @@ static bool is_offloadable(const struct outcome *outcome)
 {
     switch (outcome->status) {
     case STATUS_STARTUP:
+    case STATUS_BUSY:
     case STATUS_ROUTE:
     case STATUS_MIN_SIZE:
     case STATUS_NO_GPU:

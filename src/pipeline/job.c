@@ -39,7 +39,7 @@ bool job_check(struct job *job, enum status status)
 
 static void *take(struct job *job, struct pool *pool, int64_t bytes)
 {
-    int64_t limit_bytes = pool->is_on_host ? INT64_MAX : job->private->lease->card->cap_bytes;
+    int64_t limit_bytes = pool->is_on_host ? INT64_MAX : job->private->lease->cap_bytes;
     void *memory = NULL;
 
     if (!job_ok(job) || !job_check(job, pool_take(pool, bytes, limit_bytes, &memory)))
@@ -53,18 +53,12 @@ int job_mark(const struct job *job)
     return job->private->taken_count;
 }
 
-static void put_back(struct pool *pool, const void *memory)
-{
-    for (int i = 0; i < pool->count; i++)
-        pool->blocks[i].in_use &= pool->blocks[i].memory != memory;
-}
-
 /* Work that is still queued may use the memory, but whatever uses it next comes after that. */
 void job_release(struct job *job, int mark)
 {
     for (struct job_private *self = job->private; self->taken_count > mark; self->taken_count--) {
-        put_back(&self->lease->memory, self->taken[self->taken_count - 1]);
-        put_back(&self->lease->host_memory, self->taken[self->taken_count - 1]);
+        pool_put_back(&self->lease->memory, self->taken[self->taken_count - 1]);
+        pool_put_back(&self->lease->host_memory, self->taken[self->taken_count - 1]);
     }
 }
 
@@ -75,7 +69,7 @@ void job_require(struct job *job, double bytes)
 
     if (job_ok(job) && bytes > (double)held_bytes &&
         job_check(job, cuda_memory_free_bytes(&free_bytes)) &&
-        bytes > (double)min_int(held_bytes + free_bytes, lease->card->cap_bytes))
+        bytes > (double)min_int(held_bytes + free_bytes, lease->cap_bytes))
         job_check(job, STATUS_NO_MEMORY);
 }
 
@@ -290,9 +284,8 @@ enum status job_try(struct lease *lease, job_body *body, const void *context)
     return status;
 }
 
-enum status job_run(struct card *card, job_body *body, const void *context)
+enum status job_run(struct lease *lease, job_body *body, const void *context)
 {
-    struct lease *lease = lease_on(card);
     enum status status = lease_admit(lease, (struct matrix){0});
 
     if (status != STATUS_OK)

@@ -8,7 +8,6 @@
 #include "base/blas.h"
 #include "base/status.h"
 
-struct card;
 struct lease;
 struct cuda_stream;
 struct cuda_blas;
@@ -80,5 +79,5 @@ typedef void job_body(struct job *job, const void *context);
  * calls was in the way. After a failure the lease needs session_recover. */
 enum status job_try(struct lease *lease, job_body *body, const void *context);
 
-/* The same on a lease of its own, with lease_admit before it and session_recover after. */
-enum status job_run(struct card *card, job_body *body, const void *context);
+/* The same, with lease_admit before it and session_recover after. */
+enum status job_run(struct lease *lease, job_body *body, const void *context);

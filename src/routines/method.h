@@ -13,7 +13,7 @@ struct outcome {
     const char *grounds; /* why it was meant to */
     bool must_gain;      /* no setting forces it there */
     bool either_side;    /* neither its size nor a setting binds it to the CPU */
-    bool starts_cuda;    /* CUDA is to start while the CPU has this call */
+    bool starts_cuda;    /* CUDA is to start once the CPU has finished this call */
     bool done;           /* the result is in place, wherever it was computed */
     int cards;
     const char *scheme; /* the name of one that took part, unless all was native */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/host.h"
 #include "base/sysfile.h"
 #include "model/profile.h"
@@ -113,12 +114,17 @@ enum status cards_discover(const struct settings *settings, struct cards *cards)
     return cards->count > 0 ? STATUS_OK : (status ?: STATUS_NO_GPU);
 }
 
+bool card_is_usable(const struct card *card)
+{
+    return !card->lost && (card->rests_until_s == 0 || clock_seconds() >= card->rests_until_s);
+}
+
 int cards_rank(const struct cards *cards, enum type type, struct card **ranked)
 {
     int count = 0;
 
     for (struct card *card = cards->at; card < cards->at + cards->count; card++) {
-        if (card->lost)
+        if (!card_is_usable(card))
             continue;
 
         int place = count++;
@@ -127,17 +133,4 @@ int cards_rank(const struct cards *cards, enum type type, struct card **ranked)
         ranked[place] = card;
     }
     return count;
-}
-
-enum status card_update_budget(struct card *card, int64_t held_bytes)
-{
-    int64_t free_bytes = 0;
-    enum status status = cuda_memory_free_bytes(&free_bytes);
-
-    /* cuBLAS loads its kernels as it needs them, and other programs need room too. What is held
-     * counts as free, so that a plan does not depend on whether it went back while idle. */
-    int64_t spared_bytes = min_int((free_bytes + held_bytes * card->listings) / 8, 512 * MIB);
-    card->budget_bytes = min_int(
-        held_bytes + max_int(free_bytes - spared_bytes, 0) / card->listings, card->cap_bytes);
-    return status;
 }

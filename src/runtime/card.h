@@ -1,6 +1,9 @@
 /* The cards that this process uses, and what all calls on one of them share. Only a thread that is
- * inside a session may touch them. */
+ * inside a session may touch them, and it changes what is not atomic only while it opens a lease.
+ */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "config/settings.h"
 #include "cuda/kernels.h"
@@ -12,14 +15,16 @@ struct card {
     struct gpu_rates rates;
     int listings;          /* of this ordinal in the `gpus` setting, which share its memory */
     int oldest_capability; /* of the cards in use, since one cuBLAS must serve them all */
-    bool lost;
-    bool has_served; /* in a plan. Unlike `lease.open`, this does not depend on `warm`'s thread. */
-    _Atomic bool load_claimed; /* of cuBLAS, by one of two threads. It outlasts a reset. */
+    atomic_bool lost;
+    _Atomic double rests_until_s; /* it was full or taken when it was to be opened */
+    atomic_bool
+        has_served; /* in a plan. Unlike `lease.open`, this does not depend on `warm`'s thread. */
+    atomic_bool load_claimed; /* of cuBLAS, by one of two threads. It outlasts a reset. */
     struct cuda_context *context;
     uint64_t context_life;
+    bool holds_context; /* by one cuda_context_open */
     struct cuda_kernels kernels;
-    int64_t cap_bytes;    /* what the settings allow */
-    int64_t budget_bytes; /* of that, for a plan and the blocks that are kept beside it */
+    int64_t cap_bytes; /* what the settings allow */
 };
 
 struct cards {
@@ -31,10 +36,10 @@ struct cards {
 /* Starts the driver and picks the cards by the settings and the MPI rank. Opens none of them. */
 enum status cards_discover(const struct settings *settings, struct cards *cards);
 
-/* The cards that are not lost, the fastest in this type first. Returns how many. */
+/* It is neither lost nor resting. */
+bool card_is_usable(const struct card *card);
+
+/* The usable cards, the fastest in this type first. Returns how many. */
 int cards_rank(const struct cards *cards, enum type type, struct card **ranked);
 
 int cards_copy_threads(const struct settings *settings);
-
-/* Sets the budget of the current card to what is held and most of what is free, within the cap. */
-enum status card_update_budget(struct card *card, int64_t held_bytes);

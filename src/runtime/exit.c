@@ -1,4 +1,4 @@
-/* CUDA is torn down at exit, so wait for the call in flight and send later ones to the CPU. */
+/* CUDA is torn down at exit, so wait for the calls in flight and send later ones to the CPU. */
 #include <stdlib.h>
 
 #include "runtime/state.h"
@@ -12,8 +12,8 @@ static void close_for_exit(void)
     if (state_inside)
         return;
     runtime.closed = STATUS_EXITING; /* even with no owner yet: `warm` may be about to start CUDA */
-    if (fork_is_owner() && state_lock_unless_stuck())
-        pthread_mutex_unlock(&runtime.lock);
+    if (fork_is_owner() && seats_take(true, state_warming_is_stuck) != NO_SEAT)
+        seats_give(0);
 }
 
 static void main_thread_exits(void *unused)

@@ -7,13 +7,15 @@
 /* Both rings, and a page for the flag. */
 static const int64_t PINNED_BYTES = (int64_t)2 * RING_SLOTS * SLOT_BYTES + 4 * KIB;
 
-struct lease *lease_on(struct card *card)
+struct lease *lease_on(struct card *card, int seat)
 {
-    static struct lease leases[GPUS_MAX];
+    static struct lease leases[GPUS_MAX][SEATS];
+    struct lease *lease = &leases[card->index][seat];
 
-    leases[card->index].card = card;
-    leases[card->index].host_memory.is_on_host = true;
-    return &leases[card->index];
+    lease->card = card;
+    lease->seat = seat;
+    lease->host_memory.is_on_host = lease->host_memory.room.is_lasting = true;
+    return lease;
 }
 
 static enum status pin_slots(struct lease *lease)
@@ -45,18 +47,35 @@ static void *load_blas_early(void *context)
     return NULL;
 }
 
+static enum status open_context(struct card *card)
+{
+    struct cuda_context *context = card->context;
+
+    if (card->holds_context && cuda_context_life(card->ordinal, context) == card->context_life)
+        return STATUS_OK;
+
+    enum status status = cuda_context_open(card->ordinal, &context);
+    if (status == STATUS_OK) {
+        card->context = context;
+        card->holds_context = true;
+        card->context_life = cuda_context_life(card->ordinal, context);
+        card->kernels = (struct cuda_kernels){0};
+    }
+    return status;
+}
+
 static enum status open_lease(struct lease *lease, struct card *card)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_t loader;
+
+    pthread_mutex_lock(&lock);
 
     /* cuBLAS loads while the context is made. */
     bool loading = !card->load_claimed && thread_start(&loader, load_blas_early, card);
-    enum status status =
-        card->context ? STATUS_OK : cuda_context_open(card->ordinal, &card->context);
+    enum status status = open_context(card) ?: cuda_context_use(card->context);
 
-    if (status == STATUS_OK)
-        card->context_life = cuda_context_life(card->ordinal, card->context);
-    status = status ?: cuda_context_use(card->context);
+    lease->context_life = card->context_life;
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
         if (!lease->streams[queue])
             status = status ?: cuda_stream_open(&lease->streams[queue]);
@@ -69,7 +88,8 @@ static enum status open_lease(struct lease *lease, struct card *card)
         pthread_detach(loader);
     status = status ?: cuda_blas_load(card->oldest_capability);
     status = status ?: cuda_blas_open(lease->streams[QUEUE_COMPUTE], &lease->blas);
-    card->budget_bytes = card->cap_bytes;
+    pthread_mutex_unlock(&lock);
+    lease->budget_bytes = lease->cap_bytes;
     lease->open = status == STATUS_OK;
     return status;
 }
@@ -79,27 +99,43 @@ static void forget_if_reset(struct lease *lease)
 {
     struct card *card = lease->card;
 
-    if (!lease->open || cuda_context_life(card->ordinal, card->context) == card->context_life)
+    if (!lease->streams[0] ||
+        cuda_context_life(card->ordinal, card->context) == lease->context_life)
         return;
-    munmap(lease->up.slots[0].memory, (size_t)PINNED_BYTES);
-    card->context = NULL;
-    card->kernels = (struct cuda_kernels){0};
-    *lease = (struct lease){.card = card, .host_memory = lease->host_memory};
+    if (lease->flag)
+        munmap(lease->up.slots[0].memory, (size_t)PINNED_BYTES);
+    *lease = (struct lease){card, lease->seat, .cap_bytes = lease->cap_bytes,
+                            .host_memory = lease->host_memory};
 }
 
 enum status lease_admit(const struct lease *lease, struct matrix output)
 {
     struct room room = {0};
 
-    return lease->open || (room_claim_output(&room, output) && room_claim(&room, CARD_HOST_BYTES))
-               ? STATUS_OK
-               : STATUS_NO_MEMORY;
+    if (lease->open || (room_claim_output(&room, output) && room_claim(&room, CARD_HOST_BYTES)))
+        return STATUS_OK;
+    if (lease->seat > 0)
+        seats_limit(lease->seat);
+    return STATUS_NO_MEMORY;
 }
 
 enum status lease_use(struct lease *lease)
 {
     forget_if_reset(lease);
     return lease->open ? cuda_context_use(lease->card->context) : open_lease(lease, lease->card);
+}
+
+enum status lease_update_budget(struct lease *lease)
+{
+    int64_t free_bytes = 0, held_bytes = lease->memory.held_bytes, listings = lease->card->listings;
+    enum status status = cuda_memory_free_bytes(&free_bytes);
+
+    /* cuBLAS loads its kernels as it needs them, and other programs need room too. What is held
+     * counts as free, so that a plan does not depend on whether it went back while idle. */
+    int64_t spared_bytes = min_int((free_bytes + held_bytes * listings) / 8, 512 * MIB);
+    lease->budget_bytes =
+        min_int(held_bytes + max_int(free_bytes - spared_bytes, 0) / listings, lease->cap_bytes);
+    return status;
 }
 
 bool lease_reach(struct lease *lease, const struct card *source)

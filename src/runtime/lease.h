@@ -5,6 +5,7 @@
 #include "base/copy.h"
 #include "runtime/card.h"
 #include "runtime/pool.h"
+#include "runtime/seats.h"
 
 enum queue { QUEUE_UP, QUEUE_COMPUTE, QUEUE_DOWN, QUEUE_COUNT };
 
@@ -38,7 +39,11 @@ struct ring {
 
 struct lease {
     struct card *card;
+    int seat;
     bool open;
+    uint64_t context_life; /* in which it was opened */
+    int64_t cap_bytes;     /* its share of the card's */
+    int64_t budget_bytes;  /* of that, for a plan and the blocks that are kept beside it */
     struct cuda_stream *streams[QUEUE_COUNT];
     struct cuda_event *step_events[QUEUE_COUNT][STEP_EVENTS];
     struct cuda_blas *blas;
@@ -49,8 +54,8 @@ struct lease {
     struct pool memory, host_memory; /* a block is reused in the order of this lease's streams */
 };
 
-/* Inside a session. Since those take turns, a card has one lease. Makes no CUDA call. */
-struct lease *lease_on(struct card *card);
+/* For the thread that has this seat, or all seats. Makes no CUDA call. */
+struct lease *lease_on(struct card *card, int seat);
 
 /* STATUS_NO_MEMORY if the lease is not open, and the host has no room for that beside `output`,
  * which may be empty. The card is left untouched, so a later call may try again. */
@@ -58,6 +63,10 @@ enum status lease_admit(const struct lease *lease, struct matrix output);
 
 /* Makes the card's context current, and sets up whatever is not there yet. */
 enum status lease_use(struct lease *lease);
+
+/* Sets the budget of the current lease to what it holds and most of what is free, within its cap.
+ */
+enum status lease_update_budget(struct lease *lease);
 
 /* Whether the lease's card can copy straight from `source`'s memory. Both are open. */
 bool lease_reach(struct lease *lease, const struct card *source);

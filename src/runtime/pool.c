@@ -55,14 +55,18 @@ void pool_lend(struct pool *pool)
     }
 }
 
+void pool_put_back(struct pool *pool, const void *memory)
+{
+    for (int i = 0; i < pool->count; i++)
+        pool->blocks[i].in_use &= pool->blocks[i].memory != memory;
+}
+
 void pool_recycle(struct pool *pool)
 {
     for (int i = 0; i < pool->count; i++)
         pool->blocks[i].in_use = false;
-    if (pool->room.is_measured)
-        pool->usable_bytes = pool->room.usable_bytes;
-    pool->room = (struct room){0};
-    if (pool->is_on_host && pool->held_bytes > pool->usable_bytes / 16)
+    room_settle(&pool->room);
+    if (pool->is_on_host && pool->held_bytes > pool->room.usable_bytes / 16)
         pool_lend(pool);
 }
 

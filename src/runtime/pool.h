@@ -7,12 +7,11 @@
 
 enum { POOL_BLOCKS = 128, POOL_RESIDENT_BYTES = 32 * MIB };
 
-/* It starts as zero, apart from `is_on_host`. */
+/* It starts as zero, but on the host with `is_on_host` and a lasting room. */
 struct pool {
     int64_t held_bytes;
     bool is_on_host;
-    struct room room;     /* on the host: the claims since pool_recycle */
-    int64_t usable_bytes; /* as the latest of them found it */
+    struct room room; /* on the host: the claims since pool_recycle */
     int count;
     struct pool_block {
         void *memory;
@@ -25,6 +24,9 @@ struct pool {
 /* The memory is the caller's until pool_recycle. The pool does not grow beyond `limit_bytes`, nor
  * beyond the room in the host's memory. */
 enum status pool_take(struct pool *pool, int64_t bytes, int64_t limit_bytes, void **memory);
+
+/* Makes a block available again, if it is this pool's. */
+void pool_put_back(struct pool *pool, const void *memory);
 
 /* Makes every block available again. A host pool that holds much of the free memory lends it. */
 void pool_recycle(struct pool *pool);

@@ -19,7 +19,7 @@ bool presence_of_gpu(bool would_gain)
     if (known == UNKNOWN && !cuda_may_have_cards())
         known = ABSENT;
     if (known == UNKNOWN)
-        known = cuda_has_device_file() ? PRESENT : NO_DEVICE_FILE;
+        known = cuda_device_files() ? PRESENT : NO_DEVICE_FILE;
     if (known == NO_DEVICE_FILE && (would_gain || start_readiness(TYPE_D).rates))
         known = ask_driver();
     return known == PRESENT;

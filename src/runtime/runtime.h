@@ -1,4 +1,4 @@
-/* The life of the GPU side: lazy start, one caller at a time, idling, fork and exit. */
+/* The life of the GPU side: lazy start, sessions, idling, fork and exit. */
 #pragma once
 
 #include "base/signals.h"
@@ -6,9 +6,10 @@
 
 /* What the policy may know without a lock. */
 struct readiness {
-    enum status closed;            /* why no call can use a GPU any more, or STATUS_OK */
+    enum status closed;            /* why no call can use a GPU now, or STATUS_OK */
     const struct gpu_rates *rates; /* of the best card for the type; NULL until it is known */
-    bool started, solver_started;  /* their start-up is paid for */
+    bool started;                  /* a card is open */
+    bool has_let_go;               /* of a card in exclusive-process mode, so `warm` is spent */
 };
 
 /* What a thread of ours finds as it starts CUDA is withheld until a caller has entered to compute
@@ -19,6 +20,9 @@ struct readiness start_readiness(enum type type);
  * opening one, so `started` says nothing. */
 struct readiness start_await_readiness(enum type type);
 
+/* Whether a call with operands of this size can do with a seat's share of every card. */
+bool start_fits_a_seat(double bytes);
+
 /* The host memory that CUDA's start has yet to take; 0 once a card is open. */
 int64_t start_host_bytes(void);
 
@@ -28,19 +32,28 @@ void start_note_solver(void);
 /* A thread's stay on the GPU side, and what it must find unchanged afterwards. */
 struct session {
     struct cards *cards;
+    int seat;
+    bool is_alone;
     struct deferral signals;
     int cancel_state, capture_mode;
     unsigned float_control;
     struct cuda_context *context;
 };
 
-/* The program's own device memory can be reached even if no card is in use for computing. */
-enum session_purpose { SESSION_FOR_COMPUTING, SESSION_FOR_WARMING, SESSION_FOR_DEVICE_MEMORY };
+enum session_purpose {
+    SESSION_FOR_COMPUTING,
+    SESSION_FOR_SHARING, /* computing beside other threads, with a seat's share of the memory */
+    SESSION_FOR_WARMING,
+    SESSION_FOR_DEVICE_MEMORY /* the program's own, even if no card is in use for computing */
+};
 
 /* Waits for the GPU side, and starts the driver on first use. After STATUS_OK the caller must
  * leave. In between, signal handlers wait: one that jumped out would leave copies running. */
 enum status session_enter(struct session *session, enum session_purpose purpose);
 void session_leave(struct session *session);
+
+/* This session's lease on the card. Not between the first and last step of a plan or job. */
+struct lease *session_lease(const struct session *session, struct card *card);
 
 /* Inside a session: opens the lease if need be, and makes its card current. */
 enum status session_use(struct lease *lease);
@@ -60,6 +73,13 @@ void warm_now(void);
 /* The same, once, on a thread of its own. */
 void warm_behind(void);
 
+/* How far either has come. A lone caller's routes may depend only on whether it has begun. */
+enum warm_stage { WARM_NOT_BEGUN, WARM_UNDER_WAY, WARM_OVER } warm_stage(void);
+
 /* Whether this process could ever use a GPU. Any thread. A driver makes its device files when it is
  * first used. Only where there are none yet is CUDA started, and only if a call `would_gain`. */
 bool presence_of_gpu(bool would_gain);
+
+/* Inside a session: how long a step waits for other work on the best card. 0 unless so many steps
+ * were slow, and if the card is not open. */
+double neighbour_turn_s(const struct session *session, enum type type, int slow_steps);

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <xmmintrin.h>
 
+#include "base/clock.h"
 #include "base/loaded.h"
 #include "runtime/state.h"
 
@@ -14,13 +15,13 @@ bool session_is_inside(void)
 
 static enum status refusal(enum session_purpose purpose)
 {
-    return purpose == SESSION_FOR_DEVICE_MEMORY && fork_is_owner() ? STATUS_OK : runtime.closed;
+    return purpose == SESSION_FOR_DEVICE_MEMORY && fork_is_owner() ? STATUS_OK : start_closure();
 }
 
 static void restore_thread(struct session *session)
 {
     if (state_inside)
-        pthread_mutex_unlock(&runtime.lock);
+        seats_give(session->seat);
     state_inside = false;
     _mm_setcsr(session->float_control);
     pthread_setcancelstate(session->cancel_state, NULL);
@@ -29,20 +30,24 @@ static void restore_thread(struct session *session)
 
 enum status session_enter(struct session *session, enum session_purpose purpose)
 {
+    bool computes = purpose == SESSION_FOR_COMPUTING || purpose == SESSION_FOR_SHARING;
+
     fork_claim();
-    if (purpose == SESSION_FOR_COMPUTING)
+    if (computes)
         runtime.entered = true;
 
     enum status status = refusal(purpose);
     if (status != STATUS_OK)
         return status;
 
-    *session = (struct session){.cards = &runtime.cards, .float_control = _mm_getcsr()};
+    *session = (struct session){.cards = &runtime.cards,
+                                .is_alone = purpose != SESSION_FOR_SHARING || !runtime.started,
+                                .float_control = _mm_getcsr()};
     signals_defer(&session->signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &session->cancel_state);
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);
-    state_inside = purpose == SESSION_FOR_COMPUTING ? state_lock_unless_stuck()
-                                                    : pthread_mutex_lock(&runtime.lock) == 0;
+    session->seat = seats_take(session->is_alone, computes ? state_warming_is_stuck : NULL);
+    state_inside = session->seat != NO_SEAT;
     if (state_inside && !runtime.discovered && !refusal(purpose))
         start_discover();
 
@@ -64,47 +69,87 @@ void session_leave(struct session *session)
     restore_thread(session);
 }
 
+struct lease *session_lease(const struct session *session, struct card *card)
+{
+    struct lease *lease = lease_on(card, session->seat);
+    int64_t cap_bytes = session->is_alone ? card->cap_bytes : card->cap_bytes / SEATS;
+
+    /* The leases of a card must stay within its cap together. */
+    for (int seat = 1; seat < SEATS && session->is_alone; seat++) {
+        if (lease_on(card, seat)->memory.count > 0)
+            lease_trim(lease_on(card, seat));
+    }
+    if (lease->memory.held_bytes > cap_bytes)
+        lease_trim(lease);
+    if (lease->cap_bytes != cap_bytes)
+        lease->cap_bytes = lease->budget_bytes = cap_bytes;
+    return lease;
+}
+
+/* A card that is full, or is another process's alone, may not stay so. */
+static bool may_pass(enum status status)
+{
+    return status == STATUS_NO_MEMORY || status == STATUS_BUSY;
+}
+
 enum status session_use(struct lease *lease)
 {
+    static const double REST_S = 1, RESTS_FOR_A_TRY = 30;
+    static atomic_bool has_threads;
     bool was_open = lease->open;
+    double began_s = was_open ? 0 : clock_seconds();
 
     loaded_hold();
+    if (!was_open)
+        exclusive_prepare(lease);
+
     enum status status = lease_use(lease);
     loaded_release();
     if (!was_open)
         exit_watch_again();
     if (status == STATUS_OK && !runtime.started) {
-        workers_start(runtime.cards.copy_threads);
-        thread_start(NULL, idle_watch, NULL);
+        if (!atomic_exchange(&has_threads, true)) {
+            workers_start(runtime.cards.copy_threads);
+            thread_start(NULL, idle_watch, NULL);
+        }
         runtime.started = true;
+    }
+    if (!lease->open && may_pass(status) && lease->seat > 0) {
+        seats_limit(lease->seat);
+    } else if (!lease->open && may_pass(status)) {
+        double now_s = clock_seconds(), tried_s = was_open ? 0 : now_s - began_s;
+
+        start_rest_card(lease->card, status, now_s + max_real(REST_S, RESTS_FOR_A_TRY * tried_s));
     }
     return status;
 }
 
 static void drop_card(int ordinal, const char *cause)
 {
-    for (int i = 0; i < runtime.cards.count; i++)
-        runtime.cards.at[i].lost |= runtime.cards.at[i].ordinal == ordinal;
-    log_warn("GPU %d is out of use (%s); results are not affected", ordinal, cause);
+    bool is_news = false;
+
+    for (int i = 0; i < runtime.cards.count; i++) {
+        if (runtime.cards.at[i].ordinal == ordinal)
+            is_news = !atomic_exchange(&runtime.cards.at[i].lost, true);
+    }
+    if (is_news)
+        log_warn("GPU %d is out of use (%s); results are not affected", ordinal, cause);
     start_publish_cards();
 }
 
 void session_recover(struct lease *const *leases, int count, enum status status)
 {
-    static bool has_warned;
+    static atomic_bool has_warned;
     bool dropped = false;
     char cause[256];
 
     *stpncpy(cause, cuda_last_error(), sizeof cause - 1) = '\0';
     for (int i = 0; i < count; i++) {
-        /* A card that cannot be set up would cost every later call another try. */
-        if (!leases[i]->card->lost && (!lease_settle(leases[i]) || !leases[i]->open)) {
+        /* Unless the cause may pass, a card that cannot be set up would cost every call a try. */
+        if (leases[i]->open ? !lease_settle(leases[i]) : !may_pass(status))
             drop_card(leases[i]->card->ordinal, cause);
-            dropped = true;
-        }
+        dropped |= leases[i]->card->lost;
     }
-    if (status == STATUS_FAILED && !dropped && !has_warned) {
+    if (status == STATUS_FAILED && !dropped && !atomic_exchange(&has_warned, true))
         log_warn("a call failed on the GPU (%s), so the CPU finished it", cause);
-        has_warned = true;
-    }
 }

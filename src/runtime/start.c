@@ -1,21 +1,32 @@
 /* Starts the driver, and tells callers that hold no lock how far the start has come. */
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "runtime/state.h"
 
 enum { LOOK_EVERY_US = 500 };
 
 static _Atomic enum status closed_to[TYPE_COUNT];
 static const struct gpu_rates *_Atomic best[TYPE_COUNT];
-static atomic_bool solver_started;
+static _Atomic enum status rest_cause;
+static _Atomic double rest_until_s; /* of all cards */
+
+enum status start_closure(void)
+{
+    return runtime.closed
+               ?: rest_until_s > 0 && clock_seconds() < rest_until_s ? rest_cause
+                                                                     : STATUS_OK;
+}
 
 struct readiness start_readiness(enum type type)
 {
     /* Read first, since the thread may begin at any moment. */
-    struct readiness now = {runtime.closed ?: closed_to[type], best[type], runtime.started,
-                            solver_started};
+    struct readiness now = {start_closure() ?: closed_to[type], best[type], runtime.started,
+                            runtime.has_let_go};
 
-    return runtime.warms_behind && !runtime.entered && !state_inside ? (struct readiness){0} : now;
+    return runtime.warms_behind && !runtime.entered && !state_inside
+               ? (struct readiness){.has_let_go = now.has_let_go}
+               : now;
 }
 
 struct readiness start_await_readiness(enum type type)
@@ -32,6 +43,18 @@ struct readiness start_await_readiness(enum type type)
     return start_readiness(type);
 }
 
+bool start_fits_a_seat(double bytes)
+{
+    static const double WORKSPACE = 8; /* an SVD's is the largest, in all */
+    bool fits = runtime.started;
+
+    /* exclusive_prepare needs the GPU side to itself, and a further card may be opened any time. */
+    for (int i = 0; fits && i < runtime.cards.count; i++)
+        fits = bytes * WORKSPACE * SEATS <= (double)runtime.cards.at[i].cap_bytes &&
+               !(runtime.cards.count > 1 && runtime.cards.at[i].properties.is_exclusive);
+    return fits;
+}
+
 int64_t start_host_bytes(void)
 {
     /* A start that is under way has had its room. */
@@ -42,14 +65,28 @@ int64_t start_host_bytes(void)
 
 void start_publish_cards(void)
 {
+    double first_free_s = __builtin_inf();
+
     for (enum type type = 0; type < TYPE_COUNT; type++) {
         struct card *ranked[GPUS_MAX];
 
         if (cards_rank(&runtime.cards, type, ranked) > 0)
             best[type] = &ranked[0]->rates;
-        else
-            runtime.closed = STATUS_NO_GPU;
     }
+    for (int i = 0; i < runtime.cards.count; i++) {
+        if (!runtime.cards.at[i].lost)
+            first_free_s = min_real(first_free_s, runtime.cards.at[i].rests_until_s);
+    }
+    if (first_free_s == __builtin_inf())
+        runtime.closed = STATUS_NO_GPU;
+    rest_until_s = first_free_s;
+}
+
+void start_rest_card(struct card *card, enum status cause, double until_s)
+{
+    card->rests_until_s = until_s;
+    rest_cause = cause;
+    start_publish_cards();
 }
 
 void start_discover(void)
@@ -73,6 +110,8 @@ void start_discover(void)
 
 void start_note_solver(void)
 {
-    if (!atomic_exchange(&solver_started, true))
+    static atomic_bool is_noted;
+
+    if (!atomic_exchange(&is_noted, true))
         exit_watch_again();
 }

@@ -1,5 +1,7 @@
 /* Starts CUDA ahead of the first call. */
 #include "base/loaded.h"
+#include "cuda/solver.h"
+#include "runtime/crowd.h"
 #include "runtime/state.h"
 
 /* cuBLAS loads its kernels at the first product in each precision. */
@@ -16,7 +18,7 @@ static enum status multiply(struct lease *lease)
 
             status = status
                          ?: pool_take(&lease->memory, type_bytes(type) * 256 * 256,
-                                      lease->card->cap_bytes, &memory);
+                                      lease->cap_bytes, &memory);
             m[i] = matrix_make(type, memory, 256, 256, 256);
         }
 
@@ -27,12 +29,26 @@ static enum status multiply(struct lease *lease)
     return status ?: cuda_stream_finish(stream);
 }
 
+enum status warm_libraries(struct lease *lease)
+{
+    enum status status = multiply(lease);
+
+    if (status == STATUS_OK && !runtime.closed) {
+        loaded_hold();
+        solver_open(lease->streams[QUEUE_COMPUTE], &lease->solver);
+        loaded_release();
+        start_note_solver();
+    }
+    return status;
+}
+
 static void warm_up(struct lease *lease)
 {
     if (lease_admit(lease, (struct matrix){0}) != STATUS_OK)
         return;
 
-    enum status status = session_use(lease) ?: multiply(lease);
+    enum status status = session_use(lease);
+    status = status ?: warm_libraries(lease);
     if (status != STATUS_OK)
         session_recover(&lease, 1, status);
 }
@@ -49,16 +65,19 @@ void warm_now(void)
     if (session_enter(&session, SESSION_FOR_WARMING) == STATUS_OK) {
         /* A program that exits meanwhile waits for this thread, so it stops when it can. */
         if (!runtime.closed && cards_rank(session.cards, TYPE_D, ranked) > 0)
-            warm_up(lease_on(ranked[0]));
+            warm_up(session_lease(&session, ranked[0]));
         session_leave(&session);
     }
     runtime.warming_since = 0;
+    runtime.has_warmed = true;
 }
 
 static void *warm_in_thread(void *unused)
 {
     loaded_await_linker();
     warm_now();
+    runtime.has_warmed = true;
+    crowd_end_start();
     return unused;
 }
 
@@ -69,5 +88,15 @@ void warm_behind(void)
         return;
     runtime.entered = false;
     exit_watch_again();
-    thread_start(NULL, warm_in_thread, NULL);
+    if (!thread_start(NULL, warm_in_thread, NULL)) {
+        runtime.has_warmed = true;
+        crowd_end_start();
+    }
+}
+
+enum warm_stage warm_stage(void)
+{
+    if (runtime.has_warmed)
+        return WARM_OVER;
+    return runtime.warms_behind ? WARM_UNDER_WAY : WARM_NOT_BEGUN;
 }

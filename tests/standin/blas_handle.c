@@ -11,6 +11,7 @@ cublasStatus_t cublasCreate(cublasHandle_t *handle)
         return CUBLAS_STATUS_NOT_INITIALIZED;
     if (standin_context()->capability < (STANDIN_LIBRARY_VERSION >= 13 ? 75 : 50))
         return CUBLAS_STATUS_ARCH_MISMATCH;
+    standin_library_starts(0, 2); /* with cuBLASLt */
     *handle = calloc(1, sizeof **handle);
     STANDIN_REQUIRE(*handle);
     (*handle)->context = standin_context();

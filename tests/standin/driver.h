@@ -19,10 +19,11 @@ enum { DEVICES_MAX = 16 };
 /* A device and its primary context. */
 struct CUctx_st {
     char name[64];
-    int64_t memory_bytes, taken_bytes, sms, mhz, fp32_per_fp64, capability, peer_group;
+    int64_t memory_bytes, taken_bytes, sms, mhz, fp32_per_fp64, capability, peer_group, exclusive;
     int ordinal; /* after CUDA_VISIBLE_DEVICES */
     bool lost, active, reaches[DEVICES_MAX];
-    int resets;
+    int resets, references;
+    unsigned libraries; /* that have taken their references */
     CUstream default_stream;
 #define X(name) int64_t name;
     DEVICE_COUNTERS(X)

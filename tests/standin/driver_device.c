@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "driver.h"
+#include "neighbour.h"
 
 static _Thread_local CUcontext current;
 
@@ -77,13 +78,14 @@ static int64_t attribute(CUcontext device, CUdevice_attribute which)
         return device->fp32_per_fp64;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
         return 1 + (device - standin_machine.devices);
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE:
+        return device->exclusive ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS : CU_COMPUTEMODE_DEFAULT;
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH:
         return INT32_MAX;
     case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
         return 1;
     case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
     case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE:
     case CU_DEVICE_ATTRIBUTE_INTEGRATED:
         return 0;
     default:
@@ -110,6 +112,11 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     DRIVER_ENTER(device_at(dev), CUDA_ERROR_OUT_OF_MEMORY);
     CUcontext device = device_at(dev);
 
+    if (!device->active && standin_neighbour("fills"))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    if (!device->active && standin_neighbour("locks"))
+        return CUDA_ERROR_DEVICE_UNAVAILABLE;
+    device->references++;
     if (!device->active)
         device->default_stream = stream_create(device);
     device->active = true;
@@ -118,16 +125,37 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
-/* The handle stays the same, and stays current. */
-CUresult cuDevicePrimaryCtxReset(CUdevice dev)
+void standin_library_starts(int library, int references)
 {
-    DRIVER_ENTER(device_at(dev), CUDA_ERROR_UNKNOWN);
-    CUcontext device = device_at(dev);
+    DRIVER_LOCK();
 
+    if (!(current->libraries & 1U << library))
+        current->references += references;
+    current->libraries |= 1U << library;
+}
+
+/* The handle stays the same, and stays current. */
+static void destroy(CUcontext device)
+{
     stream_finish_device(device);
     memory_reset(device);
     device->active = false;
     device->resets++;
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice dev)
+{
+    DRIVER_ENTER(device_at(dev), CUDA_ERROR_UNKNOWN);
+    destroy(device_at(dev));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
+{
+    DRIVER_ENTER(device_at(dev), CUDA_ERROR_UNKNOWN);
+    STANDIN_REQUIRE(device_at(dev)->references > 0);
+    if (--device_at(dev)->references == 0)
+        destroy(device_at(dev));
     return CUDA_SUCCESS;
 }
 

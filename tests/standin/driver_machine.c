@@ -32,13 +32,14 @@ static int64_t number(const char *text)
 
 static void add_device(char *description)
 {
-    static char *const keys[] = {"memory", "taken", "sms", "mhz", "fp64", "cc", "peer", "name", 0};
+    static char *const keys[] = {"memory", "taken", "sms",       "mhz",  "fp64",
+                                 "cc",     "peer",  "exclusive", "name", 0};
 
     STANDIN_REQUIRE(standin_machine.device_count < DEVICES_MAX);
     CUcontext device = &standin_machine.devices[standin_machine.device_count++];
     int64_t *numbers[] = {&device->memory_bytes, &device->taken_bytes,   &device->sms,
                           &device->mhz,          &device->fp32_per_fp64, &device->capability,
-                          &device->peer_group};
+                          &device->peer_group,   &device->exclusive};
 
     *device = (struct CUctx_st){.name = "Stand-in",
                                 .memory_bytes = 16 * GIB,

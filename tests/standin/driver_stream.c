@@ -2,10 +2,12 @@
  * missing dependency shows whichever way it points. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "driver.h"
+#include "neighbour.h"
 
-enum { STREAMS_MAX = 1024 };
+enum { STREAMS_MAX = 1024, NEIGHBOURS_TURN_US = 20000 };
 
 /* The moment when a stream has done its first `count` tasks. */
 struct mark {
@@ -60,6 +62,8 @@ static void step(CUstream stream)
 
     if (!task)
         return;
+    if (task->run && standin_neighbour("computes"))
+        usleep(NEIGHBOURS_TURN_US);
     if (task->run && !stream->device->lost)
         task->run(task->closure);
     stream->first = task->next;

@@ -20,6 +20,7 @@ cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t *handle)
 {
     if (standin_call(__func__, NULL) != CUDA_SUCCESS)
         return CUSOLVER_STATUS_NOT_INITIALIZED;
+    standin_library_starts(1, 1);
     *handle = calloc(1, sizeof **handle);
     STANDIN_REQUIRE(*handle);
     (*handle)->context = standin_context();

@@ -5,7 +5,8 @@
  * and hide the mistake. These variables are read at the first call:
  *
  *   STANDIN_DEVICES    a count, or a description of each device, with `;` between them:
- *                      memory=16G,taken=0,sms=132,mhz=1980,fp64=2,cc=90,peer=1,name=Stand-in
+ *                      memory=16G,taken=0,sms=132,mhz=1980,fp64=2,cc=90,peer=1,exclusive=0,
+ *                      name=Stand-in
  *                      These are the defaults. `taken` is memory that other processes hold, `fp64`
  *                      is how many times faster FP32 is, and devices with one non-zero `peer` can
  *                      reach each other. CUDA_VISIBLE_DEVICES selects among them.
@@ -14,6 +15,9 @@
  *   STANDIN_START_MS   how long cuInit takes; an exit meanwhile is misuse
  *   STANDIN_HOLD       a call whose name contains this text creates the file `held` in the working
  *                      directory, and waits until there is a file `go`
+ *   STANDIN_NEIGHBOUR  what another program does while there is a file `neighbour` in the working
+ *                      directory: it `computes`, so that all queued work waits for its turn; or it
+ *                      `fills` or `locks` the device, so that no context can be made
  *   STANDIN_FAIL       fail the Nth call that can fail, counted from 1
  *   STANDIN_FAIL_IN    count only the calls whose name contains this text
  *   STANDIN_FAIL_MODE  `once` (the default); `onward`, every counted call from the Nth; or
@@ -46,6 +50,9 @@ _Noreturn void standin_misuse(const char *format, ...) __attribute__((format(pri
 /* Begins a library call that can fail. It is misuse unless `context` is current; NULL stands for
  * whichever is. Gives an error after a fork, on a lost device, or on demand. */
 CUresult standin_call(const char *name, CUcontext context);
+
+/* A library takes references to the current context at its first use, once, and keeps them. */
+void standin_library_starts(int library, int references);
 
 /* The calling thread's current context, or NULL. */
 CUcontext standin_context(void);

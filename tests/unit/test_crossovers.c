@@ -69,8 +69,7 @@ static bool gains(const struct signature *signature, int64_t n)
     assert_int_equal(
         example_describe(&example, signature, &(struct example_options){.n = n}, sizeof n),
         STATUS_OK);
-    policy_decide(&example.call, &openblas,
-                  (struct readiness){.rates = &gpu, .started = true, .solver_started = true},
+    policy_decide(&example.call, &openblas, (struct readiness){.rates = &gpu, .started = true},
                   &outcome);
     return outcome.status != STATUS_SMALL && outcome.status != STATUS_SLOWER;
 }

@@ -28,9 +28,13 @@ static void run(struct exec *exec, const struct call *call)
     int count = cards_rank(exec->session.cards, call->in->type, ranked);
 
     outcome->status = STATUS_NO_MEMORY;
-    for (int i = 0; i < count && outcome->status == STATUS_NO_MEMORY; i++) {
-        if (call->device_bytes <= (double)ranked[i]->cap_bytes)
-            outcome->status = job_run(ranked[i], run_job, call);
+    for (int i = 0;
+         i < count && (outcome->status == STATUS_NO_MEMORY || outcome->status == STATUS_BUSY);
+         i++) {
+        struct lease *lease = session_lease(&exec->session, ranked[i]);
+
+        if (call->device_bytes <= (double)lease->cap_bytes)
+            outcome->status = job_run(lease, run_job, call);
     }
     if (solver_state() != SOLVER_UNTRIED)
         start_note_solver();

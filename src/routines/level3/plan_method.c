@@ -64,7 +64,7 @@ static void describe_cards(struct attempt *attempt, const struct blas *call, int
                        .scheme = scheme,
                        .scheme_flops = scheme == &scheme_native ? 0 : scheme->flops(card, call),
                        .link_bytes_s = card->rates.link_bytes_s,
-                       .memory_bytes = card->cap_bytes,
+                       .memory_bytes = attempt->leases[i]->cap_bytes,
                        .peer = i > 0 &&
                                (before == card->ordinal || cuda_can_peer(card->ordinal, before))}};
     }
@@ -74,7 +74,7 @@ static void describe_cards(struct attempt *attempt, const struct blas *call, int
  * waits until the gains that it has missed would cover it. */
 static int choose_size(struct attempt *attempt, const struct blas *call, int available)
 {
-    static double missed_s;
+    static _Atomic double missed_s;
     double host_bytes_s = model_host_bytes_s(cards_copy_threads(settings_get()));
     double best_s = __builtin_inf(), best_open_s = best_s;
     int best = 1, best_open = 1, closed = 0, closed_in_best = 0;
@@ -97,7 +97,7 @@ static int choose_size(struct attempt *attempt, const struct blas *call, int ava
     }
     if (closed_in_best == 0)
         return best;
-    missed_s += best_open_s - best_s;
+    missed_s = missed_s + best_open_s - best_s;
     if (missed_s < closed_in_best * profile_cuda_start_s(profile_get()))
         return best_open;
     missed_s = 0;
@@ -143,13 +143,11 @@ static enum status plan_within_memory(struct attempt *attempt, const struct blas
         if (plan_device_bytes(schedule) <= lease->memory.held_bytes)
             continue;
 
-        enum status status =
-            lease_use(lease) ?: card_update_budget(lease->card, lease->memory.held_bytes);
+        enum status status = lease_use(lease) ?: lease_update_budget(lease);
         if (status != STATUS_OK)
             return status;
-        shrunk |= plan_device_bytes(schedule) > lease->card->budget_bytes;
-        schedule->traits.memory_bytes =
-            min_int(schedule->traits.memory_bytes, lease->card->budget_bytes);
+        shrunk |= plan_device_bytes(schedule) > lease->budget_bytes;
+        schedule->traits.memory_bytes = min_int(schedule->traits.memory_bytes, lease->budget_bytes);
     }
     return fits && (!shrunk || plan_for(attempt, call, cards)) ? STATUS_OK : STATUS_NO_MEMORY;
 }
@@ -161,8 +159,8 @@ static enum status take_buffers(struct lease *lease, const struct schedule *sche
 
     for (int buffer = 0; buffer < BUFFER_COUNT && status == STATUS_OK; buffer++) {
         if (schedule->buffer_bytes[buffer] > 0)
-            status = pool_take(&lease->memory, schedule->buffer_bytes[buffer],
-                               lease->card->budget_bytes, &buffers[buffer]);
+            status = pool_take(&lease->memory, schedule->buffer_bytes[buffer], lease->budget_bytes,
+                               &buffers[buffer]);
     }
     return status;
 }
@@ -221,8 +219,8 @@ static bool has_begun(const struct plan *plan)
     return begun;
 }
 
-/* After a try on that many cards that wrote nothing: leaves out those that are lost, or else the
- * one that is shortest of memory, if that was the trouble. Returns how many remain. */
+/* After a try on that many cards that wrote nothing: leaves out those that are not usable, or else
+ * the one that is shortest of memory, if that was the trouble. Returns how many remain. */
 static int dismiss(struct attempt *attempt, int available, int cards, enum status status)
 {
     const struct schedule *schedules = attempt->plan.schedules;
@@ -230,25 +228,26 @@ static int dismiss(struct attempt *attempt, int available, int cards, enum statu
     bool lost = false;
 
     for (int i = 0; i < cards; i++) {
-        lost |= attempt->leases[i]->card->lost;
+        lost |= !card_is_usable(attempt->leases[i]->card);
         if (schedules[i].traits.memory_bytes <= schedules[fullest].traits.memory_bytes)
             fullest = i;
     }
     for (int i = 0; i < available; i++) {
-        if (lost ? !attempt->leases[i]->card->lost : status != STATUS_NO_MEMORY || i != fullest)
+        if (lost ? card_is_usable(attempt->leases[i]->card)
+                 : status != STATUS_NO_MEMORY || i != fullest)
             attempt->leases[kept++] = attempt->leases[i];
     }
     return kept;
 }
 
-static void run_on_cards(struct attempt *attempt, const struct cards *all, const struct blas *call,
-                         struct outcome *outcome)
+static void run_on_cards(struct attempt *attempt, const struct session *session,
+                         const struct blas *call, struct outcome *outcome)
 {
     struct card *ranked[GPUS_MAX];
-    int available = cards_rank(all, call->c.type, ranked), cards = 0;
+    int available = cards_rank(session->cards, call->c.type, ranked), cards = 0;
 
     for (int i = 0; i < available; i++)
-        attempt->leases[i] = lease_on(ranked[i]);
+        attempt->leases[i] = session_lease(session, ranked[i]);
     attempt->plan.card_count = 0;
     attempt->limit_s = outcome->must_gain ? outcome->cpu_estimate_s : __builtin_inf();
     for (int before = 0; available > 0 && available != before;) {
@@ -278,7 +277,7 @@ static void run(struct exec *exec, const struct call *call)
 {
     struct attempt attempt;
 
-    run_on_cards(&attempt, exec->session.cards, &call->blas, exec->outcome);
+    run_on_cards(&attempt, &exec->session, &call->blas, exec->outcome);
     exec_leave(exec);
     exec->outcome->done = has_begun(&attempt.plan);
     for (int i = 0; i < attempt.plan.card_count && exec->outcome->done && exec->cpu; i++)

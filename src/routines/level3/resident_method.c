@@ -60,8 +60,9 @@ static void run_in_place(struct job *job, const void *context)
 }
 
 /* A lease on the card that can run the call in place, or NULL. */
-static struct lease *lease_for(const struct cards *cards, struct blas call)
+static struct lease *lease_for(const struct session *session, struct blas call)
 {
+    const struct cards *cards = session->cards;
     int ordinal = -1;
 
     /* cuBLAS would write gemmt's other triangle, and makes no promise for alpha = 0. */
@@ -77,7 +78,7 @@ static struct lease *lease_for(const struct cards *cards, struct blas call)
     }
     for (int i = 0; i < cards->count; i++) {
         if (cards->at[i].ordinal == ordinal && !cards->at[i].lost)
-            return lease_on(&cards->at[i]);
+            return session_lease(session, &cards->at[i]);
     }
     return NULL;
 }
@@ -137,7 +138,7 @@ static void run(struct exec *exec, const struct call *whole)
     const struct blas *call = &whole->blas;
     struct outcome *outcome = exec->outcome;
     bool drops_digits = cuda_precision_override(call->c.type) != NULL;
-    struct lease *lease = drops_digits ? NULL : lease_for(exec->session.cards, *call);
+    struct lease *lease = drops_digits ? NULL : lease_for(&exec->session, *call);
     if (lease)
         outcome->status = job_try(lease, run_in_place, call);
     else

@@ -1,6 +1,5 @@
 #include "routines/verify/verify.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,10 +16,8 @@ static struct versions *versions_of(struct result *result, int operand)
 enum status verify_begin(struct result *result, const struct call *call,
                          const struct blas_sink *cpu)
 {
-    /* Of all threads that are here. The machine does not show a copy until it has been made. */
-    static _Atomic int64_t unwritten_bytes;
     struct probe *probe = &result->probe;
-    struct room room = {0};
+    struct room room = {.is_lasting = true};
     int64_t bytes = 0;
     bool fits = true;
 
@@ -38,7 +35,7 @@ enum status verify_begin(struct result *result, const struct call *call,
 
     int64_t vector_bytes = probe->length * PROBE_VECTORS * (int64_t)sizeof(struct entry);
     bytes += vector_bytes;
-    fits &= room_claim(&room, atomic_fetch_add(&unwritten_bytes, bytes) + bytes);
+    fits &= room_claim(&room, bytes);
     probe->vectors = fits ? calloc(1, (size_t)bytes) : NULL;
     for (int64_t i = 0, used = vector_bytes; probe->vectors && i < OPERAND_COUNT; i++) {
         struct matrix original = call_overwritten(call, (int)i),
@@ -50,7 +47,7 @@ enum status verify_begin(struct result *result, const struct call *call,
         matrix_copy(original, *before);
         used += matrix_packed_bytes(original);
     }
-    unwritten_bytes -= bytes;
+    room_settle(&room);
     return probe->vectors ? STATUS_OK : STATUS_NO_MEMORY;
 }
 

@@ -1,0 +1,21 @@
+/* A table in shared memory, with a row for each of the user's processes that wants a card. A row is
+ * held by a file lock, which ends with its process however that ends. Any thread may call. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "runtime/crowd.h"
+
+struct roster_row {
+    _Alignas(64) _Atomic uint64_t cards; /* equal for processes that use the same ones */
+    _Atomic double until_s;              /* after that, the counts mean nothing */
+    atomic_int counts[CROWD_COUNTS];
+};
+
+/* This process's row, which it takes at the first call. If it can have none, as without /dev/shm,
+ * the row is a private one. */
+struct roster_row *roster_own(void);
+
+/* Sums the counts of the other processes that have the same cards. */
+void roster_count(double now_s, int sums[CROWD_COUNTS]);
