@@ -30,6 +30,13 @@ LEVEL3 = {
     "trmm": Routine("sdcz", "m n side uplo transa diag", "mno", 1 / 2),
     "trsm": Routine("sdcz", "m n side uplo transa diag", "mno", 1 / 2),
 }
+LEVEL2 = {
+    "gemv": Routine("sdcz", "m n transa", "mn"),
+    "symv": Routine("sd", "n uplo", "nn"),
+    "hemv": Routine("cz", "n uplo", "nn"),
+    "trmv": Routine("sdcz", "n uplo transa diag", "nn", 1 / 2),
+    "trsv": Routine("sdcz", "n uplo transa diag", "nn", 1 / 2),
+}
 LAPACK = {
     "getrf": Routine("sdcz", "m n", "mns", 1 / 3, 0.003),
     "getrs": Routine("sdcz", "n nrhs transa", "nnr"),
@@ -106,7 +113,7 @@ class Case:
 
     @property
     def is_level3(self) -> bool:
-        return self.program == "driver" and self.name[1:] not in LAPACK
+        return self.program == "driver" and self.name[1:] not in LAPACK | LEVEL2
 
     def scaled(self, divisor: float) -> "Case":
         def shrink(size: re.Match[str]) -> str:
@@ -117,7 +124,7 @@ class Case:
     def seconds(self, threads: int, tile: int = 0, link_rate: float = 0) -> float:
         """A rough time for one call of the driver's, used only to leave out slow ones: on the CPU
         or, given a tile, for a library that sends two tiles over the link for each product."""
-        routine = ROUTINES.get(self.name[1:].replace("gemmtr", "gemmt"), LEVEL3["gemm"])
+        routine = (ROUTINES | LEVEL2).get(self.name[1:].replace("gemmtr", "gemmt"), LEVEL3["gemm"])
         n = self.sizes.get("n", 0)
         m, k, nrhs = self.sizes.get("m", n), self.sizes.get("k", n), self.sizes.get("nrhs", 1)
         order = n if self.options.get("side") == "R" else m

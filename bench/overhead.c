@@ -17,6 +17,10 @@ void dgemm_(const char *, const char *, const int *, const int *, const int *, c
             const int *);
 void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int,
                  double, double *, int);
+void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *,
+            const double *, const int *, const double *, double *, const int *);
+void cblas_dgemv(int, int, int, int, double, const double *, int, const double *, int, double,
+                 double *, int);
 
 static const double a[EDGE * EDGE] = {2};
 static double c[EDGE * EDGE];
@@ -37,6 +41,21 @@ static bool call_cblas(void)
     return c[0] == 4;
 }
 
+static bool call_fortran_gemv(void)
+{
+    static const int n = EDGE, step = 1;
+    static const double one = 1, zero = 0;
+
+    dgemv_("N", &n, &n, &one, a, &n, a, &step, &zero, c, &step);
+    return c[0] == 4;
+}
+
+static bool call_cblas_gemv(void)
+{
+    cblas_dgemv(COLUMN_MAJOR, NO_TRANS, EDGE, EDGE, 1, a, EDGE, a, 1, 0, c, 1);
+    return c[0] == 4;
+}
+
 static bool start_true(void)
 {
     char *argv[] = {"/bin/true", NULL};
@@ -54,6 +73,8 @@ static const struct measurement {
 } measurements[] = {
     {"fortran\n", call_fortran, 2000},
     {"cblas\n", call_cblas, 2000},
+    {"fortran_gemv\n", call_fortran_gemv, 2000},
+    {"cblas_gemv\n", call_cblas_gemv, 2000},
     {"true\n", start_true, 1},
 };
 
@@ -84,7 +105,7 @@ int main(void)
         while (i < COUNT_OF(measurements) && strcmp(line, measurements[i].name) != 0)
             i++;
         if (i == COUNT_OF(measurements)) {
-            (void)fputs("overhead: expected fortran, cblas or true\n", stderr);
+            (void)fputs("overhead: expected fortran, cblas, either with _gemv, or true\n", stderr);
             return 2;
         }
         measure(&measurements[i]);

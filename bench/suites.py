@@ -32,7 +32,8 @@ def within(program: str, rows: str) -> list[str]:
 
 
 def every_routine() -> list[str]:
-    """In each type, through Fortran and, for Level 3, row-major CBLAS."""
+    """In each type, through Fortran and, for Level 3, row-major CBLAS. Level 2 is left out: the
+    driver writes the matrix anew before each call, so none of those would go to a card."""
     cases = []
     for name, routine in ROUTINES.items():
         if name in LEVEL3:
@@ -139,7 +140,11 @@ SUITES = {
     "capped": Suite(["dgemm:n=32768,reps=1"], "lift lift-4G", must_offload=True),
     "lapack": Suite(LAPACK.split(), "lift resident cpu", must_offload=True),
     "overhead": Suite(
-        within("overhead", "fortran cblas true"), "lift cpu", "extra", trace=False, rounds=3
+        within("overhead", "fortran cblas fortran_gemv cblas_gemv true"),
+        "lift cpu",
+        "extra",
+        trace=False,
+        rounds=3,
     ),
     "octave": Suite(
         ["octave.headline:n=16384,cold=2"],

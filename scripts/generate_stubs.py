@@ -11,6 +11,8 @@ from pathlib import Path
 BANNER = "/* Generated from the tables in src/abi. */"
 KINDS = {"=": "flag", "#": "size", "": "integer", "$": "scalar", "%": "real", "[,]": "matrix"}
 KINDS |= {"[]": "vector", "~": "work", "@": "length"}
+# A table each. Level 2 is last, so that config_in_force finds a general key's value as it was given.
+FAMILIES = ("level3", "lapack", "level2")
 C_TYPES = {"pointer": "void *", "integer": "int64_t ", "fp32": "float ", "fp64": "double "}
 
 
@@ -39,7 +41,7 @@ class Routine:
     types: str
     description: str
     parameters: tuple[Parameter, ...]
-    has_cblas: bool
+    family: str
 
     @property
     def arguments(self) -> list[str]:
@@ -69,12 +71,15 @@ def routine_list(routines: list[Routine], arguments: list[str]) -> list[str]:
     for routine in routines:
         types[routine.name] = types.get(routine.name, "") + routine.types
     entries = " ".join(f'X({name.upper()}, "{name}", "{types[name]}")' for name in types)
+    families = {routine.name: f"FAMILY_{routine.family.upper()}" for routine in routines}
     return [
         BANNER,
         "#pragma once",
         "/* X(ID, name, type letters) */",
         f"#define ROUTINE_LIST(X) {entries}",
         f"enum routine_id {{ {''.join(f'ROUTINE_{n.upper()}, ' for n in types)}ROUTINE_COUNT }};",
+        f"enum family {{ {', '.join(f'FAMILY_{name.upper()}' for name in FAMILIES)} }};",
+        "#define ROUTINE_FAMILIES {" + ", ".join(families.values()) + "}",
         f"enum arg_name {{ {''.join(f'ARG_{n.upper()}, ' for n in arguments)}ARG_COUNT }};",
         "#define ARG_WORDS {" + ", ".join(f'"{name}"' for name in arguments) + "}",
     ]
@@ -133,7 +138,7 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
             for p in routine.parameters
         ]
         code.append(array(f"static const struct parameter parameters_{number}", [*rows, "0"]))
-        interfaces = (False, True) if routine.has_cblas else (False,)
+        interfaces = (False,) if routine.family == "lapack" else (False, True)
         for letter, cblas in ((t, c) for t in routine.types for c in interfaces):
             passing = passings.setdefault(tuple(routine.members(letter, cblas)), len(passings))
             for spelling, (interface, _, pattern) in enumerate(spellings):
@@ -143,7 +148,7 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
             signatures.append(
                 f"&{routine.description}_routine, invoke_{passing}, position_{number}, "
                 f"parameters_{number}, ROUTINE_{routine.name.upper()}, TYPE_{letter.upper()}, "
-                f"{int(cblas)}, {int(routine.has_cblas)}, "
+                f"{int(cblas)}, FAMILY_{routine.family.upper()}, "
                 f"{passing}, {{{', '.join(routine.dimensions(letter, cblas))}}}"
             )
     code += [
@@ -164,9 +169,9 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
 
 def read_routines(tables: Path) -> list[Routine]:
     return [
-        Routine(name, types, description, tuple(map(parse_parameter, words)), table == "level3.txt")
-        for table in ("level3.txt", "lapack.txt")
-        for name, types, description, *words in read_table(tables / table)
+        Routine(name, types, description, tuple(map(parse_parameter, words)), family)
+        for family in FAMILIES
+        for name, types, description, *words in read_table(tables / f"{family}.txt")
     ]
 
 

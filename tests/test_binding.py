@@ -188,17 +188,17 @@ def table(name):
 def test_exports_are_the_offloadable_names():
     expected = {
         pattern.format(letter + name)
-        for file, interfaces in (("level3.txt", ("fortran", "cblas")), ("lapack.txt", ("fortran",)))
+        for file in ("level2.txt", "level3.txt", "lapack.txt")
         for name, letters, *_ in table(file)
         for letter in letters
         for interface, _, pattern in table("spellings.txt")
-        if interface in interfaces
+        if interface == "fortran" or file != "lapack.txt"
     }
     listing = subprocess.check_output(["nm", "-D", "--defined-only", machine.LIBRARY], text=True)
     exported = {line.split()[-1] for line in listing.splitlines()}
     assert exported == expected | {"liftblas_front"}
     assert exported >= {*OWN_WIDTH, *FIXED_WIDTH}
-    assert not exported & {"xerbla_", "dgemv_", "daxpy_", "ddot_", "ilaver_"}
+    assert not exported & {"xerbla_", "dger_", "daxpy_", "ddot_", "ilaver_"}
 
 
 def test_the_library_needs_libc_alone():

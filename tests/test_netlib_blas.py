@@ -1,4 +1,4 @@
-"""netlib's Level 3 test programs, with every call that can go to the GPU sent there."""
+"""netlib's Level 2 and 3 test programs, with every call that can go to the GPU sent there."""
 
 import re
 
@@ -31,18 +31,18 @@ def with_sizes(text):
     return re.sub(r"(?im)^(\w+gemmtr +)T", r"\1F", text)
 
 
-def run_fortran(run, letter, options):
-    tester = f"xblat3{letter}"
-    text = with_sizes(machine.netlib_input(tester, f"{letter}blat3.in"))
+def run_fortran(run, letter, level, options):
+    tester = f"xblat{level}{letter}"
+    text = with_sizes(machine.netlib_input(tester, f"{letter}blat{level}.in"))
     # Those of LAPACK 3.12.1 reject the routine names that OpenBLAS passes to xerbla.
     reference = machine.system_file("blas/libblas.so.3").parent
     result = run([machine.host(tester)], stdin=text, LD_LIBRARY_PATH=reference, **options)
-    return result, (run.cwd / f"{letter}blat3.out").read_text()
+    return result, (run.cwd / f"{letter}blat{level}.out").read_text()
 
 
-def run_cblas(run, letter, options):
-    tester = f"x{letter}cblat3"
-    text = with_sizes(machine.netlib_input(tester, f"{letter}in3"))
+def run_cblas(run, letter, level, options):
+    tester = f"x{letter}cblat{level}"
+    text = with_sizes(machine.netlib_input(tester, f"{letter}in{level}"))
     shim = machine.CLIENTS / "librowmajor.so"
     result = run([machine.host(tester)], stdin=text, LD_PRELOAD=shim, **options)
     return result, result.stdout
@@ -63,11 +63,26 @@ def test_level3_on_tensor_cores(run, tester, layouts, letter):
     assert split == {call.routine for call in result.calls(where="gpu")}
 
 
+@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize(("tester", "layouts"), [(run_fortran, 1), (run_cblas, 2)], ids=["f", "c"])
+def test_level2(run, tester, layouts, letter):
+    names = ["gemv", "hemv" if letter in "cz" else "symv", "trmv", "trsv"]
+    result, output = tester(run, letter, 2, {f"route_{name}": "gpu" for name in names})
+    check_verdicts(result, output, layouts, [letter + name for name in names])
+
+
 def check_tester(run, tester, layouts, letter, cards, options):
-    result, output = tester(run, letter, {"route": "gpu", "timeout": 300, **options})
+    result, output = tester(run, letter, 3, {"route": "gpu", "timeout": 300, **options})
     names = ["gemm", "symm", "trmm", "trsm", "syrk", "syr2k"]
     routines = [letter + name for name in names + ["hemm", "herk", "her2k"] * (letter in "cz")]
 
+    check_verdicts(result, output, layouts, routines)
+    for routine in routines if cards > 1 else []:
+        assert any(f"cards={cards}" in call.extra for call in result.calls(routine, "gpu"))
+    return result
+
+
+def check_verdicts(result, output, layouts, routines):
     # The testers exit with 0 whatever they find.
     assert not re.search("FAIL|SUSPECT|FATAL|ABANDON", output), output
     assert "END OF TESTS" in output
@@ -80,8 +95,8 @@ def check_tester(run, tester, layouts, letter, cards, options):
         assert {call.reason for call in on_cpu} == {"invalid", "empty"}
         # Of the three alphas one is zero, and nothing else makes a call with sizes empty.
         zero_alpha = sum(c.reason == "empty" and all(c.sizes.values()) for c in on_cpu)
-        assert len(result.calls(routine, "gpu")) == 2 * zero_alpha
-        if cards > 1:
-            assert any(f"cards={cards}" in call.extra for call in result.calls(routine, "gpu"))
+        if routine[1:] in ("trmv", "trsv"):  # these have no alpha
+            assert zero_alpha == 0
+        else:
+            assert len(result.calls(routine, "gpu")) == 2 * zero_alpha
     result.assert_offloaded(*routines)
-    return result

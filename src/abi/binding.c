@@ -113,7 +113,7 @@ static struct binding search(const struct binding *like, enum routine_id routine
 }
 
 /* For a name that the caller's libraries lack. Those still come before the system's, so that no
- * second BLAS is loaded. Only Level 3 can change its width, since it has no arrays of integers.
+ * second BLAS is loaded.
  * gemmt and gemmtr never stand in for each other: OpenBLAS 0.3.26 fails on some calls of gemmt. */
 static void fall_back(struct binding *binding, struct site site)
 {
@@ -126,7 +126,7 @@ static void fall_back(struct binding *binding, struct site site)
     for (int in_system = 0; in_system < 2 && !server.target; in_system++) {
         server =
             search(binding, routine, in_system && !width ? 4 : width, in_system ? NULL : &site);
-        if (!server.target && signature->is_level3)
+        if (!server.target && signature_can_change_width(signature))
             server = search(binding, routine, other_width, in_system ? NULL : &site);
     }
     if (!server.target)
@@ -139,6 +139,15 @@ static void fall_back(struct binding *binding, struct site site)
     }
 }
 
+/* LAPACK makes Level 2 calls by the thousand, on a matrix that it is changing. It is either a
+ * library of its own or a part of the target's, which has netlib's CBLAS too. */
+static struct callers inner_callers(const struct binding *binding, struct site site)
+{
+    bool is_lapack = provider_is_lapack(site.caller, binding->signature->type, binding->spelling);
+
+    return lookup_callers_in(is_lapack ? site.caller : (const void *)binding->target);
+}
+
 static void bind_standard(struct binding *binding, struct site site, struct lookup lookup)
 {
     const struct signature *signature = binding->signature;
@@ -149,7 +158,7 @@ static void bind_standard(struct binding *binding, struct site site, struct look
 
     /* Another plugin's BLAS may have a routine that the caller's lacks, at another width. */
     if (!lookup.target || (lookup.borrowed && lookup_is_plugin(lookup.target, NULL) &&
-                           binding->int_bytes && signature->is_level3)) {
+                           binding->int_bytes && signature_can_change_width(signature))) {
         int width = width_at(site, binding->spelling);
 
         if (!lookup.target || (width && width != binding->int_bytes))
@@ -162,6 +171,8 @@ static void bind_standard(struct binding *binding, struct site site, struct look
     if (binding->int_bytes && !binding->server)
         binding->small_limit =
             policy_small_limit(signature->description, signature->routine, signature->type);
+    if (signature->family == FAMILY_LEVEL2 && !binding->server)
+        binding->inner = inner_callers(binding, site);
     if (binding->library)
         binding->cpu = provider_describe(binding->library, binding->spelling);
     binding->callers = lookup.callers;

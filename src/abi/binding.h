@@ -13,7 +13,8 @@ struct binding {
     /* The target may mean something else by the name, so it is jumped to, and nothing is read. */
     bool foreign;
     double small_limit;
-    int int_bytes; /* 0: unknown, so the call is only ever forwarded */
+    struct callers inner; /* the CPU library's own calls, which are forwarded unseen */
+    int int_bytes;        /* 0: unknown, so the call is only ever forwarded */
     const struct signature *signature;
     const struct spelling *spelling; /* the target's */
     void *library;

@@ -76,11 +76,15 @@ static inline int64_t size_at(const struct binding *binding, const struct frame 
     return binding->int_bytes == 8 ? *(const int64_t *)at : *(const int32_t *)at;
 }
 
-/* By a bound on the policy's volume. Of two dimensions, the second stands for the third too. */
+/* By a bound on call_volume. Of two dimensions, the second stands for the third too. */
 static inline bool is_small(const struct binding *binding, const struct frame *frame)
 {
     const struct signature *signature = binding->signature;
     int64_t first = size_at(binding, frame, 0), second = size_at(binding, frame, 1);
+
+    if (signature->family == FAMILY_LEVEL2)
+        return (double)first * (double)second < binding->small_limit;
+
     int64_t third = size_at(binding, frame, 2), largest = max_int(max_int(first, second), third);
     double edge = POLICY_PADDING + (double)largest;
 
@@ -88,17 +92,26 @@ static inline bool is_small(const struct binding *binding, const struct frame *f
         return true;
     if (signature->dimension[2] == signature->dimension[1])
         third = largest;
-    return signature->is_level3 && (POLICY_PADDING + (double)first) *
-                                           (POLICY_PADDING + (double)second) *
-                                           (POLICY_PADDING + (double)third) <
-                                       binding->small_limit;
+    return signature->family == FAMILY_LEVEL3 && (POLICY_PADDING + (double)first) *
+                                                         (POLICY_PADDING + (double)second) *
+                                                         (POLICY_PADDING + (double)third) <
+                                                     binding->small_limit;
+}
+
+#define KEEPS_VECTORS __attribute__((target("general-regs-only")))
+
+KEEPS_VECTORS static inline bool comes_from(const struct callers *callers,
+                                            const struct frame *frame)
+{
+    return (uintptr_t)frame->caller >= callers->begin && (uintptr_t)frame->caller < callers->end;
 }
 
 /* A call and not a jump: a wrapper that jumps back here must not be taken for its own caller. */
 __attribute__((noinline)) static uintptr_t serve(const struct frame *frame,
                                                  const struct binding *binding)
 {
-    if (binding->small_limit > 0 && is_small(binding, frame))
+    if ((binding->small_limit > 0 && is_small(binding, frame)) ||
+        comes_from(&binding->inner, frame))
         return abi_passings[binding->signature->passing].pass(binding->target, frame);
     return dispatch(binding, frame);
 }
@@ -111,15 +124,12 @@ __attribute__((noinline)) static uintptr_t serve_plugin(const struct frame *fram
                                                                    : ENTRY_UNBOUND;
 }
 
-#define KEEPS_VECTORS __attribute__((target("general-regs-only")))
-
 /* An older binding for the same address was made for an object that has gone. */
 KEEPS_VECTORS static inline const struct binding *latest_binding(const struct frame *frame)
 {
     const struct binding *binding = abi_bindings[frame->symbol];
-    uintptr_t caller = (uintptr_t)frame->caller;
 
-    while (binding && (caller < binding->callers.begin || caller >= binding->callers.end))
+    while (binding && !comes_from(&binding->callers, frame))
         binding = binding->next;
     return binding;
 }

@@ -115,3 +115,15 @@ bool lookup_is_plugin(const void *address, struct object_id *id)
     objects_free(&objects);
     return index >= startup_objects;
 }
+
+struct callers lookup_callers_in(const void *address)
+{
+    struct objects objects = objects_list(NULL, NULL);
+    int index = objects_find(&objects, address);
+    struct callers callers = {0};
+
+    if (index >= 0)
+        callers = (struct callers){.begin = objects.at[index].begin, .end = objects.at[index].end};
+    objects_free(&objects);
+    return callers;
+}

@@ -32,5 +32,8 @@ struct lookup lookup_for_site(struct site site, const char *name);
  * `id` is not NULL, fills that in. */
 bool lookup_is_plugin(const void *address, struct object_id *id);
 
+/* All addresses of the object that holds this one, if there is such an object. */
+struct callers lookup_callers_in(const void *address);
+
 /* For load time. */
 void lookup_note_startup(void);

@@ -11,33 +11,54 @@
 #include "base/loaded.h"
 #include "config/settings.h"
 
+/* The definition that the file at `address` itself has for a name, or NULL. */
+static void *defined_beside(const void *address, struct name name)
+{
+    const char *path = object_path_at(address);
+    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *found = library ? dlsym(library, name.text) : NULL;
+
+    if (found && object_path_at(found) != path)
+        found = NULL;
+    if (library)
+        dlclose(library);
+    return found;
+}
+
 /* A name alone proves nothing: many a program has an sgemm of its own. But none has these others
- * too, under BLAS's or LAPACK's spelling and in the same file, unless that is such a library. */
+ * too, under BLAS's or LAPACK's spelling and in the same file, unless that is such a library. No
+ * routine is a witness for itself. */
+static bool has_witnesses(const void *address, enum family family, enum type type,
+                          const struct spelling *spelling)
+{
+    static const char witnesses[][3][6] = {
+        [FAMILY_LEVEL2] = {"gbmv", "tpsv", "swap"},
+        [FAMILY_LEVEL3] = {"gemv", "trmv", "swap"},
+        [FAMILY_LAPACK] = {"larfg", "lascl", "laswp"},
+    };
+
+    for (int i = 0; i < COUNT_OF(witnesses[family]); i++) {
+        if (!defined_beside(address, spell_routine(type, witnesses[family][i], spelling)))
+            return false;
+    }
+    return true;
+}
+
 bool provider_is_standard(const void *target, const struct signature *signature,
                           const struct spelling *spelling)
 {
-    static const char blas[][6] = {"gemv", "trmv", "swap"},
-                      lapack[][6] = {"larfg", "lascl", "laswp"};
-    const char *path = object_path_at(target);
-    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    bool standard = true;
-
-    if (!library)
-        return false;
-
     /* ACML, for one, has every routine under its bare name too, with scalars passed by value. */
     if (!spelling->prefix[0] && !spelling->suffix[0]) {
         spelling = abi_spellings;
-        standard = dlsym(library, spell_signature(signature, spelling).text) == target;
+        if (defined_beside(target, spell_signature(signature, spelling)) != target)
+            return false;
     }
-    for (int i = 0; i < COUNT_OF(blas) && standard; i++) {
-        const char *other = signature->is_level3 ? blas[i] : lapack[i];
-        void *address = dlsym(library, spell_routine(signature->type, other, spelling).text);
+    return has_witnesses(target, signature->family, signature->type, spelling);
+}
 
-        standard = address && object_path_at(address) == path;
-    }
-    dlclose(library);
-    return standard;
+bool provider_is_lapack(const void *address, enum type type, const struct spelling *spelling)
+{
+    return has_witnesses(address, FAMILY_LAPACK, type, spelling);
 }
 
 int provider_int_bytes(void *library)

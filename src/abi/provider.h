@@ -10,6 +10,9 @@
 bool provider_is_standard(const void *target, const struct signature *signature,
                           const struct spelling *spelling);
 
+/* Likewise, whether the file that holds this address is a LAPACK. */
+bool provider_is_lapack(const void *address, enum type type, const struct spelling *spelling);
+
 /* 4 or 8, or 0 if the library does not tell. This calls into it, which fixes MKL's interface
  * layer, so it must wait for the program's first call. */
 int provider_int_bytes(void *library);

@@ -2,10 +2,12 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
 #include "base/names.h"
+#include "routines/level2/level2.h"
 #include "routines/level3/level3.h"
 
 static enum routine_id routine_for(const struct binding *binding, enum blas_op op)
@@ -84,13 +86,25 @@ static void report(const struct binding *binding, int64_t position)
     log_warn("%s: argument %d is invalid", name.text, (int)position + binding->signature->cblas);
 }
 
+static void serve_level2(const struct binding *binding, const struct blas *call, bool row_major)
+{
+    if (level2_by_level3(call, row_major, &(struct blas_sink){put, (void *)binding->server}))
+        return;
+    fprintf(stderr, "liftblas: no memory to stand in for %s\n",
+            spell_signature(binding->signature, binding->spelling).text);
+    abort();
+}
+
 void substitute_serve(const struct binding *binding, const struct args *in, bool layout_valid)
 {
     struct blas call;
-    int invalid = layout_valid ? level3_read(in, &call) : 0;
+    bool is_level2 = binding->signature->family == FAMILY_LEVEL2;
+    int invalid = layout_valid ? (is_level2 ? level2_read : level3_read)(in, &call) : 0;
 
     if (!layout_valid || invalid)
         report(binding, invalid);
+    else if (is_level2)
+        serve_level2(binding, &call, in->row_major);
     else if (!matrix_is_empty(call.c))
         substitute_run(binding, &call);
 }

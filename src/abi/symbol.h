@@ -28,11 +28,18 @@ struct signature {
     const struct parameter *parameters;
     enum routine_id routine;
     enum type type;
-    bool cblas, is_level3;
+    bool cblas;
+    uint8_t family;  /* an enum family */
     uint8_t passing; /* an index in abi_passings */
     /* Offsets in a frame of the dimensions, of which 1 to 3 are distinct. */
     uint16_t dimension[3];
 };
+
+/* BLAS has no arrays of integers, so a library of the other width can serve it. */
+static inline bool signature_can_change_width(const struct signature *signature)
+{
+    return signature->family != FAMILY_LAPACK;
+}
 
 /* The arguments that these values are, without a layout. */
 static inline struct args signature_args(const struct signature *signature, const union arg *values,

@@ -13,3 +13,10 @@ static inline const char *routine_name(enum routine_id routine)
 
     return names[routine];
 }
+
+static inline enum family routine_family(enum routine_id routine)
+{
+    static const enum family families[ROUTINE_COUNT] = ROUTINE_FAMILIES;
+
+    return families[routine];
+}

@@ -27,7 +27,7 @@ static double time_routine(const struct profile *profile, const struct signature
     struct binding binding;
     struct example example;
 
-    if (!signature || signature->is_level3 || !probe_bind(signature, &binding) ||
+    if (!signature || signature->family != FAMILY_LAPACK || !probe_bind(signature, &binding) ||
         !profile_describes(profile, &binding.cpu))
         return 0;
     while (

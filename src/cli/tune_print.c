@@ -162,8 +162,10 @@ void tune_print(const struct tuning *tuning)
     printf("\n");
     print_heading("the GPU wins from n =");
     printf("\n");
-    for (enum routine_id routine = 0; routine < ROUTINE_COUNT; routine++)
-        print_routine(routine, routine_name(routine), sides);
+    for (enum routine_id routine = 0; routine < ROUTINE_COUNT; routine++) {
+        if (routine_family(routine) != FAMILY_LEVEL2)
+            print_routine(routine, routine_name(routine), sides);
+    }
     for (enum type type = 0; type < TYPE_COUNT; type++)
         sides[type].started = false;
     print_routine(ROUTINE_GEMM, "one gemm, with start-up", sides);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/names.h"
 #include "config/huge_pages.h"
 #include "config/nvblas.h"
 #include "config/syntax.h"
@@ -59,6 +60,16 @@ static bool outranks(struct origin a, struct origin b)
     return a.file != b.file ? a.file < b.file : a.depth > b.depth;
 }
 
+/* A Level 2 call that is forced onto a card sends its whole matrix for one pass over it. So only a
+ * key that names the routine can force it: of a general key's values, just `cpu` holds for it. */
+static bool is_exempt(const struct config *config, struct key key, int cell)
+{
+    if (key.routine != KEY_ANY || routine_family(cell / TYPE_COUNT) != FAMILY_LEVEL2)
+        return false;
+    return key.setting == SETTING_min_size ||
+           (key.setting == SETTING_route && *(const enum route *)config->parsed == ROUTE_GPU);
+}
+
 /* Puts config->parsed wherever nothing of higher rank stands. */
 static void store(struct config *config, struct key key, struct origin origin)
 {
@@ -67,12 +78,15 @@ static void store(struct config *config, struct key key, struct origin origin)
     origin.depth = (uint8_t)key_depth(key);
     for (int cell = cells.first; cell < cells.end; cell++) {
         struct origin *held = &config->origins[key.setting][cell];
+        char *value = (char *)&config->values + cell_offset(key, cell);
 
         if (outranks(*held, origin))
             continue;
         *held = origin;
-        memcpy((char *)&config->values + cell_offset(key, cell), config->parsed,
-               key_kind(key)->bytes);
+        if (is_exempt(config, key, cell))
+            key_kind(key)->parse(setting_table[key.setting].fallback, value);
+        else
+            memcpy(value, config->parsed, key_kind(key)->bytes);
     }
 }
 

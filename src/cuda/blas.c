@@ -265,3 +265,30 @@ enum status cuda_blas_scale_rows(struct cuda_blas *blas, struct matrix factors, 
                 (void *)from.data, from.ld, (void *)factors.data, stride(factors), (void *)to.data,
                 to.ld);
 }
+
+/* With atomics, which a handle does not allow unless it is asked to, symv and hemv would not repeat
+ * their results. */
+enum status cuda_blas_run_level2(struct cuda_blas *blas, const struct blas *call)
+{
+    static struct entry gemv = {NAMES("gemv_v2_64")}, trmv = {NAMES("trmv_v2_64")},
+                        trsv = {NAMES("trsv_v2_64")},
+                        symv = {.names = {"cublasSsymv_v2_64", "cublasDsymv_v2_64",
+                                          "cublasChemv_v2_64", "cublasZhemv_v2_64"}};
+    struct matrix a = matrix_storage(call->a);
+    op trans = operation(matrix_trans_letter(call->a));
+    fill uplo = a.shape == SHAPE_UPPER ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+    void *x = call->b.data, *y = call->c.data;
+    union element alpha, beta;
+
+    if (blas_is_triangular(call->op))
+        return CALL(call->op == BLAS_TRMM ? &trmv : &trsv, cublasDtrmv_v2_64, a.type, blas, uplo,
+                    trans, call->unit_diagonal ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, a.rows,
+                    (void *)a.data, a.ld, y, 1);
+    scalar_store(a.type, call->alpha, &alpha);
+    scalar_store(a.type, call->beta, &beta);
+    if (blas_is_symm(call->op))
+        return CALL(&symv, cublasDsymv_v2_64, a.type, blas, uplo, a.rows, alpha.fp64,
+                    (void *)a.data, a.ld, x, 1, beta.fp64, y, 1);
+    return CALL(&gemv, cublasDgemv_v2_64, a.type, blas, trans, a.rows, a.cols, alpha.fp64,
+                (void *)a.data, a.ld, x, 1, beta.fp64, y, 1);
+}

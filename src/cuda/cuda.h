@@ -144,3 +144,8 @@ enum status cuda_blas_scale(struct cuda_blas *blas, struct scalar alpha, struct 
 /* to = diag(factors) from. Both are storage views, or both transposed; they may be the same. */
 enum status cuda_blas_scale_rows(struct cuda_blas *blas, struct matrix factors, struct matrix from,
                                  struct matrix to);
+
+/* Queues gemv, symv, hemv, trmv or trsv for a call whose b and c are contiguous columns. `a` is
+ * conjugated only if it is transposed, and neither if it is Hermitian. symv is for real types. For
+ * trmv and trsv, alpha is taken to be 1. */
+enum status cuda_blas_run_level2(struct cuda_blas *blas, const struct blas *call);

@@ -1,6 +1,7 @@
 #include "dispatch/policy.h"
 
 #include "base/host.h"
+#include "base/names.h"
 #include "model/profile.h"
 #include "observe/report.h"
 
@@ -11,10 +12,12 @@ double policy_margin(const struct cpu_library *library)
 }
 
 /* Below this padded volume a call gains too little to be worth an estimate. */
-static double small_volume(const struct routine *routine, enum type type)
+static double small_volume(const struct routine *routine, enum routine_id id, enum type type)
 {
     double order = routine->small_order ?: 125;
 
+    if (routine_family(id) == FAMILY_LEVEL2)
+        return 4.0 * MIB / (double)type_bytes(type);
     return order * order * order * 2 / type_fma_flops(type);
 }
 
@@ -22,15 +25,18 @@ static double least_volume(const struct routine *routine, enum routine_id id, en
 {
     double min_size = (double)settings_get()->min_size[id][type];
 
-    return min_size < 0 ? small_volume(routine, type) : min_size * min_size * min_size;
+    if (min_size < 0)
+        return small_volume(routine, id, type);
+    return min_size * min_size * (routine_family(id) == FAMILY_LEVEL2 ? 1 : min_size);
 }
 
 double policy_small_limit(const struct routine *routine, enum routine_id id, enum type type)
 {
     const struct settings *settings = settings_get();
     enum route route = settings->route[id][type];
+    bool may_be_on_card = settings->device_pointers && routine_family(id) != FAMILY_LEVEL2;
 
-    if (log_tracing() || report_is_wanted() || route == ROUTE_GPU || settings->device_pointers)
+    if (log_tracing() || report_is_wanted() || route == ROUTE_GPU || may_be_on_card)
         return 0;
     if (route == ROUTE_CPU)
         return __builtin_inf();
@@ -39,7 +45,8 @@ double policy_small_limit(const struct routine *routine, enum routine_id id, enu
 
 static bool is_small(const struct call *call)
 {
-    return call_volume(call, POLICY_PADDING) < small_volume(call->routine, call->in->type);
+    return call_volume(call, POLICY_PADDING) <
+           small_volume(call->routine, call->in->routine, call->in->type);
 }
 
 struct gpu_rates policy_gpu_rates(const struct call *call, struct readiness readiness)
@@ -97,7 +104,8 @@ static enum status judge(const struct call *call, const struct cpu_library *libr
         return call_volume(call, 0) < least_volume(call->routine, routine, type) ? STATUS_MIN_SIZE
                                                                                  : readiness.closed;
     outcome->grounds = "faster";
-    if (policy_margin(library) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
+    if (call->routine->needs_kept ||
+        policy_margin(library) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;
     return readiness.closed;
 }

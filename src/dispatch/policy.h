@@ -7,7 +7,7 @@
 /* Kernels work in tiles, so a thin dimension costs as if it were this much longer. */
 enum { POLICY_PADDING = 16 };
 
-/* A call whose three padded dimensions multiply to less than this need not be dispatched. */
+/* A call whose padded call_volume is less than this need not be dispatched. */
 double policy_small_limit(const struct routine *routine, enum routine_id id, enum type type);
 
 /* Sets the outcome's status, grounds and, unless the call is small, method and estimates. */

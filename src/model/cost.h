@@ -11,6 +11,9 @@
     X(GEMMT, "gemmt")                                                                              \
     X(TRMM, "trmm")                                                                                \
     X(TRSM, "trsm")                                                                                \
+    X(GEMV, "gemv") /* and trmv; cols is the longer side */                                        \
+    X(SYMV, "symv")                                                                                \
+    X(TRSV, "trsv")                                                                                \
     X(LU, "lu")                                                                                    \
     X(CHOLESKY, "cholesky")                                                                        \
     X(SOLVE, "solve")       /* with a triangle, within LAPACK */                                   \

@@ -1,6 +1,7 @@
 #include "routines/routine.h"
 
 #include "base/arith.h"
+#include "base/names.h"
 
 enum status routine_decode(const struct routine *routine, const struct args *in, struct call *call)
 {
@@ -34,6 +35,8 @@ double call_volume(const struct call *call, double padding)
 {
     int64_t m = call->blas.c.rows, n = call->blas.c.cols, k = call->blas.a.cols;
 
+    if (routine_family(call->in->routine) == FAMILY_LEVEL2)
+        return (double)m * (double)k;
     if (matrix_is_empty(call->blas.c)) {
         n = arg_int(call->in, ARG_N);
         m = arg_int_or(call->in, ARG_M, n);

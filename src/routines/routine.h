@@ -29,7 +29,7 @@ struct call {
     struct operand operands[OPERAND_COUNT];
     struct cost cost;
 
-    /* For a plan. */
+    /* For Level 2 and 3. */
     struct blas blas;
 
     /* For a job: the least that it holds on its card while `solver` runs, beside the workspace. The
@@ -68,6 +68,12 @@ struct routine {
 
     /* The real square problem below which a call is not worth an estimate, if that is not 125. */
     int small_order;
+
+    /* A call gains only if its matrix is on the card already. */
+    bool needs_kept;
+
+    /* `run` itself calls job_keep and job_expect, where it needs them. */
+    bool announces_outputs;
 };
 
 /* Starts `call`, has the routine decode it, and counts the bytes of its operands. */
@@ -76,5 +82,6 @@ enum status routine_decode(const struct routine *routine, const struct args *in,
 /* The part of an operand that must be put back if the call fails after writing to it. */
 struct matrix call_overwritten(const struct call *call, int operand);
 
-/* The product of the three dimensions that the work goes with, each longer by `padding`. */
+/* The product of the three dimensions that the work goes with, each longer by `padding`. For
+ * Level 2, that of the matrix's two, as they are. */
 double call_volume(const struct call *call, double padding);

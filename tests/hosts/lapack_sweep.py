@@ -17,31 +17,29 @@ from lapack_residuals import check
 SURVIVED, WRONG, UNHARMED, PATIENCE_SECONDS = 0, 10, 11, 60
 
 
-def child(lapack, driver, case, nth):
-    """A check makes several calls, so the later ones meet whatever the failure has left behind."""
+def child(check_once, driver, nth):
     os.environ["STANDIN_FAIL"] = str(nth)
     signal.alarm(PATIENCE_SECONDS)
-    fault = check(lapack, case, excused=["failed", "no_memory", "no_gpu"])
-    if len(lapack.warnings) > (driver.standin_failures() > 0):
-        fault = f"warnings: {lapack.warnings}"
+    fault = check_once(driver)
     if fault:
         print(f"STANDIN_FAIL={nth} {fault}", flush=True)
         return WRONG
     return SURVIVED if driver.standin_failures() else UNHARMED
 
 
-def main():
-    step, case = sys.argv[1:]
-    lapack, driver = Lapack(case[0]), ctypes.CDLL("libcuda.so.1")
+def sweep(step, check_once):
+    """`check_once` is given the driver, and returns what is wrong, if anything. It should make
+    several calls, so that the later ones meet whatever the failure has left behind."""
+    driver = ctypes.CDLL("libcuda.so.1")
     # Loaded here once, instead of in every child.
     driver.standin_cpu(b"dgemm_")
     ctypes.CDLL("libcublas.so.13")
     ctypes.CDLL("libcusolver.so.12")
-    for nth in itertools.count(1, int(step)):
+    for nth in itertools.count(1, step):
         pid = os.fork()
         if pid == 0:
             try:
-                os._exit(child(lapack, driver, case, nth))
+                os._exit(child(check_once, driver, nth))
             except Exception:
                 traceback.print_exc()
                 os._exit(1)
@@ -51,6 +49,19 @@ def main():
         if status != SURVIVED:
             print(nth)
             return
+
+
+def main():
+    step, case = sys.argv[1:]
+    lapack = Lapack(case[0])
+
+    def check_once(driver):
+        fault = check(lapack, case, excused=["failed", "no_memory", "no_gpu"])
+        if len(lapack.warnings) > (driver.standin_failures() > 0):
+            return f"warnings: {lapack.warnings}"
+        return fault
+
+    sweep(int(step), check_once)
 
 
 if __name__ == "__main__":

@@ -153,7 +153,7 @@ static void a_bad_line_is_named_and_changes_nothing(void **state)
     static const char *const cases[][2] = {
         {"tiles = 4", "unknown key \"tiles\""},
         {"tile.dgemm = 4", "unknown key"},
-        {"route.dgemv = cpu", "no such routine"},
+        {"route.dger = cpu", "no such routine"},
         {"route.dherk = cpu", "no such routine"},
         {"route. = cpu", "no such routine"},
         {"NVBLAS_GPU_DISABLED_DAXPY", "unknown NVBLAS keyword"},

@@ -11,7 +11,7 @@ static void run_job(struct job *job, const void *context)
     const struct call *call = context;
 
     dense_require(job, call->device_bytes, &call->solver);
-    for (int i = 0; i < OPERAND_COUNT; i++) {
+    for (int i = 0; i < OPERAND_COUNT && !call->routine->announces_outputs; i++) {
         job_keep(job, call_overwritten(call, i));
         if (matrix_is_empty(call->operands[i].read))
             job_expect(job, matrix_storage(call->operands[i].written));

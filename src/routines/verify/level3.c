@@ -30,10 +30,11 @@ static bool may_blow_up(const struct result *result, const struct blas *call)
 
     while (is_moderate(matrix_cols(call->c, (struct range){j, j + 1})))
         j++;
-    /* Stored as c is, since a may be conjugated in a way that only that side can express. */
     column.c = matrix_cols(call->c, (struct range){j, j + 1});
     column.c.data = (char *)result->probe.vectors;
-    column.c.ld = call->c.trans ? 1 : call->c.rows;
+    if (call->a.conj) /* only one side can express that */
+        column.c.trans = !call->a.trans;
+    column.c.ld = column.c.trans ? 1 : call->c.rows;
     for (int64_t i = 0; i < call->c.rows; i++)
         memcpy(matrix_at(column.c, i, 0), matrix_at(result->c.before, i, j),
                (size_t)type_bytes(call->c.type));

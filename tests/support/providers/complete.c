@@ -15,4 +15,6 @@
 
 TYPES(gemv)
 TYPES(trmv)
+TYPES(gbmv)
+TYPES(tpsv)
 TYPES(swap)
