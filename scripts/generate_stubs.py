@@ -13,6 +13,9 @@ KINDS = {"=": "flag", "#": "size", "": "integer", "$": "scalar", "%": "real", "[
 KINDS |= {"[]": "vector", "~": "work", "@": "length"}
 # A table each. Level 2 is last, so that config_in_force finds a general key's value as it was given.
 FAMILIES = ("level3", "lapack", "level2")
+# A 32-bit integer that is passed in a register, by value and by reference.
+VALUES = {f"words[{i}]": f"%{r}" for i, r in enumerate(("edi", "esi", "edx", "ecx", "r8d"))}
+POINTERS = {f"words[{i}]": f"(%{r})" for i, r in enumerate(("rdi", "rsi", "rdx", "rcx", "r8"))}
 C_TYPES = {"pointer": "void *", "integer": "int64_t ", "fp32": "float ", "fp64": "double "}
 
 
@@ -55,10 +58,23 @@ class Routine:
             return ["pointer"] * len(self.parameters) + lengths
         return ["integer"] + [parameter.cblas_member(letter) for parameter in self.parameters]
 
-    def dimensions(self, letter: str, cblas: bool) -> list[str]:
+    def size_fields(self, letter: str, cblas: bool) -> list[str]:
+        """Three of them, with the last repeated if need be."""
         fields = frame_fields(self.members(letter, cblas))[cblas:]
         found = [fields[i] for i, p in enumerate(self.parameters) if p.kind == "size"]
-        return [f"offsetof(struct frame, {field})" for field in (found + found[-1:] * 2)[:3]]
+        return (found + found[-1:] * 2)[:3]
+
+    def dimensions(self, letter: str, cblas: bool) -> list[str]:
+        return [f"offsetof(struct frame, {field})" for field in self.size_fields(letter, cblas)]
+
+    def stub(self, name: str, symbol: int, letter: str, cblas: bool) -> str:
+        """A use of one of entry.S's macros."""
+        if self.family != "level2":
+            return f"stub {name}, {symbol}"
+        places = VALUES if cblas else POINTERS
+        rows, cols, _ = (places[field] for field in self.size_fields(letter, cblas))
+        words = sum("stack" in field for field in frame_fields(self.members(letter, cblas)))
+        return f"short_stub {name}, {symbol}, {rows}, {cols}, {words | 1}"
 
 
 def read_table(path: Path) -> list[list[str]]:
@@ -143,7 +159,8 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
             passing = passings.setdefault(tuple(routine.members(letter, cblas)), len(passings))
             for spelling, (interface, _, pattern) in enumerate(spellings):
                 if cblas == (interface == "cblas"):
-                    stubs.append(f"stub {pattern.format(letter + routine.name)}, {len(symbols)}")
+                    name = pattern.format(letter + routine.name)
+                    stubs.append(routine.stub(name, len(symbols), letter, cblas))
                     symbols.append(f"{len(signatures)}, {spelling}")
             signatures.append(
                 f"&{routine.description}_routine, invoke_{passing}, position_{number}, "

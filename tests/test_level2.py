@@ -1,5 +1,6 @@
 """gemv, symv, hemv, trmv and trsv: their results, and which of their calls liftblas looks at."""
 
+import ctypes.util
 import json
 
 import pytest
@@ -72,6 +73,37 @@ def test_nothing_to_multiply_is_forwarded(run, interface):
 )
 def test_a_routine_that_the_library_lacks(run, interface, cases):
     assert routes(calls(run, cases, "sz", interface)) == {("cpu", "small")}
+
+
+@pytest.mark.parametrize("interface", [NARROW, WIDE])
+def test_the_stubs_forward_every_argument(run, interface):
+    """Only calls that are not observed, from an object that stays loaded, take the short way."""
+    libffi = ctypes.util.find_library("ffi") or machine.missing("libffi")
+    command = ["level2_calls.py", *interface, "brief", "sdcz"]
+    plain = script(run, *command, via="plain").stdout
+    assert script(run, *command, observe=False, LD_PRELOAD=libffi).stdout == plain
+    assert len(plain.splitlines()) == 1
+
+
+UNWINDS = """
+#include <execinfo.h>
+#include <stdio.h>
+void dgemv_();
+void xerbla_() { void *frames[32]; backtrace_symbols_fd(frames, backtrace(frames, 32), 1); }
+int main() {
+    int one = 1;
+    double x = 0;
+    for (int i = 0; i < 2; i++)
+        dgemv_("?", &one, &one, &x, &x, &one, &x, &one, &x, &x, &one);
+}
+"""
+
+
+def test_xerbla_can_unwind_through_a_stub(run):
+    """The first call binds the name, and the second takes the short way."""
+    program = build(run.cwd / "main", UNWINDS, "-std=gnu11", "-rdynamic", *OPENBLAS)
+    frames = run([program], observe=False).stdout
+    assert (frames.count("(main+"), frames.count("libliftblas.so(dgemv_+")) == (2, 1)
 
 
 def test_invalid_arguments_of_a_routine_that_the_library_lacks(run):
@@ -184,12 +216,12 @@ def test_a_matrix_under_4_mib_is_small(run, case, reason):
     assert route_of(run, case) == ("cpu", reason)
 
 
-@pytest.mark.parametrize(("rows", "is_dispatched"), [(1000, False), (1024, True)])
+@pytest.mark.parametrize(("rows", "is_dispatched"), [(1023, False), (1024, True)])
 def test_the_stub_and_the_policy_agree_on_what_is_small(run, rows, is_dispatched):
-    """Without a trace, only the use of the card shows where a call went."""
-    result = run(
-        [DRIVER, f"dgemv:m={rows},n=4,reps=1"], observe=False, gpu="standin", min_size_gemv=64
-    )
+    """Without a trace, only the use of the card shows where a call went. The first call binds the
+    name, so the stub decides only on the later ones."""
+    cases = ["dgemv:n=2,reps=1", f"dgemv:m={rows},n=4,reps=1"]
+    result = run([DRIVER, *cases], observe=False, gpu="standin", min_size_gemv=64)
     assert bool(result.standin) == is_dispatched
 
 

@@ -176,8 +176,13 @@ static void bind_standard(struct binding *binding, struct site site, struct look
     if (binding->library)
         binding->cpu = provider_describe(binding->library, binding->spelling);
     binding->callers = lookup.callers;
-    if (lookup.callers.end != UINTPTR_MAX)
+
+    /* The target's own object has been pinned. */
+    if (lookup.callers.end != UINTPTR_MAX &&
+        object_path_at(site.caller) != object_path_at((const void *)binding->target))
         lookup_is_plugin(site.caller, &binding->callers.object);
+    if (!binding->callers.object.path)
+        binding->short_limit = (uint64_t)min_real(binding->small_limit, 0x1p63);
 }
 
 /* A plugin stays free to go and to come back changed, unless the dynamic linker would have kept it

@@ -10,6 +10,8 @@ struct binding {
     struct callers callers;
     const struct binding *next;
     abi_function target;
+    /* small_limit for a Level 2 stub, which forwards by itself. 0 if the caller may be unloaded. */
+    uint64_t short_limit;
     /* The target may mean something else by the name, so it is jumped to, and nothing is read. */
     bool foreign;
     double small_limit;
@@ -24,6 +26,13 @@ struct binding {
     /* Of a foreign target that may be unloaded: loaded_generation, for as long as it holds. */
     uint64_t generation;
 };
+
+_Static_assert(offsetof(struct binding, callers.begin) == BINDING_BEGIN &&
+                   offsetof(struct binding, callers.end) == BINDING_END &&
+                   offsetof(struct binding, next) == BINDING_NEXT &&
+                   offsetof(struct binding, target) == BINDING_TARGET &&
+                   offsetof(struct binding, short_limit) == BINDING_SHORT_LIMIT,
+               "entry.S reads these");
 
 /* Aborts, as the dynamic linker would have, if no library in reach can serve the call. */
 const struct binding *binding_create(int symbol, const void *caller);

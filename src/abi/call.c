@@ -81,15 +81,13 @@ static inline bool is_small(const struct binding *binding, const struct frame *f
 {
     const struct signature *signature = binding->signature;
     int64_t first = size_at(binding, frame, 0), second = size_at(binding, frame, 1);
-
-    if (signature->family == FAMILY_LEVEL2)
-        return (double)first * (double)second < binding->small_limit;
-
     int64_t third = size_at(binding, frame, 2), largest = max_int(max_int(first, second), third);
     double edge = POLICY_PADDING + (double)largest;
 
     if (__builtin_expect(edge * edge * edge < binding->small_limit, true))
         return true;
+    if (signature->family == FAMILY_LEVEL2)
+        return (double)first * (double)second < binding->small_limit;
     if (signature->dimension[2] == signature->dimension[1])
         third = largest;
     return signature->family == FAMILY_LEVEL3 && (POLICY_PADDING + (double)first) *

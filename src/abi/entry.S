@@ -21,6 +21,47 @@
     .size \name, . - \name
 .endm
 
+/* Saving the registers would add a third to a small Level 2 call, so these stubs forward one by
+ * themselves, as abi_call would. `rows` and `cols` are the low halves of its sizes: a size past
+ * 2^32 can pass for a small one, and then the CPU has the call. `words` is odd, for the stack's
+ * alignment, and no less than the number of arguments that lie there. */
+.macro short_stub name, symbol, rows, cols, words
+    .globl \name
+    .type \name, @function
+    .p2align 6
+\name:
+    _CET_ENDBR
+    mov %rax, -8(%rsp)
+    mov (%rsp), %rax
+    lea abi_bindings + 8 * \symbol - BINDING_NEXT(%rip), %r11
+1:  mov BINDING_NEXT(%r11), %r11
+    test %r11, %r11
+    jz 2f
+    cmp BINDING_BEGIN(%r11), %rax
+    jb 1b
+    cmp BINDING_END(%r11), %rax
+    jae 1b
+    cmpq $0, BINDING_SHORT_LIMIT(%r11)
+    je 2f
+    mov \rows, %eax /* from here on the call is known to be BLAS's */
+    mov \cols, %r10d
+    imul %r10, %rax
+    cmp BINDING_SHORT_LIMIT(%r11), %rax
+    jae 2f
+    .rept \words
+    push 8 * \words(%rsp)
+    .cfi_adjust_cfa_offset 8
+    .endr
+    call *BINDING_TARGET(%r11)
+    add $8 * \words, %rsp
+    .cfi_adjust_cfa_offset -8 * \words
+    ret
+2:  mov -8(%rsp), %rax
+    mov $\symbol, %r11d
+    jmp enter
+    .size \name, . - \name
+.endm
+
 /* Applies a macro to each register of `struct frame`, with its offset. */
 .macro each_register do
     .set .Loffset, 0

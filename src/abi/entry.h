@@ -5,6 +5,13 @@
 #define ENTRY_DONE 0    /* the call has been served */
 #define ENTRY_UNBOUND 1 /* it needs abi_bind */
 
+/* Offsets in `struct binding`. */
+#define BINDING_BEGIN 0
+#define BINDING_END 8
+#define BINDING_NEXT 32
+#define BINDING_TARGET 40
+#define BINDING_SHORT_LIMIT 48
+
 #ifndef __ASSEMBLER__
 #include <stddef.h>
 
