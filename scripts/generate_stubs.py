@@ -11,7 +11,7 @@ from pathlib import Path
 BANNER = "/* Generated from the tables in src/abi. */"
 KINDS = {"=": "flag", "#": "size", "": "integer", "$": "scalar", "%": "real", "[,]": "matrix"}
 KINDS |= {"[]": "vector", "~": "work", "@": "length"}
-# A table each. Level 2 is last, so that config_in_force finds a general key's value as it was given.
+# A table each. Level 2 is last, so that config_in_force finds a general key's value as given.
 FAMILIES = ("level3", "lapack", "level2")
 # A 32-bit integer that is passed in a register, by value and by reference.
 VALUES = {f"words[{i}]": f"%{r}" for i, r in enumerate(("edi", "esi", "edx", "ecx", "r8d"))}
