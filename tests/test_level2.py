@@ -4,6 +4,7 @@ import ctypes.util
 import json
 
 import pytest
+from level3 import once_is_enough
 from test_own_names import OPENBLAS, build, build_library, same_output
 
 import lapack
@@ -48,15 +49,19 @@ def test_every_routine_flag_layout_and_increment(run, cases):
     assert len({call.routine for call in result.trace}) == 16
 
 
+@once_is_enough
 @pytest.mark.parametrize("interface", [WIDE, WIDE_ON_NARROW, NARROW_ON_WIDE])
 def test_other_widths_and_spellings(run, interface):
     assert_all_offloaded(calls(run, "brief", interface=interface, **FORCED))
 
 
 def test_long_vectors(run):
-    assert_all_offloaded(calls(run, "long", "sz", **FORCED))
+    assert_all_offloaded(
+        calls(run, "long", "c" if machine.sanitizer_runtimes() else "sz", **FORCED)
+    )
 
 
+@once_is_enough
 def test_results_repeat(run):
     first, second = (calls(run, "blocks", **FORCED) for _ in range(2))
     assert_all_offloaded(first)
@@ -147,7 +152,7 @@ int main() {
     assert_all_offloaded(result)
 
 
-@pytest.mark.parametrize("mode", ["once", "sticky"])
+@pytest.mark.parametrize("mode", ["sticky"] if machine.sanitizer_runtimes() else ["once", "sticky"])
 @pytest.mark.parametrize("case", ["short", "strided", "long", "long and read"])
 def test_a_failure_of_any_call_is_survived(run, case, mode):
     step = 7 if machine.sanitizer_runtimes() else 1
