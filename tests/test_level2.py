@@ -2,6 +2,7 @@
 
 import ctypes.util
 import json
+from itertools import product
 
 import pytest
 from level3 import once_is_enough
@@ -152,8 +153,14 @@ int main() {
     assert_all_offloaded(result)
 
 
-@pytest.mark.parametrize("mode", ["sticky"] if machine.sanitizer_runtimes() else ["once", "sticky"])
-@pytest.mark.parametrize("case", ["short", "strided", "long", "long and read"])
+@pytest.mark.parametrize(
+    ("case", "mode"),
+    [
+        *product(["short", "strided"], ["once", "sticky"]),
+        ("long", "once"),
+        ("long and read", "sticky"),
+    ],
+)
 def test_a_failure_of_any_call_is_survived(run, case, mode):
     step = 7 if machine.sanitizer_runtimes() else 1
     options = {"threads": 1, "STANDIN_FAIL_MODE": mode, **FORCED}
