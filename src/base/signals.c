@@ -94,3 +94,18 @@ void signals_resume(struct deferral *deferral)
     pthread_mutex_unlock(&lock);
     pthread_sigmask(SIG_SETMASK, &deferral->own_mask, NULL);
 }
+
+struct shield signals_shield(void)
+{
+    struct shield shield;
+
+    thread_block_signals(&shield.mask);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield.cancel_state);
+    return shield;
+}
+
+void signals_release(const struct shield *shield)
+{
+    pthread_setcancelstate(shield->cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &shield->mask, NULL);
+}

@@ -15,3 +15,13 @@ struct deferral {
 /* `deferral` must stay in place until the same thread calls signals_resume. */
 void signals_defer(struct deferral *deferral);
 void signals_resume(struct deferral *deferral);
+
+/* For a short step that holds a lock or a descriptor outside a session: until signals_release, the
+ * thread runs no handler, which might jump out, and is not cancelled. */
+struct shield {
+    sigset_t mask;
+    int cancel_state;
+};
+
+struct shield signals_shield(void);
+void signals_release(const struct shield *shield);

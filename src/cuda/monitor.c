@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/loaded.h"
+#include "base/signals.h"
 #include "base/sysfile.h"
 #include "cuda/cuda.h"
 
@@ -39,6 +40,8 @@ bool cuda_cards_are_busy(void)
     /* Every CUDA process holds this module. */
     if (sysfile_number("/sys/module/nvidia_uvm/", "refcnt", 1) == 0)
         return false;
+
+    struct shield shield = signals_shield();
     loaded_hold();
     pthread_once(&once, load);
     dlerror();
@@ -50,5 +53,6 @@ bool cuda_cards_are_busy(void)
                    percent.kernels >= BUSY_PERCENT;
     }
     loaded_release();
+    signals_release(&shield);
     return are_busy && card_count > 0;
 }

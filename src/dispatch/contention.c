@@ -138,8 +138,8 @@ bool contention_enter(struct contention *contention, const struct call *call,
     double bytes = max_real(call->device_bytes, call->cost.bytes_up + call->cost.bytes_down);
     bool shares = crowd.threads > 1 && start_fits_a_seat(bytes);
 
-    crowd_queue(1, contention->card_s);
-    outcome->status = session_enter(session, shares ? SESSION_FOR_SHARING : SESSION_FOR_COMPUTING);
+    outcome->status = session_queue(session, shares ? SESSION_FOR_SHARING : SESSION_FOR_COMPUTING,
+                                    contention->card_s);
     if (outcome->status != STATUS_OK)
         return false;
 
@@ -157,13 +157,6 @@ bool contention_enter(struct contention *contention, const struct call *call,
         contention->began_s >= look_at_s)
         look(contention, call, session, outcome);
     return true;
-}
-
-void contention_leave(const struct contention *contention)
-{
-    crowd_queue(-1, -contention->card_s);
-    if (warm_stage() != WARM_UNDER_WAY)
-        crowd_end_start();
 }
 
 /* A quarter of the way, and not far for one odd call. */

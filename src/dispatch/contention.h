@@ -37,9 +37,6 @@ bool contention_has_room(const struct contention *contention, const struct outco
 bool contention_enter(struct contention *contention, const struct call *call,
                       struct session *session, struct outcome *outcome);
 
-/* After contention_enter, once the session has been left. */
-void contention_leave(const struct contention *contention);
-
 /* After contention_judge, once the call is over on either side. */
 void contention_learn(const struct contention *contention, const struct call *call,
                       const struct outcome *outcome);

@@ -47,7 +47,6 @@ static void run(struct passage *passage)
             outcome->method->run(&exec, call);
         exec_leave(&exec);
     }
-    contention_leave(&passage->contention);
 }
 
 /* A call that the CPU had to finish is checked too, since a failing card wrote a part of it. Not

@@ -1,7 +1,6 @@
 #include "runtime/roster.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 
 #include "base/host.h"
 #include "base/loaded.h"
+#include "base/signals.h"
 #include "config/settings.h"
 #include "cuda/cuda.h"
 
@@ -122,9 +122,8 @@ static void sweep(int file)
 /* A child that was forked meanwhile would keep the locks. */
 static void with_table(void (*use)(int file))
 {
-    int cancel;
+    struct shield shield = signals_shield();
 
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
     loaded_hold();
 
     int file = open_table();
@@ -133,7 +132,7 @@ static void with_table(void (*use)(int file))
         close(file);
     }
     loaded_release();
-    pthread_setcancelstate(cancel, NULL);
+    signals_release(&shield);
 }
 
 struct roster_row *roster_own(void)

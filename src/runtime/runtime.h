@@ -34,6 +34,7 @@ struct session {
     struct cards *cards;
     int seat;
     bool is_alone;
+    double queued_s;
     struct deferral signals;
     int cancel_state, capture_mode;
     unsigned float_control;
@@ -50,6 +51,9 @@ enum session_purpose {
 /* Waits for the GPU side, and starts the driver on first use. After STATUS_OK the caller must
  * leave. In between, signal handlers wait: one that jumped out would leave copies running. */
 enum status session_enter(struct session *session, enum session_purpose purpose);
+
+/* The same for a call that the crowd is to reckon with, for so long a time on a free card. */
+enum status session_queue(struct session *session, enum session_purpose purpose, double card_s);
 void session_leave(struct session *session);
 
 /* This session's lease on the card. Not between the first and last step of a plan or job. */

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/loaded.h"
+#include "runtime/crowd.h"
 #include "runtime/state.h"
 
 static const unsigned DEFAULT_FLOAT_CONTROL = 0x1f80; /* round to nearest, no traps */
@@ -18,17 +19,32 @@ static enum status refusal(enum session_purpose purpose)
     return purpose == SESSION_FOR_DEVICE_MEMORY && fork_is_owner() ? STATUS_OK : start_closure();
 }
 
+/* A call that was to start CUDA itself has done so, or has failed. */
+static void end_start(double queued_s)
+{
+    if (queued_s > 0 && warm_stage() != WARM_UNDER_WAY)
+        crowd_end_start();
+}
+
 static void restore_thread(struct session *session)
 {
     if (state_inside)
         seats_give(session->seat);
     state_inside = false;
+    if (session->queued_s > 0)
+        crowd_queue(-1, -session->queued_s);
+    end_start(session->queued_s);
     _mm_setcsr(session->float_control);
     pthread_setcancelstate(session->cancel_state, NULL);
     signals_resume(&session->signals);
 }
 
 enum status session_enter(struct session *session, enum session_purpose purpose)
+{
+    return session_queue(session, purpose, 0);
+}
+
+enum status session_queue(struct session *session, enum session_purpose purpose, double card_s)
 {
     bool computes = purpose == SESSION_FOR_COMPUTING || purpose == SESSION_FOR_SHARING;
 
@@ -37,15 +53,20 @@ enum status session_enter(struct session *session, enum session_purpose purpose)
         runtime.entered = true;
 
     enum status status = refusal(purpose);
-    if (status != STATUS_OK)
+    if (status != STATUS_OK) {
+        end_start(card_s);
         return status;
+    }
 
     *session = (struct session){.cards = &runtime.cards,
+                                .queued_s = card_s,
                                 .is_alone = purpose != SESSION_FOR_SHARING || !runtime.started,
                                 .float_control = _mm_getcsr()};
     signals_defer(&session->signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &session->cancel_state);
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);
+    if (card_s > 0)
+        crowd_queue(1, card_s);
     session->seat = seats_take(session->is_alone, computes ? state_warming_is_stuck : NULL);
     state_inside = session->seat != NO_SEAT;
     if (state_inside && !runtime.discovered && !refusal(purpose))
