@@ -147,11 +147,12 @@ class Machine:
         self, contender: Contender, program: str, settings: dict[str, str]
     ) -> tuple[list[str], dict[str, str]]:
         """The command and its environment. The driver gets no huge pages from the launcher, so
-        that its memory is the same for every contender."""
+        that its memory is the same for every contender. Calls are repeated on the same matrices to
+        time them, so none is kept unless `settings` says so."""
         command, preload = self.commands[program], None
         env = self.env | self.kernel_override(program)
         if contender.kind == "lift":
-            env |= settings | contender.env
+            env |= {"LIFTBLAS_KEEP": "off"} | settings | contender.env
             if contender.profile:
                 env["XDG_CACHE_HOME"] = str(self.scratch / contender.profile)
             if program == "driver":

@@ -70,6 +70,12 @@ int64_t matrix_packed_bytes(struct matrix m)
     return m.rows * m.cols * type_bytes(m.type);
 }
 
+int64_t matrix_span_bytes(struct matrix m)
+{
+    m = matrix_storage(m);
+    return matrix_is_empty(m) ? 0 : ((m.cols - 1) * m.ld + m.rows) * type_bytes(m.type);
+}
+
 struct matrix matrix_imaginary_diagonal(struct matrix m)
 {
     enum type real = type_real(m.type);

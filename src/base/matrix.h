@@ -94,6 +94,9 @@ struct matrix matrix_storage(struct matrix m);
 struct matrix matrix_packed(struct matrix m, void *data);
 int64_t matrix_packed_bytes(struct matrix m);
 
+/* The bytes from the first element of the storage to the end of its last. */
+int64_t matrix_span_bytes(struct matrix m);
+
 /* The imaginary parts of the diagonal of a complex square, as a real storage view of one row. */
 struct matrix matrix_imaginary_diagonal(struct matrix m);
 

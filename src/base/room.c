@@ -165,7 +165,7 @@ bool room_claim_output(struct room *room, struct matrix output)
         return true;
 
     /* With huge pages, the padding between the columns comes too. */
-    int64_t span = ((m.cols - 1) * m.ld + m.rows) * type_bytes(m.type);
+    int64_t span = matrix_span_bytes(m);
     if (matrix_packed_bytes(m) <= SMALL_OUTPUT_BYTES) {
         add_claim(room, min_int(span, SMALL_OUTPUT_BYTES));
         return true;

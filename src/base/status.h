@@ -6,6 +6,8 @@
     X(OK, "ok", "done")                                                                            \
     X(SMALL, "small", "too small to gain from a GPU")                                              \
     X(SLOWER, "slower", "the CPU is estimated to be faster")                                       \
+    X(NOT_KEPT, "not_kept",                                                                        \
+      "it would gain if its matrix were kept on the GPU, but that is new or has changed")          \
     X(STARTUP, "startup", "the gain so far does not cover CUDA's start-up")                        \
     X(BUSY, "busy", "other threads or programs keep the card busy")                                \
     X(ROUTE, "route", "route is set to cpu")                                                       \

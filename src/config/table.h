@@ -14,6 +14,7 @@
     X(threads, threads, "auto", "threads that copy to and from the cards")                         \
     X(tile, edge, "auto", "upper bound on a block's edge, for experiments")                        \
     X(tensor_cores, tensor_use, "on", "large single products may use an exact BF16 split")         \
+    X(keep, toggle, "on", "matrices that are used again unchanged stay on the card")               \
     X(warm, toggle, "off", "start CUDA in the background as the program starts")                   \
     X(huge_pages, choice, "auto", "huge pages for malloc; auto means in Octave and R only")        \
     X(log, level, "warn", "what to log; trace adds a line for each call")                          \

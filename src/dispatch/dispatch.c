@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "dispatch/contention.h"
+#include "dispatch/keeping.h"
 #include "dispatch/policy.h"
 #include "dispatch/startup.h"
 #include "observe/report.h"
@@ -96,13 +97,15 @@ static bool judge_circumstances(struct passage *passage, struct readiness readin
 
 static void decide(struct passage *passage)
 {
-    const struct call *call = &passage->call;
+    struct call *call = &passage->call;
     const struct cpu_library *library = passage->request->cpu;
     struct outcome *outcome = &passage->outcome;
     struct readiness readiness = start_readiness(call->in->type);
 
     passage->knew_card = readiness.rates != NULL;
+    call->cost.bytes_kept = 0;
     policy_decide(call, library, readiness, outcome);
+    keeping_judge(call, library, readiness, outcome);
     outcome->either_side = outcome->status != STATUS_SMALL && outcome->status != STATUS_ROUTE &&
                            outcome->status != STATUS_MIN_SIZE;
     outcome->status = outcome->status ?: glance(call);
@@ -132,17 +135,26 @@ static void route(struct passage *passage)
         run_claimed(passage);
         return;
     }
-    if (outcome->status == STATUS_OK)
+    if (outcome->status != STATUS_OK)
+        return;
+
+    /* A kept matrix that turns out to have changed may still be worth sending. */
+    for (int tries = 0; tries < 2; tries++) {
         decide(passage);
-    if (outcome->status == STATUS_OK)
+        if (outcome->status != STATUS_OK)
+            return;
         (settings_get()->verify && call->routine->check ? run_verified : run)(passage);
+        if (outcome->done || !keeping_give_up(call, outcome->status))
+            return;
+    }
 }
 
 /* Signs and order must not change when the GPU takes over, or gives a call back. */
 static void normalize(struct passage *passage)
 {
     if (arg_int(&passage->request->args, ARG_INFO) == 0 &&
-        presence_of_gpu(passage->outcome.status != STATUS_SLOWER))
+        presence_of_gpu(passage->outcome.status != STATUS_SLOWER &&
+                        passage->outcome.status != STATUS_NOT_KEPT))
         passage->call.routine->normalize(&passage->call);
 }
 

@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "model/profile.h"
 #include "observe/report.h"
+#include "runtime/reuse.h"
 
 /* The estimates are rough, and rougher for a library that the model does not describe. */
 double policy_margin(const struct cpu_library *library)
@@ -17,7 +18,7 @@ static double small_volume(const struct routine *routine, enum routine_id id, en
     double order = routine->small_order ?: 125;
 
     if (routine_family(id) == FAMILY_LEVEL2)
-        return 4.0 * MIB / (double)type_bytes(type);
+        return (double)REUSE_FROM_BYTES / (double)type_bytes(type);
     return order * order * order * 2 / type_fma_flops(type);
 }
 
@@ -104,7 +105,7 @@ static enum status judge(const struct call *call, const struct cpu_library *libr
         return call_volume(call, 0) < least_volume(call->routine, routine, type) ? STATUS_MIN_SIZE
                                                                                  : readiness.closed;
     outcome->grounds = "faster";
-    if (call->routine->needs_kept ||
+    if ((call->routine->needs_kept && call->cost.bytes_kept == 0) ||
         policy_margin(library) * outcome->gpu_estimate_s > outcome->cpu_estimate_s)
         return STATUS_SLOWER;
     return readiness.closed;

@@ -121,10 +121,12 @@ double model_cpu_phase_s(const struct cpu_rates *cpu, enum type type, const stru
 
 double model_gpu_s(const struct gpu_rates *gpu, const struct cost *cost, bool overlapped)
 {
+    double bytes_up = cost->bytes_up - (overlapped ? 0 : cost->bytes_kept);
+
     /* The host's threads fill the first slot and drain the last one while nothing else moves. */
-    double latency_s = gpu->call_s + 24e-9 * __builtin_sqrt(cost->bytes_up) +
-                       68e-9 * __builtin_sqrt(cost->bytes_down);
-    double copying_s = (cost->bytes_up + cost->bytes_down) / gpu->link_bytes_s, computing_s = 0;
+    double latency_s =
+        gpu->call_s + 24e-9 * __builtin_sqrt(bytes_up) + 68e-9 * __builtin_sqrt(cost->bytes_down);
+    double copying_s = (bytes_up + cost->bytes_down) / gpu->link_bytes_s, computing_s = 0;
     double bytes = (double)type_bytes(cost->type);
 
     for (const struct phase *at = cost->phases; at < cost->phases + cost->phase_count; at++) {

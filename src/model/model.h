@@ -49,7 +49,8 @@ double model_host_bytes_s(int copy_threads);
 
 double model_cpu_phase_s(const struct cpu_rates *cpu, enum type type, const struct phase *phase);
 
-/* `overlapped`: copies and computation run side by side, as in a Level 3 plan. */
+/* `overlapped`: copies and computation run side by side, as in a Level 3 plan. That uses no kept
+ * matrix. */
 double model_gpu_s(const struct gpu_rates *gpu, const struct cost *cost, bool overlapped);
 
 /* How often the host waits for the card in such a call. Beside another job, each takes a turn. */

@@ -20,7 +20,7 @@ static struct totals {
     _Atomic int64_t calls[STATUS_COUNT];
     _Atomic int64_t ns[SIDES];
     _Atomic double flops[SIDES]; /* a GPU passes 2^63 within days */
-    _Atomic int64_t bytes_up, bytes_down, saved_ns, offloadable_ns;
+    _Atomic int64_t bytes_up, bytes_down, kept_calls, bytes_spared, saved_ns, offloadable_ns;
 } totals[ROUTINE_COUNT][TYPE_COUNT];
 
 static atomic_bool has_handlers, has_totals, has_nested;
@@ -108,6 +108,8 @@ void report_call(const struct args *in, const struct outcome *outcome, struct ta
     }
     sum->bytes_up += (int64_t)outcome->bytes_up;
     sum->bytes_down += (int64_t)outcome->bytes_down;
+    sum->kept_calls += outcome->bytes_spared > 0;
+    sum->bytes_spared += (int64_t)outcome->bytes_spared;
     if (outcome->cpu_estimate_s > 0)
         sum->saved_ns += (int64_t)(1e9 * outcome->cpu_estimate_s) - ns;
 }
@@ -174,9 +176,11 @@ static void put_json(FILE *out, const char *routine, const struct totals *sum)
     }
     fprintf(
         out,
-        ", \"bytes_up\": %" PRId64 ", \"bytes_down\": %" PRId64
+        ", \"bytes_up\": %" PRId64 ", \"bytes_down\": %" PRId64 ", \"kept_calls\": %" PRId64
+        ", \"bytes_spared\": %" PRId64
         ", \"estimated_seconds_saved\": %.9f, \"offloadable_cpu_seconds\": %.9f, \"reasons\": {",
-        sum->bytes_up, sum->bytes_down, seconds(sum->saved_ns), seconds(sum->offloadable_ns));
+        sum->bytes_up, sum->bytes_down, sum->kept_calls, sum->bytes_spared, seconds(sum->saved_ns),
+        seconds(sum->offloadable_ns));
     for (enum status status = STATUS_OK + 1; status < STATUS_COUNT; status++) {
         if (sum->calls[status] > 0) {
             fprintf(out, "%s\"%s\": %" PRId64, separator, status_key(status), sum->calls[status]);
@@ -217,6 +221,8 @@ static struct totals put_routines(FILE *out,
                 continue;
             snprintf(name, sizeof name, "%c%.8s", type_letter(type), routine_name(routine));
             put(out, name, sum);
+            all.kept_calls += sum->kept_calls;
+            all.bytes_spared += sum->bytes_spared;
             all.offloadable_ns += sum->offloadable_ns;
             for (enum status status = 0; status < STATUS_COUNT; status++)
                 all.calls[status] += sum->calls[status];
@@ -240,6 +246,10 @@ static void put_table(FILE *out)
         if (all.calls[status] > 0)
             fprintf(out, "%s: %s\n", status_key(status), status_text(status));
     }
+    if (all.kept_calls > 0)
+        fprintf(out,
+                "%" PRId64 " calls found their matrices kept on the GPU, which spared %.1f MiB\n",
+                all.kept_calls, (double)all.bytes_spared / MIB);
     if (all.offloadable_ns > 0)
         fprintf(out, "%.3f s went to CPU calls that a running GPU could speed up\n",
                 seconds(all.offloadable_ns));

@@ -1,34 +1,12 @@
-#include "pipeline/job.h"
-
 #include <string.h>
 
 #include "pipeline/execute.h"
+#include "pipeline/job_private.h"
 #include "runtime/runtime.h"
-
-enum { MAX_OUTPUTS = 12, MAX_FETCHES = 8 };
 
 /* Checks move many short vectors, for which a second stream and the copy threads only add delay.
  * Those go on the job's own stream, through a pinned slot that is idle between longer downloads. */
 enum { SHORT_BYTES = 256 << 10 };
-
-struct job_private {
-    struct lease *lease;
-    bool committing;
-    int outputs_prepared;
-    int64_t pinned_bytes; /* that queued copies use */
-    int fetch_count;
-    struct fetch {
-        struct matrix pinned, host;
-    } fetches[MAX_FETCHES];
-    int taken_count;
-    void *taken[2 * POOL_BLOCKS];
-    int output_count;
-    struct output {
-        struct copy copy;
-        struct matrix original;
-        void *undo; /* a packed copy; NULL for an output that is only faulted in */
-    } outputs[MAX_OUTPUTS];
-};
 
 bool job_check(struct job *job, enum status status)
 {
@@ -39,10 +17,12 @@ bool job_check(struct job *job, enum status status)
 
 static void *take(struct job *job, struct pool *pool, int64_t bytes)
 {
-    int64_t limit_bytes = pool->is_on_host ? INT64_MAX : job->private->lease->cap_bytes;
+    struct lease *lease = job->private->lease;
     void *memory = NULL;
 
-    if (!job_ok(job) || !job_check(job, pool_take(pool, bytes, limit_bytes, &memory)))
+    if (!job_ok(job) ||
+        !job_check(job, pool->is_on_host ? pool_take(pool, bytes, INT64_MAX, &memory)
+                                         : lease_take(lease, bytes, lease->cap_bytes, &memory)))
         return NULL;
     job->private->taken[job->private->taken_count++] = memory;
     return memory;
@@ -68,7 +48,7 @@ void job_require(struct job *job, double bytes)
     int64_t free_bytes = 0, held_bytes = lease->memory.held_bytes;
 
     if (job_ok(job) && bytes > (double)held_bytes &&
-        job_check(job, cuda_memory_free_bytes(&free_bytes)) &&
+        job_check(job, lease_free_bytes(lease, &free_bytes)) &&
         bytes > (double)min_int(held_bytes + free_bytes, lease->cap_bytes))
         job_check(job, STATUS_NO_MEMORY);
 }
@@ -116,7 +96,7 @@ static struct matrix pinned_like(struct job *job, struct matrix host)
     return pinned;
 }
 
-void job_upload(struct job *job, struct matrix host, struct matrix device)
+void job_send(struct job *job, struct matrix host, struct matrix device)
 {
     if (is_short(host) && job_ok(job)) {
         struct matrix pinned = pinned_like(job, host);
@@ -144,6 +124,7 @@ void job_download_later(struct job *job, struct matrix device, struct matrix hos
     }
     if (self->pinned_bytes > 0)
         job_finish(job);
+    job_check_inputs(job);
     transfer(job, QUEUE_DOWN, matrix_shaped(device, SHAPE_FULL), host);
 }
 
@@ -233,6 +214,7 @@ void job_finish(struct job *job)
 {
     struct job_private *self = job->private;
 
+    job_check_inputs(job);
     if (job_ok(job))
         job_check(job, cuda_stream_finish(job->stream));
     for (int i = 0; job_ok(job) && i < self->fetch_count; i++)
@@ -255,6 +237,7 @@ static enum status run_once(struct lease *lease, job_body *body, const void *con
                       .private = &self};
 
     body(&job, context);
+    job_release_inputs(&job);
     for (struct output *output = self.outputs; output < self.outputs + self.output_count;
          output++) {
         copy_cancel(&output->copy);

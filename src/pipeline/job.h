@@ -18,6 +18,7 @@ struct job {
     struct cuda_stream *stream; /* all work of the job runs in order on this stream */
     struct cuda_blas *blas;     /* bound to `stream` */
     void **solver;              /* the lease's place for a cuSOLVER handle; starts as NULL */
+    double spared_bytes;        /* of uploads, since a kept matrix had them */
     struct job_private *private;
 };
 
@@ -47,6 +48,14 @@ void job_require(struct job *job, double bytes);
 
 /* Elements of `device` outside the shape become zero. */
 void job_upload(struct job *job, struct matrix host, struct matrix device);
+
+/* The device's view of an input that is only ever read: within a kept matrix, or else uploaded.
+ * Outside the shape it may hold anything, and it has a leading dimension of its own. If a kept
+ * matrix turns out to have changed, the job fails with STATUS_NOT_KEPT before any download. */
+struct matrix job_input(struct job *job, struct matrix host);
+
+/* Whether it would be the first. */
+bool job_is_kept(struct matrix host);
 
 /* Waits for the stream, and fills memory that is the routine's own. */
 void job_download(struct job *job, struct matrix device, struct matrix host);

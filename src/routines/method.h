@@ -18,6 +18,7 @@ struct outcome {
     int cards;
     const char *scheme; /* the name of one that took part, unless all was native */
     double flops, bytes_up, bytes_down;
+    double bytes_spared; /* since kept matrices had them */
     double cpu_estimate_s, gpu_estimate_s;
     double seconds;
 };

@@ -16,7 +16,7 @@ struct operand {
     struct matrix read, written;
 };
 
-enum { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_COUNT, ROUTINE_METHODS = 2 };
+enum { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_COUNT, ROUTINE_METHODS = 3 };
 
 static inline struct operand operand_inout(struct matrix m)
 {

@@ -24,7 +24,8 @@ struct card {
     uint64_t context_life;
     bool holds_context; /* by one cuda_context_open */
     struct cuda_kernels kernels;
-    int64_t cap_bytes; /* what the settings allow */
+    _Atomic int64_t kept_bytes; /* kept.c counts them */
+    int64_t cap_bytes;          /* what the settings allow */
 };
 
 struct cards {

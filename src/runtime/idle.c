@@ -1,5 +1,6 @@
 /* Once calls stop, the host's pools are lent to the kernel, and later all memory goes back. */
 #include "base/clock.h"
+#include "runtime/kept.h"
 #include "runtime/state.h"
 
 /* No program fills 15/16 of its free memory, with more than half a GiB, in the first of these. */
@@ -10,7 +11,8 @@ static pthread_cond_t used = PTHREAD_COND_INITIALIZER;
 static double used_at_s;
 static enum { MEMORY_RELEASED, MEMORY_LENT, MEMORY_HELD } memory;
 
-static void give_back(struct card *card)
+/* Returns whether the card still has kept matrices, which stay longer the larger they are. */
+static bool give_back(struct card *card)
 {
     for (int seat = 0; seat < SEATS; seat++) {
         if (memory == MEMORY_HELD)
@@ -18,8 +20,13 @@ static void give_back(struct card *card)
         else
             lease_trim(lease_on(card, seat));
     }
-    if (memory == MEMORY_LENT)
-        exclusive_let_go(card);
+    if (memory == MEMORY_HELD)
+        return false;
+    kept_trim(card);
+    if (card->kept_bytes > 0)
+        return true;
+    exclusive_let_go(card);
+    return false;
 }
 
 void *idle_watch(void *unused)
@@ -35,11 +42,16 @@ void *idle_watch(void *unused)
         } else if (!seats_try_alone()) {
             used_at_s = clock_seconds();
         } else {
+            bool keeps = false;
+
             for (int i = 0; i < runtime.cards.count && runtime.closed != STATUS_EXITING; i++) {
                 cuda_capture_relax();
-                give_back(&runtime.cards.at[i]);
+                keeps |= give_back(&runtime.cards.at[i]);
             }
-            memory--;
+            if (keeps)
+                used_at_s = clock_seconds();
+            else
+                memory--;
             seats_limit(SEATS);
             seats_give(0);
         }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/loaded.h"
+#include "runtime/kept.h"
 
 /* Both rings, and a page for the flag. */
 static const int64_t PINNED_BYTES = (int64_t)2 * RING_SLOTS * SLOT_BYTES + 4 * KIB;
@@ -125,10 +126,28 @@ enum status lease_use(struct lease *lease)
     return lease->open ? cuda_context_use(lease->card->context) : open_lease(lease, lease->card);
 }
 
+enum status lease_take(struct lease *lease, int64_t bytes, int64_t limit_bytes, void **memory)
+{
+    enum status status;
+
+    do
+        status = pool_take(&lease->memory, bytes, limit_bytes - lease->card->kept_bytes, memory);
+    while (status == STATUS_NO_MEMORY && bytes <= limit_bytes && kept_yield(lease->card));
+    return status;
+}
+
+enum status lease_free_bytes(const struct lease *lease, int64_t *bytes)
+{
+    enum status status = cuda_memory_free_bytes(bytes);
+
+    *bytes += kept_unused_bytes(lease->card);
+    return status;
+}
+
 enum status lease_update_budget(struct lease *lease)
 {
     int64_t free_bytes = 0, held_bytes = lease->memory.held_bytes, listings = lease->card->listings;
-    enum status status = cuda_memory_free_bytes(&free_bytes);
+    enum status status = lease_free_bytes(lease, &free_bytes);
 
     /* cuBLAS loads its kernels as it needs them, and other programs need room too. What is held
      * counts as free, so that a plan does not depend on whether it went back while idle. */

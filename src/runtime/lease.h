@@ -64,6 +64,12 @@ enum status lease_admit(const struct lease *lease, struct matrix output);
 /* Makes the card's context current, and sets up whatever is not there yet. */
 enum status lease_use(struct lease *lease);
 
+/* pool_take from its device memory. Kept matrices count against the limit, and yield if need be. */
+enum status lease_take(struct lease *lease, int64_t bytes, int64_t limit_bytes, void **memory);
+
+/* What is free on the current lease's card, or would be if kept matrices yielded. */
+enum status lease_free_bytes(const struct lease *lease, int64_t *bytes);
+
 /* Sets the budget of the current lease to what it holds and most of what is free, within its cap.
  */
 enum status lease_update_budget(struct lease *lease);

@@ -84,6 +84,9 @@ enum warm_stage { WARM_NOT_BEGUN, WARM_UNDER_WAY, WARM_OVER } warm_stage(void);
  * first used. Only where there are none yet is CUDA started, and only if a call `would_gain`. */
 bool presence_of_gpu(bool would_gain);
 
+/* False if it is known without starting CUDA that it could not. */
+bool presence_is_possible(void);
+
 /* Inside a session: how long a step waits for other work on the best card. 0 unless so many steps
  * were slow, and if the card is not open. */
 double neighbour_turn_s(const struct session *session, enum type type, int slow_steps);

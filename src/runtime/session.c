@@ -100,7 +100,7 @@ struct lease *session_lease(const struct session *session, struct card *card)
         if (lease_on(card, seat)->memory.count > 0)
             lease_trim(lease_on(card, seat));
     }
-    if (lease->memory.held_bytes > cap_bytes)
+    if (lease->memory.held_bytes > cap_bytes - card->kept_bytes)
         lease_trim(lease);
     if (lease->cap_bytes != cap_bytes)
         lease->cap_bytes = lease->budget_bytes = cap_bytes;

@@ -50,7 +50,8 @@ bool start_fits_a_seat(double bytes)
 
     /* exclusive_prepare needs the GPU side to itself, and a further card may be opened any time. */
     for (int i = 0; fits && i < runtime.cards.count; i++)
-        fits = bytes * WORKSPACE * SEATS <= (double)runtime.cards.at[i].cap_bytes &&
+        fits = (bytes * WORKSPACE + (double)runtime.cards.at[i].kept_bytes) * SEATS <=
+                   (double)runtime.cards.at[i].cap_bytes &&
                !(runtime.cards.count > 1 && runtime.cards.at[i].properties.is_exclusive);
     return fits;
 }

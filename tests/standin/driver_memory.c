@@ -201,7 +201,8 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
     int64_t bytes = (int64_t)bytesize;
 
     STANDIN_REQUIRE(p && bytes > 0 && (Flags & CU_MEMHOSTREGISTER_PORTABLE));
-    STANDIN_REQUIRE(!*block_link(p, bytes));
+    if (*block_link(p, bytes))
+        return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     block_add(p, bytes, NULL);
     machine->pinned_bytes += bytes;
     machine->peak_pinned_bytes = max_int(machine->peak_pinned_bytes, machine->pinned_bytes);

@@ -34,6 +34,12 @@ struct matrix check_upload(struct job *job, struct matrix host)
     return m;
 }
 
+struct matrix check_input(struct job *job, struct matrix host)
+{
+    return job_is_kept(host) ? matrix_shaped(job_input(job, host), host.shape)
+                             : check_upload(job, host);
+}
+
 double check_norm(struct job *job, struct matrix m)
 {
     /* nrm2 sorts elements by size to avoid overflow, and does not promise to keep a NaN. */

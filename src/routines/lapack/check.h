@@ -30,6 +30,10 @@ void check_finite(struct job *job, struct matrix m);
 /* dense_upload, and the same check. */
 struct matrix check_upload(struct job *job, struct matrix host);
 
+/* The same for the factors of a solve, or else job_input, which spares two passes over a kept
+ * matrix. NaN and Inf in it then show in the solution, which the caller must check. */
+struct matrix check_input(struct job *job, struct matrix host);
+
 /* The Frobenius norm; not finite if an element is not. */
 double check_norm(struct job *job, struct matrix m);
 

@@ -6,11 +6,19 @@ static double estimate(const struct call *call, const struct gpu_rates *gpu)
     return model_gpu_s(gpu, &call->cost, false);
 }
 
+struct task {
+    const struct call *call;
+    struct outcome *outcome;
+};
+
 static void run_job(struct job *job, const void *context)
 {
-    const struct call *call = context;
+    const struct task *task = context;
+    const struct call *call = task->call;
 
-    dense_require(job, call->device_bytes, &call->solver);
+    /* Asking the driver what is free takes longer than a call on a kept matrix may. */
+    if (call->cost.bytes_kept == 0)
+        dense_require(job, call->device_bytes, &call->solver);
     for (int i = 0; i < OPERAND_COUNT && !call->routine->announces_outputs; i++) {
         job_keep(job, call_overwritten(call, i));
         if (matrix_is_empty(call->operands[i].read))
@@ -18,6 +26,8 @@ static void run_job(struct job *job, const void *context)
     }
     if (job_ok(job))
         call->routine->run(job, call);
+    task->outcome->bytes_up = call->cost.bytes_up - job->spared_bytes;
+    task->outcome->bytes_spared = max_real(job->spared_bytes, 0);
 }
 
 /* On the fastest card that has room. One that could never hold the problem is not opened for it. */
@@ -34,13 +44,12 @@ static void run(struct exec *exec, const struct call *call)
         struct lease *lease = session_lease(&exec->session, ranked[i]);
 
         if (call->device_bytes <= (double)lease->cap_bytes)
-            outcome->status = job_run(lease, run_job, call);
+            outcome->status = job_run(lease, run_job, &(struct task){call, outcome});
     }
     if (solver_state() != SOLVER_UNTRIED)
         start_note_solver();
     outcome->done = outcome->status == STATUS_OK;
     outcome->cards = 1;
-    outcome->bytes_up = call->cost.bytes_up;
     outcome->bytes_down = call->cost.bytes_down;
 }
 

@@ -133,7 +133,7 @@ static struct lu upload_factors(struct job *job, const struct args *in)
     }
 
     struct lu lu = {.pivots = dense_upload(job, host), .host_pivots = pivots};
-    lu.factors = check_upload(job, general(in));
+    lu.factors = check_input(job, general(in));
     check_regular(job, lu.factors);
     return lu;
 }

@@ -25,7 +25,7 @@ static struct matrix triangle(const struct args *in)
 
 static struct matrix upload_triangle(struct job *job, const struct args *in)
 {
-    struct matrix t = check_upload(job, triangle(in));
+    struct matrix t = check_input(job, triangle(in));
 
     if (!is_unit(in))
         check_regular(job, t);

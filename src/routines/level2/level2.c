@@ -153,15 +153,6 @@ bool level2_by_level3(const struct blas *call, bool row_major, const struct blas
     return true;
 }
 
-/* A storage view on the card with the elements of `host`'s shape. It is only ever read. */
-static struct matrix input(struct job *job, struct matrix host)
-{
-    struct matrix device = job_matrix(job, host.type, host.rows, host.cols);
-
-    job_upload(job, host, device);
-    return device;
-}
-
 static struct matrix staging_for(struct job *job, struct matrix vector)
 {
     return plain_like(vector, job_host_memory(job, matrix_packed_bytes(vector)));
@@ -208,7 +199,7 @@ static struct blas without_conjugate(struct blas call)
 static void run(struct job *job, const struct call *call)
 {
     struct blas host = without_conjugate(call->blas), device = host;
-    struct matrix a = input(job, call->operands[OPERAND_A].read);
+    struct matrix a = job_input(job, call->operands[OPERAND_A].read);
 
     device.a.data = a.data;
     device.a.ld = a.ld;

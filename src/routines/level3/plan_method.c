@@ -159,8 +159,8 @@ static enum status take_buffers(struct lease *lease, const struct schedule *sche
 
     for (int buffer = 0; buffer < BUFFER_COUNT && status == STATUS_OK; buffer++) {
         if (schedule->buffer_bytes[buffer] > 0)
-            status = pool_take(&lease->memory, schedule->buffer_bytes[buffer], lease->budget_bytes,
-                               &buffers[buffer]);
+            status = lease_take(lease, schedule->buffer_bytes[buffer], lease->budget_bytes,
+                                &buffers[buffer]);
     }
     return status;
 }

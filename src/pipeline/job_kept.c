@@ -1,0 +1,151 @@
+/* A job's inputs, from kept matrices where there are such. */
+#include "base/watch.h"
+#include "pipeline/job_private.h"
+
+/* A triangle is copied on the card in strips of this width. */
+enum { STRIP = 256 };
+
+static struct matrix as_vector(char *begin, int64_t bytes)
+{
+    int64_t count = bytes / type_bytes(TYPE_S);
+
+    return matrix_make(TYPE_S, begin, count, 1, count);
+}
+
+/* Only a call's own operand is sure to be readable still. A new watch tells for the rest. */
+static bool is_readable(struct reused whole, struct matrix part)
+{
+    if (whole.bytes == matrix_span_bytes(part))
+        return true;
+
+    struct watch *watch = watch_begin(whole.begin, whole.bytes);
+    watch_end(watch);
+    return watch != NULL;
+}
+
+/* The copy serves later calls on any part, so all of it must be unchanged before and after. */
+static void fill(struct job *job, struct kept *kept, struct matrix part)
+{
+    struct reused whole = kept->host;
+    struct matrix host = as_vector(whole.begin, whole.bytes);
+
+    if (!is_readable(whole, part) || !reuse_holds(whole.serial, host))
+        job_check(job, STATUS_NOT_KEPT);
+    job_send(job, host, kept_view(kept, host));
+    job_finish(job);
+    if (job_ok(job) &&
+        job_check(job, reuse_holds(whole.serial, host) ? STATUS_OK : STATUS_NOT_KEPT))
+        kept_note_filled(kept);
+    job->spared_bytes -= (double)whole.bytes;
+}
+
+/* The lease's own blocks make room first. */
+static struct kept *acquire(struct job *job, struct reused whole)
+{
+    struct lease *lease = job->private->lease;
+    enum status cause;
+    struct kept *kept =
+        kept_acquire(lease->card, whole, lease->cap_bytes - lease->memory.held_bytes, &cause);
+
+    if (cause == STATUS_NO_MEMORY) {
+        pool_trim(&lease->memory);
+        kept =
+            kept_acquire(lease->card, whole, lease->cap_bytes - lease->memory.held_bytes, &cause);
+    }
+    if (cause == STATUS_NOT_KEPT)
+        reuse_refuse(whole.serial);
+    job_check(job, cause);
+    return kept;
+}
+
+/* Its data is NULL if the matrix is not wanted on the card, and after a failure. */
+static struct matrix kept_input(struct job *job, struct matrix host)
+{
+    struct job_private *self = job->private;
+    struct reused whole = reuse_find(host);
+    struct kept *kept =
+        whole.serial && job_ok(job) && self->input_count < MAX_INPUTS ? acquire(job, whole) : NULL;
+
+    if (!kept)
+        return (struct matrix){0};
+    self->inputs[self->input_count++] = (struct input){kept, host};
+    if (!kept->is_filled)
+        fill(job, kept, host);
+    job->spared_bytes += matrix_bytes(host);
+    return kept_view(kept, host);
+}
+
+bool job_is_kept(struct matrix host)
+{
+    return reuse_find(host).serial != 0;
+}
+
+struct matrix job_input(struct job *job, struct matrix host)
+{
+    struct matrix device = kept_input(job, host);
+
+    if (device.data)
+        return device;
+    device = matrix_packed(host, job_memory(job, matrix_packed_bytes(host)));
+    job_send(job, matrix_storage(host), matrix_storage(device));
+    return device;
+}
+
+/* The blocks that the diagonal crosses need zeros, so they come from the host. */
+static void copy_triangle(struct job *job, struct matrix host, struct matrix kept, struct matrix to)
+{
+    job_zero(job, to);
+    for (int64_t col = 0; col < host.cols; col += STRIP) {
+        struct range cols = range_from((struct range){0, host.cols}, col, STRIP);
+        struct range used = matrix_rows_used(host, cols);
+        struct range full =
+            range_common(matrix_rows_used(host, (struct range){col, col + 1}),
+                         matrix_rows_used(host, (struct range){cols.end - 1, cols.end}));
+        struct range crossed = used;
+
+        if (range_size(full) > 0) {
+            job_copy(job, matrix_block(kept, full, cols), matrix_block(to, full, cols));
+            crossed = host.shape == SHAPE_LOWER ? (struct range){used.begin, full.begin}
+                                                : (struct range){full.end, used.end};
+        }
+        if (range_size(crossed) > 0) {
+            job_send(job, matrix_block(host, crossed, cols), matrix_block(to, crossed, cols));
+            job->spared_bytes -= matrix_bytes(matrix_block(host, crossed, cols));
+        }
+    }
+}
+
+void job_upload(struct job *job, struct matrix host, struct matrix device)
+{
+    struct matrix kept = kept_input(job, host);
+
+    if (!kept.data)
+        job_send(job, host, device);
+    else if (host.shape == SHAPE_FULL)
+        job_copy(job, kept, device);
+    else
+        copy_triangle(job, host, kept, device);
+}
+
+void job_check_inputs(struct job *job)
+{
+    struct job_private *self = job->private;
+
+    for (; self->inputs_checked < self->input_count && job_ok(job); self->inputs_checked++) {
+        const struct input *input = &self->inputs[self->inputs_checked];
+
+        if (!reuse_holds(input->kept->host.serial, input->host))
+            job_check(job, STATUS_NOT_KEPT);
+    }
+}
+
+/* Work that a failure has left in the streams may still use a copy. */
+void job_release_inputs(struct job *job)
+{
+    struct job_private *self = job->private;
+
+    if (!job_ok(job) && self->input_count > 0)
+        lease_settle(self->lease);
+    for (int i = 0; i < self->input_count; i++)
+        kept_release(self->inputs[i].kept);
+}
