@@ -175,11 +175,11 @@ def test_threads_share_a_kept_matrix(run):
 @pytest.mark.parametrize("mode", ["once", "sticky"])
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_failure_around_a_kept_matrix_is_survived(run, count, mode):
-    unharmed = iterate(run, count, 8 // count, gpu="standin")
+    unharmed = iterate(run, count, 8, gpu="standin")
     calls = unharmed.standin[0]["calls"]
     assert unharmed.total("kept_calls") > 0
     for call in range(
         calls // 5, calls * 3 // 5, calls // (20 if machine.sanitizer_runtimes() else 100)
     ):
-        result = iterate(run, count, 8 // count, STANDIN_FAIL=call, STANDIN_FAIL_MODE=mode)
+        result = iterate(run, count, 8, STANDIN_FAIL=call, STANDIN_FAIL_MODE=mode)
         assert len(result.warnings) <= 2

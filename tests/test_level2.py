@@ -191,10 +191,10 @@ def route_of(run, case, **options):
 @pytest.mark.parametrize(
     ("options", "route"),
     [
-        ({}, ("cpu", "slower")),
-        ({"warm": "on", "OPENBLAS_NUM_THREADS": 1}, ("cpu", "slower")),
-        ({"route": "gpu"}, ("cpu", "slower")),
-        ({"min_size": 10}, ("cpu", "slower")),
+        ({}, ("cpu", "not_kept")),
+        ({"warm": "on", "OPENBLAS_NUM_THREADS": 1}, ("cpu", "not_kept")),
+        ({"route": "gpu"}, ("cpu", "not_kept")),
+        ({"min_size": 10}, ("cpu", "not_kept")),
         ({"route": "cpu"}, ("cpu", "route")),
         ({"route": "cpu", "route_dgemv": "gpu"}, ("gpu", "route")),
         ({"min_size_gemv": 800}, ("gpu", "min_size")),
@@ -206,18 +206,18 @@ def test_only_a_key_that_names_the_routine_forces_it(run, options, route):
 
 
 def test_the_launcher_passes_a_general_route_on_as_general(run):
-    assert route_of(run, "dtrsv:n=800", via="launcher", route="gpu") == ("cpu", "slower")
+    assert route_of(run, "dtrsv:n=800", via="launcher", route="gpu") == ("cpu", "not_kept")
 
 
 def test_the_reference_blas_keeps_its_calls(run):
     reference = machine.system_file("blas/libblas.so.3")
-    assert route_of(run, "zhemv:n=1000", cpu_blas=reference, warm="on") == ("cpu", "slower")
+    assert route_of(run, "zhemv:n=1000", cpu_blas=reference, warm="on") == ("cpu", "not_kept")
 
 
 @pytest.mark.parametrize(
     ("case", "reason"),
     [
-        ("dgemv:m=1024,n=512", "slower"),
+        ("dgemv:m=1024,n=512", "not_kept"),
         ("dgemv:m=1023,n=512", "small"),
         ("zgemv:m=2,n=131071", "small"),
         ("sgemv:m=1048575,n=1", "small"),

@@ -4,7 +4,7 @@ import pytest
 
 import machine
 
-NO_GAIN = {"small", "slower", "startup"}
+NO_GAIN = {"small", "slower", "not_kept", "startup"}
 
 
 @pytest.mark.parametrize("script", ["no_gain.m", "no_gain.R", "no_gain.py"])

@@ -91,18 +91,19 @@ def solvers() -> None:
     once("svds", lambda a: sparse.svds(a, 10, v0=np.ones(a.shape[1]))[1].sum(), data)
     once("LogisticRegression", lambda a: LogisticRegression().fit(a, labels).score(a, labels), data)
     once("randomized_svd", lambda a: randomized_svd(a, 50, random_state=0)[1].sum(), data)
-    factor = NMF(20, init="random", solver="mu", max_iter=40, tol=0, random_state=0)
+    factor = NMF(20, init="random", solver="mu", max_iter=60, tol=0, random_state=0)
     once("NMF", lambda a: factor.fit(a).reconstruction_err_, data)
 
 
 def solves() -> None:
-    """The CPU's time is from a tenth of the calls."""
+    """The CPU's time is from a twentieth of the calls. cho_factor of SciPy 1.18 returns a row-major
+    factor, which cho_solve then copies at each call."""
     a = uniform(8000, 8000)
     a += a.T + len(a) * np.eye(len(a))
-    b, calls = np.ones(len(a)), 1000 if "liftblas" in open("/proc/self/maps").read() else 100  # noqa: SIM115
+    b, calls = np.ones(len(a)), 1000 if "liftblas" in open("/proc/self/maps").read() else 50  # noqa: SIM115
     for solve, factors in (
         (scipy.linalg.lu_solve, scipy.linalg.lu_factor(a)),
-        (scipy.linalg.cho_solve, scipy.linalg.cho_factor(a)),
+        (scipy.linalg.cho_solve, (scipy.linalg.lapack.dpotrf(a)[0], False)),
     ):
         began = time.perf_counter()
         for _ in range(calls):

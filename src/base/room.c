@@ -130,15 +130,15 @@ void room_settle(struct room *room)
     room->is_measured = false;
 }
 
-/* The bytes from `begin` on that can be written without a new page. mincore would not do: it also
- * counts the zero page that a read has mapped, and pages that are shared with a forked child. */
-static int64_t own_bytes(const char *begin, int64_t bytes)
+/* mincore would not do: it also counts the zero page that a read has mapped, and pages that are
+ * shared with a forked child. */
+int64_t room_own_bytes(const char *begin, int64_t bytes)
 {
     const uint64_t present = 1ULL << 63, of_file = 1ULL << 61, exclusive = 1ULL << 56;
     uint64_t entries[PAGES_A_READ];
     struct range pages = {div_up((intptr_t)begin, PAGE_BYTES),
                           (intptr_t)(begin + bytes) / PAGE_BYTES};
-    int64_t own = 0;
+    int64_t own = 0, seen = 0;
     int cancel;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
@@ -148,13 +148,13 @@ static int64_t own_bytes(const char *begin, int64_t bytes)
         size_t count = (size_t)range_size(range_from(pages, page, PAGES_A_READ));
         ssize_t got = pread(file, entries, count * sizeof *entries, page * (off_t)sizeof *entries);
 
-        for (ssize_t i = 0; i < got / (ssize_t)sizeof *entries; i++)
+        for (ssize_t i = 0; i < got / (ssize_t)sizeof *entries; i++, seen++)
             own += (entries[i] & (present | of_file | exclusive)) == (present | exclusive);
     }
     if (file >= 0)
         close(file);
     pthread_setcancelstate(cancel, NULL);
-    return own * PAGE_BYTES;
+    return seen < range_size(pages) ? -1 : own * PAGE_BYTES;
 }
 
 bool room_claim_output(struct room *room, struct matrix output)
@@ -171,5 +171,6 @@ bool room_claim_output(struct room *room, struct matrix output)
         return true;
     }
     /* Counting pages takes milliseconds for each GiB, which only a tight fit is worth. */
-    return room_claim(room, span <= left_bytes(room) / 4 ? span : span - own_bytes(m.data, span));
+    return room_claim(room,
+                      span <= left_bytes(room) / 4 ? span : span - room_own_bytes(m.data, span));
 }

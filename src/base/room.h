@@ -19,6 +19,9 @@ bool room_claim(struct room *room, int64_t bytes);
  * touched. A small matrix makes no system call, and only counts against later claims. */
 bool room_claim_output(struct room *room, struct matrix output);
 
+/* The bytes of whole pages in this range that can be written without a new page, or -1. */
+int64_t room_own_bytes(const char *begin, int64_t bytes);
+
 /* The claimed memory has been written, or never will be. Makes the room as new. */
 void room_settle(struct room *room);
 

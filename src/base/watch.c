@@ -222,6 +222,11 @@ bool watch_is_clean(struct watch *watch, const void *begin, int64_t bytes)
            matches_copy(part, tail, watch->ends + (head.end - head.begin)) && is_live(watch);
 }
 
+bool watch_is_replaced(const struct watch *watch)
+{
+    return !kernel_is_mapped(watch->pages) || !kernel_is_registered(watch->pages);
+}
+
 void watch_end(struct watch *watch)
 {
     if (!watch)

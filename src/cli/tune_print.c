@@ -125,11 +125,12 @@ static void print_matrix_vector(const struct profile *profile, const struct gpu_
 {
     const double bytes = (double)LARGEST * LARGEST * sizeof(double);
 
-    printf("\nMatrix-vector products stay on the CPU. They read each element once, and sending it\n"
-           "to a card reads it too. For dgemv at n = %d, the CPU's cores read the matrix in\n"
-           "%.0f ms (%.1f GB/s), and the link alone takes %.0f ms (%.1f GB/s).\n",
-           LARGEST, 1e3 * bytes / profile->all_bytes_s, profile->all_bytes_s / 1e9,
-           1e3 * bytes / gpu->link_bytes_s, gpu->link_bytes_s / 1e9);
+    printf(
+        "\nMatrix-vector products go to a card only if their matrix is kept there, since sending\n"
+        "it reads it too. For dgemv at n = %d, the CPU's cores read the matrix in\n"
+        "%.0f ms (%.1f GB/s), and the link alone takes %.0f ms (%.1f GB/s).\n",
+        LARGEST, 1e3 * bytes / profile->all_bytes_s, profile->all_bytes_s / 1e9,
+        1e3 * bytes / gpu->link_bytes_s, gpu->link_bytes_s / 1e9);
 }
 
 static struct sides sides_for(const struct tuning *tuning, enum type type)

@@ -88,8 +88,9 @@ enum status cuda_memory_take(int64_t bytes, void **memory);
 enum status cuda_memory_give(void *memory);
 enum status cuda_memory_pin(void *host, int64_t bytes);
 
-/* STATUS_NOT_KEPT if the program has pinned any of these pages. */
-enum status cuda_memory_check_unpinned(void *host, int64_t bytes);
+/* For copies to the card. It fails if any byte is pinned already, and counts as no write. */
+enum status cuda_memory_pin_to_read(void *host, int64_t bytes);
+enum status cuda_memory_unpin(void *host);
 
 /* The address at which a kernel finds pinned memory. Not every card can use the host's. */
 enum status cuda_memory_mapped(void *pinned, void **mapped);

@@ -304,14 +304,15 @@ enum status cuda_memory_pin(void *host, int64_t bytes)
                 CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
 }
 
-/* The driver knows pins to the byte, so no look at single addresses would find them all. A pin for
- * reading neither counts as a write nor makes the kernel fill untouched pages. */
-enum status cuda_memory_check_unpinned(void *host, int64_t bytes)
+enum status cuda_memory_pin_to_read(void *host, int64_t bytes)
 {
-    unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_READ_ONLY;
+    return CALL(cuMemHostRegister, host, (size_t)bytes,
+                CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_READ_ONLY);
+}
 
-    return driver.cuMemHostRegister(host, (size_t)bytes, flags) ? STATUS_NOT_KEPT
-                                                                : CALL(cuMemHostUnregister, host);
+enum status cuda_memory_unpin(void *host)
+{
+    return CALL(cuMemHostUnregister, host);
 }
 
 enum status cuda_matrix_zero(struct matrix device, struct cuda_stream *stream)

@@ -116,7 +116,7 @@ bool contention_has_room(const struct contention *contention, const struct outco
     static const double WELL = 2;
     const int *others = contention->crowd.others;
 
-    return others[CROWD_CALLERS] == 0 ||
+    return (others[CROWD_CALLERS] == 0 && contention->turn_s == 0) ||
            WELL * gpu_s(contention, others[CROWD_CONTEXTS] + others[CROWD_STARTING]) <
                min_real(contention->model_s[SIDE_CPU], outcome->cpu_estimate_s);
 }

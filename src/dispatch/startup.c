@@ -4,13 +4,13 @@
 #include "base/room.h"
 #include "model/profile.h"
 
-/* Shares of the start-up. It begins once the missed gains come to the first, which is about what
- * CUDA's end adds to an exit; or beside one call that hides the second. The CPU then keeps the
- * calls for the third, since the estimates leave out the program's own work. */
-static const double BEGIN_FROM = 0.25, HIDDEN_FROM = 0.5, OVERLAP = 0.7;
+/* Shares of the start-up. It begins once the missed gains come to the first; or beside one call
+ * that hides the second. The CPU then keeps the calls for the third, since the estimates leave out
+ * the program's own work. */
+static const double BEGIN_FROM = 0.17, HIDDEN_FROM = 0.5, OVERLAP = 0.7;
 
 /* What each other process that is starting adds to it, and someone else's job on the card. */
-static const double IN_TURN = 0.6, BESIDE_A_JOB = 2;
+static const double IN_TURN = 0.6, BESIDE_A_JOB = 0.5;
 
 /* The gains that were missed, and the CPU's work on such calls since the start began. */
 static _Atomic int64_t missed_ns, overlapped_ns;

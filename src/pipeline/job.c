@@ -5,8 +5,9 @@
 #include "runtime/runtime.h"
 
 /* Checks move many short vectors, for which a second stream and the copy threads only add delay.
- * Those go on the job's own stream, through a pinned slot that is idle between longer downloads. */
-enum { SHORT_BYTES = 256 << 10 };
+ * Those go on the job's own stream, through a pinned slot that is idle between longer downloads.
+ * Between the products of an iteration the copy threads sleep, so vectors may be longer. */
+enum { SHORT_BYTES = 256 * KIB, SHORT_VECTOR_BYTES = SLOT_BYTES / 2 };
 
 bool job_check(struct job *job, enum status status)
 {
@@ -77,17 +78,18 @@ static void transfer(struct job *job, enum queue queue, struct matrix from, stru
         job_check(job, execute_transfer(job->private->lease, queue, whole));
 }
 
-static bool is_short(struct matrix host)
+bool job_is_short(struct matrix host)
 {
     return host.shape == SHAPE_FULL && host.ld == host.rows && !matrix_is_empty(host) &&
-           matrix_bytes(host) <= SHORT_BYTES;
+           matrix_bytes(host) <= (host.cols == 1 ? SHORT_VECTOR_BYTES : SHORT_BYTES);
 }
 
 static struct matrix pinned_like(struct job *job, struct matrix host)
 {
     struct job_private *self = job->private;
 
-    if (self->fetch_count == MAX_FETCHES || self->pinned_bytes + SHORT_BYTES > SLOT_BYTES)
+    if (self->fetch_count == MAX_FETCHES ||
+        self->pinned_bytes + matrix_packed_bytes(host) > SLOT_BYTES)
         job_finish(job);
 
     struct matrix pinned =
@@ -98,7 +100,7 @@ static struct matrix pinned_like(struct job *job, struct matrix host)
 
 void job_send(struct job *job, struct matrix host, struct matrix device)
 {
-    if (is_short(host) && job_ok(job)) {
+    if (job_is_short(host) && job_ok(job)) {
         struct matrix pinned = pinned_like(job, host);
 
         if (job_ok(job))
@@ -115,7 +117,7 @@ void job_download_later(struct job *job, struct matrix device, struct matrix hos
 {
     struct job_private *self = job->private;
 
-    if (is_short(host) && job_ok(job)) {
+    if (job_is_short(host) && job_ok(job)) {
         struct matrix pinned = pinned_like(job, host);
 
         job_copy(job, device, pinned);

@@ -60,6 +60,9 @@ bool job_is_kept(struct matrix host);
 /* Waits for the stream, and fills memory that is the routine's own. */
 void job_download(struct job *job, struct matrix device, struct matrix host);
 
+/* Whether such a download writes nothing unless it succeeds, so that `host` may be the caller's. */
+bool job_is_short(struct matrix host);
+
 /* The same, but `host` may stay unwritten until the next job_download or job_finish. */
 void job_download_later(struct job *job, struct matrix device, struct matrix host);
 

@@ -1,43 +1,8 @@
 /* A job's inputs, from kept matrices where there are such. */
-#include "base/watch.h"
 #include "pipeline/job_private.h"
 
 /* A triangle is copied on the card in strips of this width. */
 enum { STRIP = 256 };
-
-static struct matrix as_vector(char *begin, int64_t bytes)
-{
-    int64_t count = bytes / type_bytes(TYPE_S);
-
-    return matrix_make(TYPE_S, begin, count, 1, count);
-}
-
-/* Only a call's own operand is sure to be readable still. A new watch tells for the rest. */
-static bool is_readable(struct reused whole, struct matrix part)
-{
-    if (whole.bytes == matrix_span_bytes(part))
-        return true;
-
-    struct watch *watch = watch_begin(whole.begin, whole.bytes);
-    watch_end(watch);
-    return watch != NULL;
-}
-
-/* The copy serves later calls on any part, so all of it must be unchanged before and after. */
-static void fill(struct job *job, struct kept *kept, struct matrix part)
-{
-    struct reused whole = kept->host;
-    struct matrix host = as_vector(whole.begin, whole.bytes);
-
-    if (!is_readable(whole, part) || !reuse_holds(whole.serial, host))
-        job_check(job, STATUS_NOT_KEPT);
-    job_send(job, host, kept_view(kept, host));
-    job_finish(job);
-    if (job_ok(job) &&
-        job_check(job, reuse_holds(whole.serial, host) ? STATUS_OK : STATUS_NOT_KEPT))
-        kept_note_filled(kept);
-    job->spared_bytes -= (double)whole.bytes;
-}
 
 /* The lease's own blocks make room first. */
 static struct kept *acquire(struct job *job, struct reused whole)
@@ -52,8 +17,6 @@ static struct kept *acquire(struct job *job, struct reused whole)
         kept =
             kept_acquire(lease->card, whole, lease->cap_bytes - lease->memory.held_bytes, &cause);
     }
-    if (cause == STATUS_NOT_KEPT)
-        reuse_refuse(whole.serial);
     job_check(job, cause);
     return kept;
 }
@@ -70,7 +33,7 @@ static struct matrix kept_input(struct job *job, struct matrix host)
         return (struct matrix){0};
     self->inputs[self->input_count++] = (struct input){kept, host};
     if (!kept->is_filled)
-        fill(job, kept, host);
+        job_fill(job, kept, host);
     job->spared_bytes += matrix_bytes(host);
     return kept_view(kept, host);
 }

@@ -1,4 +1,4 @@
-/* What job.c and job_kept.c share. */
+/* What the files of a job share. */
 #pragma once
 
 #include "pipeline/job.h"
@@ -39,3 +39,7 @@ void job_send(struct job *job, struct matrix host, struct matrix device);
 void job_check_inputs(struct job *job);
 
 void job_release_inputs(struct job *job);
+
+/* Sends a kept matrix, of which the job's operand is a part. STATUS_NOT_KEPT if it has changed, or
+ * could do so unseen. */
+void job_fill(struct job *job, struct kept *kept, struct matrix part);

@@ -1,7 +1,5 @@
 #include "runtime/kept.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
 
 enum { COPIES = 32 };
@@ -39,16 +37,6 @@ static void drop_idle(struct card *card)
     }
 }
 
-/* A card writes to pinned memory unseen. A pin that comes after the watch counts as a write, and
- * the watch compares the partial pages at both ends. */
-static enum status check_unpinned(struct reused host)
-{
-    int64_t page_bytes = getpagesize(), head_bytes = -(intptr_t)host.begin & (page_bytes - 1);
-
-    return cuda_memory_check_unpinned(host.begin + head_bytes,
-                                      (host.bytes - head_bytes) / page_bytes * page_bytes);
-}
-
 /* Other programs, and this one's own CUDA code, need room too. */
 static enum status add(struct kept *kept, struct card *card, struct reused host,
                        int64_t limit_bytes)
@@ -60,7 +48,7 @@ static enum status add(struct kept *kept, struct card *card, struct reused host,
     if (status == STATUS_OK &&
         host.bytes > min_int(limit_bytes - card->kept_bytes, free_bytes / 8 * 7))
         status = STATUS_NO_MEMORY;
-    status = status ?: check_unpinned(host) ?: cuda_memory_take(host.bytes, &device);
+    status = status ?: cuda_memory_take(host.bytes, &device);
     if (status == STATUS_OK) {
         *kept = (struct kept){host, device, .card = card, .context_life = card->context_life};
         card->kept_bytes += host.bytes;

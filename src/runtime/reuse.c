@@ -9,8 +9,8 @@
 
 enum { SIGHTINGS = 32, WATCHES = 16, SAMPLES = 32 };
 
-/* Keeping a matrix takes so many times what the link needs for it. */
-static const double KEEPING = 2;
+/* Keeping a matrix takes about so many times what the link needs for it, and a fixed time. */
+static const double KEEPING = 2, KEEPING_S = 4e-3;
 
 /* What writing to watched pages adds. */
 static const double REWRITE_BYTES_S = 3.5e9;
@@ -109,14 +109,14 @@ enum noticed { BY_SAMPLE = 2, BY_WATCH = 8 };
 
 static void forget_content(struct sighting *at, enum noticed noticed)
 {
-    double cost_s = at->upload_s + (double)at->memory.bytes / REWRITE_BYTES_S;
+    if (at->watch) {
+        bool was_freed = watch_is_replaced(at->watch);
+        double cost_s = at->upload_s + (was_freed ? 0 : (double)at->memory.bytes / REWRITE_BYTES_S);
 
-    if (at->is_wanted && at->missed_s >= cost_s)
-        at->caution_s = 0;
-    else if (at->watch)
-        at->caution_s = noticed * max_real(at->caution_s, cost_s);
-    else if (at->missed_s > 0)
-        at->caution_s = max_real(at->caution_s, cost_s);
+        at->caution_s = at->is_wanted && at->missed_s >= cost_s
+                            ? 0
+                            : (was_freed ? BY_SAMPLE : noticed) * max_real(at->caution_s, cost_s);
+    }
     end_watch(at);
     at->missed_s = 0;
     at->memory.serial = 0;
@@ -208,7 +208,7 @@ bool reuse_offer(struct matrix m, double gain_s, double link_bytes_s)
 
     m = matrix_storage(m);
     at->seen_at = ++offers;
-    at->upload_s = KEEPING * (double)at->memory.bytes / link_bytes_s;
+    at->upload_s = KEEPING_S + KEEPING * (double)at->memory.bytes / link_bytes_s;
     if (at->memory.serial && !samples_match(at, m))
         forget_content(at, BY_SAMPLE);
     if (at->memory.serial) {
@@ -267,8 +267,10 @@ void reuse_refuse(uint64_t serial)
     struct shield shield = take_lock();
     struct sighting *at = wanted_as(serial);
 
-    if (at)
+    if (at) {
+        at->missed_s = 0;
         forget_content(at, BY_WATCH);
+    }
     drop_lock(shield);
 }
 

@@ -44,7 +44,9 @@ for letter, dtype in ("d", np.float64), ("c", np.complex64):
         "gemv": lambda a: of["gemv"](2, a, x, 3, x, trans=2),
         "gemm": lambda a: of["gemm"](2, a, b, 3, c, trans_a=1),
         "gemm, on the right": lambda a: of["gemm"](2, b, a, trans_a=1),
-        "getrs": lambda a: of["getrs"](a, pivots, b, trans=1)[0],
+        "getrs": lambda a: of["getrs"](a, pivots, b)[0],
+        "getrs, adjoint": lambda a: of["getrs"](a, pivots, b, trans=2)[0],
+        "getrs, many": lambda a: of["getrs"](a, pivots, np.tile(b, 4), trans=1)[0],
     }
     for name, call in calls.items():
         a = triangle(dtype, lower, 1 / N)

@@ -9,6 +9,9 @@
 #include "routines/lapack/dense.h"
 #include "routines/lapack/residual.h"
 
+/* The host swaps the rows of so many right sides sooner than the card is checked. */
+enum { THIN = 8 };
+
 /* The elements of U, and the errors with them, grow with the order. */
 static double tolerance(struct matrix a)
 {
@@ -150,15 +153,61 @@ static enum status solve_decode(const struct args *in, struct call *call)
     return contract_screen(call, (struct workspace){0});
 }
 
+static void swap_rows(struct job *job, struct lu lu, bool backward, struct matrix host)
+{
+    for (int64_t col = 0; job_ok(job) && col < host.cols; col++) {
+        for (int64_t step = 0; step < host.rows; step++) {
+            int64_t row = backward ? host.rows - 1 - step : step, other = lu.host_pivots[row] - 1;
+            struct scalar value = matrix_load(host, row, col);
+
+            matrix_store(host, row, col, matrix_load(host, other, col));
+            matrix_store(host, other, col, value);
+        }
+    }
+}
+
+/* With kept factors and few right sides, cuSOLVER's swaps and the check of its result would take
+ * twice as long as the two triangles do in cuBLAS. */
+static void solve_thin(struct job *job, struct lu lu, char trans, struct matrix host_b)
+{
+    struct matrix own = dense_host(job, host_b.type, host_b.rows, host_b.cols);
+
+    if (job_ok(job))
+        matrix_copy(host_b, own);
+    if (trans == 'N')
+        swap_rows(job, lu, false, own);
+
+    struct matrix b = dense_upload(job, own);
+    for (int step = 0; step < 2; step++) {
+        bool is_lower = (step == 0) == (trans == 'N');
+        struct matrix t = matrix_shaped(lu.factors, is_lower ? SHAPE_LOWER : SHAPE_UPPER);
+
+        if (trans != 'N')
+            t = trans == 'C' ? matrix_adjoint(t) : matrix_transpose(t);
+        job_blas(job, &(struct blas){BLAS_TRSM, is_lower, SCALAR(1), .a = t, .c = b});
+    }
+    check_finite(job, b);
+    job_download(job, b, own);
+    if (trans != 'N')
+        swap_rows(job, lu, true, own);
+    if (job_ok(job))
+        matrix_copy(own, host_b);
+}
+
 static void solve_run(struct job *job, const struct call *call)
 {
     const struct args *in = call->in;
     struct matrix host_b = contract_right_sides(in);
     struct lu lu = upload_factors(job, in);
-    struct matrix b = dense_upload(job, host_b);
 
-    solve(job, lu, arg_flag(in, ARG_TRANSA), b);
-    dense_commit(job, b, host_b);
+    if (host_b.cols <= THIN && job_is_kept(general(in))) {
+        solve_thin(job, lu, arg_flag(in, ARG_TRANSA), host_b);
+    } else {
+        struct matrix b = dense_upload(job, host_b);
+
+        solve(job, lu, arg_flag(in, ARG_TRANSA), b);
+        dense_commit(job, b, host_b);
+    }
     contract_succeed(job, in, (struct workspace){0});
 }
 

@@ -8,9 +8,6 @@
 #include "routines/method.h"
 #include "routines/verify/result.h"
 
-/* Above this, a further copy of a result costs more than waking the copy threads for it. */
-enum { LONG_BYTES = 256 << 10 };
-
 static enum blas_op op_of(enum routine_id routine)
 {
     static const uint8_t ops[ROUTINE_COUNT] = {
@@ -171,7 +168,11 @@ static struct matrix upload_vector(struct job *job, struct matrix host)
 
 static void deliver(struct job *job, struct matrix device, struct matrix host, bool was_read)
 {
-    if (is_plain(host) && matrix_packed_bytes(host) > LONG_BYTES) {
+    if (is_plain(host) && job_is_short(host)) {
+        job_download(job, device, host);
+        return;
+    }
+    if (is_plain(host)) {
         (was_read ? job_keep : job_expect)(job, host);
         job_commit(job, device, host);
         return;
