@@ -25,7 +25,7 @@ def measure(machine: Machine, contender: str, part: str, scale: float) -> dict[s
     program = part if part in ("octave", "r") else "numpy"
     settings = {"LIFTBLAS_KEEP": "on", "LIFTBLAS_WARM": "off" if part == "changes" else "on"}
     command, env = machine.launch(CONTENDERS[contender], program, settings)
-    script = {"octave": ["kept.m"], "r": ["kept.R"], "numpy": ["kept.py", part]}[program]
+    script = {"octave": ["iterate.m"], "r": ["iterate.R"], "numpy": ["iterate.py", part]}[program]
     command = [*command[:-1], str(HOSTS / script[0]), *script[1:], str(scale)]
     said = subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True).stdout
     return {record["name"]: record for record in map(json.loads, said.splitlines())}

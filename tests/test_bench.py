@@ -194,3 +194,16 @@ def test_a_routine_that_the_driver_does_not_describe_is_timed_and_checked(bench,
 
     _, records = bench(*cases, "-c", "cpu", LD_PRELOAD=broken_blas)
     assert [records["cpu", case]["ok"] for case in cases] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("words", "rows"),
+    [
+        (["callers.py", "grid", "-k", "200 4 p", "--seconds=0.02", "--cpu-seconds=0.02"], 5),
+        (["kept.py", "--scale=20", "solvers", "changes"], 11),
+    ],
+)
+def test_whole_programs_are_timed_and_agree(run, words, rows):
+    command = [*machine.python(module="sklearn"), BENCH / words[0], *words[1:]]
+    result = run(command, via="plain", gpu="standin", observe=False)
+    assert len(result.stdout.strip().splitlines()) == 1 + rows

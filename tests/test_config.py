@@ -122,7 +122,7 @@ def test_each_message_names_its_own_file_once(show, run):
 
 
 def test_the_output_is_a_config_file(show, run):
-    first = show(config=FIXTURES / "liftblas.conf")
+    first = show(config=FIXTURES / "liftblas.conf", keep="off")
     assert all(source != "default" for _, source in table(first).values())
     assert changed(first)["log_file"] == "/var/log/run #1/liftblas.log"
     assert changed(show(config=write(run.home / "saved", first.stdout))) == changed(first)

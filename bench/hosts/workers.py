@@ -16,7 +16,7 @@ Task = tuple[Callable[[], Any], Callable[[Any], float]]
 
 
 def make_task(name: str, n: int) -> Task:
-    """A call, and the relative error of its result. Neither the matrix nor the check needs Level 3."""
+    """A call, and the relative error of its result. Nothing else needs Level 3."""
     rng = np.random.default_rng(n)
     a, x = rng.uniform(-1, 1, (n, n)), rng.uniform(-1, 1, n)
     if name in ("cholesky", "eigh", "solve"):

@@ -93,8 +93,10 @@ bool startup_judge(const struct call *call, struct readiness readiness,
     bool begins = !is_paid && warm_stage() == WARM_NOT_BEGUN;
 
     if (readiness.started) {
-        if (missed_ns > 0) /* for the next start, if the card is ever let go */
-            missed_ns = overlapped_ns = 0;
+        if (missed_ns > 0) { /* for the next start, if the card is ever let go */
+            missed_ns = 0;
+            overlapped_ns = 0;
+        }
         return false;
     }
     if (outcome->must_gain && begins && !contention_has_room(contention, outcome)) {

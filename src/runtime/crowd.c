@@ -23,7 +23,8 @@ static void forget_parent(void)
 {
     for (int i = 0; i < THREADS; i++)
         calling_until_s[i] = 0;
-    queued_ns = queued = 0;
+    queued = 0;
+    queued_ns = 0;
 }
 
 struct crowd crowd_join(double seconds)
@@ -51,7 +52,7 @@ struct crowd crowd_join(double seconds)
 void crowd_queue(int calls, double seconds)
 {
     queued_ns += (int64_t)(1e9 * seconds);
-    roster_own()->counts[CROWD_QUEUED] = queued += calls;
+    roster_own()->counts[CROWD_QUEUED] = atomic_fetch_add(&queued, calls) + calls;
 }
 
 int crowd_begin_start(void)

@@ -39,6 +39,8 @@ void exclusive_let_go(struct card *card)
 {
     if (card->properties.is_exclusive && card->holds_context && end_context(card, 1)) {
         runtime.has_let_go = true;
-        runtime.started = runtime.warms_behind = runtime.has_warmed = false;
+        runtime.started = false;
+        runtime.warms_behind = false;
+        runtime.has_warmed = false;
     }
 }

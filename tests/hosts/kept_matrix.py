@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+from pathlib import Path
 
 import numpy as np
 
@@ -40,11 +41,8 @@ def filled(address):
     return a
 
 
-def trace():
-    """What the trace has gained since the last look."""
-    if not hasattr(trace, "file"):
-        trace.file = open(os.environ["LIFTBLAS_LOG_FILE"])  # noqa: SIM115
-    return trace.file.read()
+log = Path(os.environ["LIFTBLAS_LOG_FILE"]).open()  # noqa: SIM115
+trace = log.read  # what it has gained since the last look
 
 
 def product_was_kept(a):

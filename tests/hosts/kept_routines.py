@@ -1,10 +1,13 @@
 """Each kind of routine on a kept matrix and on views into it, against its first, unkept result."""
 
+from functools import partial
+
 import numpy as np
 from kept_matrix import trace
 from scipy.linalg import blas, lapack
 
 N = 1500
+held = []  # so that no matrix inherits the history of another's address
 rng = np.random.default_rng(2)
 
 
@@ -32,8 +35,7 @@ def triangle(dtype, lower, fill=np.nan):
     return a
 
 
-held = []
-for letter, dtype in ("d", np.float64), ("c", np.complex64):
+def check_type(letter, dtype):
     x, b, c = draw(dtype, N), draw(dtype, N, 3), draw(dtype, N, 3)
     lower, symmetric = letter == "d", "sy" if letter == "d" else "he"
     of = {
@@ -49,8 +51,7 @@ for letter, dtype in ("d", np.float64), ("c", np.complex64):
         "getrs, many": lambda a: of["getrs"](a, pivots, np.tile(b, 4), trans=1)[0],
     }
     for name, call in calls.items():
-        a = triangle(dtype, lower, 1 / N)
-        check(letter + name, lambda: call(a))
+        check(letter + name, partial(call, triangle(dtype, lower, 1 / N)))
     calls = {
         "symv": lambda a: of[symmetric + "mv"](2, a, x, lower=lower),
         "trmv": lambda a: of["trmv"](a, x, lower=lower, diag=1),
@@ -63,8 +64,7 @@ for letter, dtype in ("d", np.float64), ("c", np.complex64):
         "pocon": lambda a: np.array(of["pocon"](a, 1, "UL"[lower])[0], x.real.dtype),
     }
     for name, call in calls.items():
-        a = triangle(dtype, lower)
-        check(letter + name, lambda: call(a))
+        check(letter + name, partial(call, triangle(dtype, lower)))
 
     v, tau = of["geqrf"](draw(dtype, 3 * N, 400))[:2]
     v[np.triu_indices(400)] = np.nan
@@ -72,3 +72,7 @@ for letter, dtype in ("d", np.float64), ("c", np.complex64):
     check(letter + "ormqr", lambda: apply("L", "N", v, tau, tall, 10**5)[0])
     thin = draw(dtype, 100 * N, 8)
     check(letter + "syrk", lambda: of["syrk"](2, thin, trans=1))
+
+
+check_type("d", np.float64)
+check_type("c", np.complex64)

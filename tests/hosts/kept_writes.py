@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 import threading
+from pathlib import Path
 
 import numpy as np
 from kept_matrix import (
@@ -53,7 +54,7 @@ def system_call(a, place):
 
 
 def proc_mem(a, place):
-    with open("/proc/self/mem", "r+b", buffering=0) as memory:
+    with Path("/proc/self/mem").open("r+b", buffering=0) as memory:
         os.pwrite(memory.fileno(), np.float64(77).tobytes(), a.ctypes.data + 8 * place)
 
 
@@ -102,9 +103,9 @@ def overlapping_view(a, place):
 
 
 def closed_descriptors(a, place):
-    for name in os.listdir("/proc/self/fd"):
-        if os.path.islink(link := f"/proc/self/fd/{name}") and "userfaultfd" in os.readlink(link):
-            os.dup2(0, int(name))
+    for link in Path("/proc/self/fd").iterdir():
+        if link.is_symlink() and "userfaultfd" in link.readlink().name:
+            os.dup2(0, int(link.name))
     store(a, place)
 
 

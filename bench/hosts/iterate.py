@@ -1,7 +1,8 @@
-"""kept.py PART SCALE: the programs that bench/kept.py times. Each row is a line of JSON, with its
-seconds and a number that stands for its result."""
+"""iterate.py PART SCALE: the programs that bench/kept.py times. Each row is a line of JSON:
+its seconds and a number that stands for its result."""
 
 import json
+import os
 import sys
 import time
 import warnings
@@ -100,7 +101,7 @@ def solves() -> None:
     factor, which cho_solve then copies at each call."""
     a = uniform(8000, 8000)
     a += a.T + len(a) * np.eye(len(a))
-    b, calls = np.ones(len(a)), 1000 if "liftblas" in open("/proc/self/maps").read() else 50  # noqa: SIM115
+    b, calls = np.ones(len(a)), 1000 if "liftblas" in os.environ.get("LD_PRELOAD", "") else 50
     for solve, factors in (
         (scipy.linalg.lu_solve, scipy.linalg.lu_factor(a)),
         (scipy.linalg.cho_solve, (scipy.linalg.lapack.dpotrf(a)[0], False)),
