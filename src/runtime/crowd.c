@@ -4,7 +4,6 @@
 
 #include "base/arith.h"
 #include "base/clock.h"
-#include "runtime/roster.h"
 #include "runtime/state.h"
 
 /* Further threads share these places. */

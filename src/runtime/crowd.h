@@ -2,15 +2,7 @@
  * processes that have the same cards. Any thread may call, and none waits for another. */
 #pragma once
 
-#include <stdbool.h>
-
-enum crowd_count {
-    CROWD_CALLERS,  /* threads that are in a call that a card could speed up, or lately were */
-    CROWD_QUEUED,   /* calls that are on the GPU side, or wait for it */
-    CROWD_STARTING, /* processes that are starting CUDA */
-    CROWD_CONTEXTS, /* processes that have done so */
-    CROWD_COUNTS
-};
+#include "runtime/roster.h"
 
 struct crowd {
     int threads;              /* this process's callers */

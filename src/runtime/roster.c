@@ -1,6 +1,7 @@
 #include "runtime/roster.h"
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,13 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#include "runtime/crowd.h"
+enum crowd_count {
+    CROWD_CALLERS,  /* threads that are in a call that a card could speed up, or lately were */
+    CROWD_QUEUED,   /* calls that are on the GPU side, or wait for it */
+    CROWD_STARTING, /* processes that are starting CUDA */
+    CROWD_CONTEXTS, /* processes that have done so */
+    CROWD_COUNTS
+};
 
 struct roster_row {
     _Alignas(64) _Atomic uint64_t cards; /* equal for processes that use the same ones */
