@@ -1,3 +1,5 @@
+#include "pipeline/job.h"
+
 #include <string.h>
 
 #include "pipeline/execute.h"

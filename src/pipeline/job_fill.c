@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/watch.h"
+#include "pipeline/job.h"
 #include "pipeline/job_private.h"
 
 enum { CHUNK_BYTES = 32 * MIB, PINNED_CHUNKS = 32 };

@@ -1,4 +1,5 @@
 /* A job's inputs, from kept matrices where there are such. */
+#include "pipeline/job.h"
 #include "pipeline/job_private.h"
 
 /* A triangle is copied on the card in strips of this width. */

@@ -1,9 +1,10 @@
 /* What the files of a job share. */
 #pragma once
 
-#include "pipeline/job.h"
 #include "runtime/kept.h"
 #include "runtime/lease.h"
+
+struct job;
 
 enum { MAX_OUTPUTS = 12, MAX_FETCHES = 8, MAX_INPUTS = 8 };
 
