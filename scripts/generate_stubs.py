@@ -12,7 +12,7 @@ BANNER = "/* Generated from the tables in src/abi. */"
 KINDS = {"=": "flag", "#": "size", "": "integer", "$": "scalar", "%": "real", "[,]": "matrix"}
 KINDS |= {"[]": "vector", "~": "work", "@": "length"}
 # A table each. Level 2 is last, so that config_in_force finds a general key's value as given.
-FAMILIES = ("level3", "lapack", "level2")
+FAMILIES = ("level3", "lapack", "linpack", "level2")
 # A 32-bit integer that is passed in a register, by value and by reference.
 VALUES = {f"words[{i}]": f"%{r}" for i, r in enumerate(("edi", "esi", "edx", "ecx", "r8d"))}
 POINTERS = {f"words[{i}]": f"(%{r})" for i, r in enumerate(("rdi", "rsi", "rdx", "rcx", "r8"))}
@@ -154,10 +154,11 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
             for p in routine.parameters
         ]
         code.append(array(f"static const struct parameter parameters_{number}", [*rows, "0"]))
-        interfaces = (False,) if routine.family == "lapack" else (False, True)
+        interfaces = (False, True) if routine.family.startswith("level") else (False,)
+        spelled = spellings[:1] if routine.family == "linpack" else spellings
         for letter, cblas in ((t, c) for t in routine.types for c in interfaces):
             passing = passings.setdefault(tuple(routine.members(letter, cblas)), len(passings))
-            for spelling, (interface, _, pattern) in enumerate(spellings):
+            for spelling, (interface, _, pattern) in enumerate(spelled):
                 if cblas == (interface == "cblas"):
                     name = pattern.format(letter + routine.name)
                     stubs.append(routine.stub(name, len(symbols), letter, cblas))

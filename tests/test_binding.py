@@ -194,6 +194,7 @@ def test_exports_are_the_offloadable_names():
         for interface, _, pattern in table("spellings.txt")
         if interface == "fortran" or file != "lapack.txt"
     }
+    expected |= {f"{letter}{name}_" for name, letter, *_ in table("linpack.txt")}
     listing = subprocess.check_output(["nm", "-D", "--defined-only", machine.LIBRARY], text=True)
     exported = {line.split()[-1] for line in listing.splitlines()}
     assert exported == expected | {"liftblas_front"}

@@ -83,7 +83,9 @@ def test_progress_is_plain_lines_without_a_terminal(tuned):
 
 
 def test_every_routine_and_precision_has_a_crossover(tuned):
-    tables = [machine.ROOT / "src/abi" / name for name in ("level3.txt", "lapack.txt")]
+    tables = [
+        machine.ROOT / "src/abi" / name for name in ("level3.txt", "lapack.txt", "linpack.txt")
+    ]
     rows = re.findall(r"(?m)^(\w+) +([sdcz]+) ", "".join(map(Path.read_text, tables)))
     found = crossovers(tuned[2].stdout)
     assert set(found) == {letter + name for name, letters in rows for letter in letters}

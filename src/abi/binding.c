@@ -153,7 +153,9 @@ static void bind_standard(struct binding *binding, struct site site, struct look
     const struct signature *signature = binding->signature;
 
     aim(binding, lookup.target);
-    if (lookup.ambiguous && !binding->spelling->int_bytes)
+    if (signature->family == FAMILY_LINPACK) /* whatever the width of R's BLAS is */
+        binding->int_bytes = 4;
+    else if (lookup.ambiguous && !binding->spelling->int_bytes)
         binding->int_bytes = 0;
 
     /* Another plugin's BLAS may have a routine that the caller's lacks, at another width. */

@@ -44,9 +44,19 @@ static bool has_witnesses(const void *address, enum family family, enum type typ
     return true;
 }
 
+/* Other programs have LINPACK's names too, and R has changed the arguments of some. */
+static bool is_r(const void *address)
+{
+    return defined_beside(address, (struct name){"Rf_allocVector"}) &&
+           defined_beside(address, (struct name){"R_registerRoutines"});
+}
+
 bool provider_is_standard(const void *target, const struct signature *signature,
                           const struct spelling *spelling)
 {
+    if (signature->family == FAMILY_LINPACK)
+        return is_r(target);
+
     /* ACML, for one, has every routine under its bare name too, with scalars passed by value. */
     if (!spelling->prefix[0] && !spelling->suffix[0]) {
         spelling = abi_spellings;

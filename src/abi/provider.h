@@ -5,8 +5,8 @@
 #include "abi/symbol.h"
 #include "model/model.h"
 
-/* Whether `target`, which defines this routine in this spelling, is sure to mean what BLAS or
- * LAPACK means by it. Calls nothing in the library, and leaves it free to be unloaded. */
+/* Whether `target`, which defines this routine in this spelling, is sure to mean what BLAS,
+ * LAPACK or R means by it. Calls nothing in the library, and leaves it free to be unloaded. */
 bool provider_is_standard(const void *target, const struct signature *signature,
                           const struct spelling *spelling);
 

@@ -38,7 +38,7 @@ struct signature {
 /* BLAS has no arrays of integers, so a library of the other width can serve it. */
 static inline bool signature_can_change_width(const struct signature *signature)
 {
-    return signature->family != FAMILY_LAPACK;
+    return signature->family != FAMILY_LAPACK && signature->family != FAMILY_LINPACK;
 }
 
 /* The arguments that these values are, without a layout. */

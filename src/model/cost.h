@@ -26,6 +26,8 @@
     X(LQ, "lq") /* of a wide matrix, with the extents of its transpose */                          \
     X(FORM_Q, "form-q")                                                                            \
     X(APPLY_Q, "apply-q")                                                                          \
+    X(LINPACK_QR, "linpack-qr")   /* R's own, by Level 1 calls */                                  \
+    X(LINPACK_Q, "linpack-q")     /* the same for a product with Q */                              \
     X(REDUCE_PAIR, "reduce-pair") /* of a generalized eigenproblem */                              \
     X(TRIDIAGONAL, "tridiagonal")                                                                  \
     X(SYMMETRIC_VECTORS, "symmetric-vectors") /* by divide and conquer */                          \

@@ -28,7 +28,8 @@ struct factor {
     struct matrix m, extra;
     enum shape part;
     struct pivots pivots;
-    bool adjoint; /* for the last three forms, whose views do not turn */
+    bool adjoint;   /* for the last three forms, whose views do not turn */
+    bool times_tau; /* each reflector is stored so, as in LINPACK */
 };
 
 enum { TERM_FACTORS = 4, IDENTITY_TERMS = 3 };

@@ -9,7 +9,7 @@
 #include "routines/lapack/check.h"
 #include "routines/lapack/dense.h"
 
-enum { BLOCK_WIDTH = 512, NARROW_WIDTH = 32, PROBES = 2 };
+enum { NARROW_WIDTH = 32, PROBES = 2 };
 
 /* A block's errors grow with S and its inverse. Both stretch a random vector about 1.4 times at
  * most, unless the reflectors are nearly dependent, as those of a constant or a banded matrix can
@@ -27,7 +27,7 @@ struct blocks {
 static struct blocks prepare(struct job *job, struct reflectors q, int64_t vectors)
 {
     enum type type = q.v.type;
-    int64_t k = q.tau.rows, count = div_up(k, BLOCK_WIDTH);
+    int64_t k = q.tau.rows, count = div_up(k, REFLECT_WIDTH);
     int64_t width = min_int(round_up(div_up(k, count), 32), k);
     struct blocks b = {q, width, div_up(k, width), .conj_tau = q.tau};
 

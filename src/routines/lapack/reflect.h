@@ -9,6 +9,9 @@ struct reflectors {
     struct matrix v, tau;
 };
 
+/* They are applied in blocks of at most so many, for which there must be room twice. */
+enum { REFLECT_WIDTH = 512 };
+
 /* c = Q c, or Q' c, for a storage view. */
 void reflect(struct job *job, struct reflectors q, bool adjoint, struct matrix c);
 

@@ -103,11 +103,15 @@ static void reflect(const struct factor *f, int64_t j, struct entry *y)
     struct matrix below =
         matrix_block(f->m, (struct range){j + 1, f->m.rows}, (struct range){j, j + 1});
     struct scalar tau = conj_if(f->adjoint, element(f->extra, j, 0));
-    struct entry dot = y[j], step = {0};
+    struct scalar first = f->times_tau ? tau : SCALAR(1);
+    struct entry dot = {0}, step = {0};
 
+    if (f->times_tau && tau.re != 0) /* tau v v' = (tau v) (tau v)' / tau */
+        tau = SCALAR(1 / tau.re);
+    entry_add(&dot, first, y[j]);
     add_view(matrix_adjoint(below), y + j + 1, &dot);
     entry_add(&step, (struct scalar){-tau.re, -tau.im}, dot);
-    entry_add(&y[j], SCALAR(1), step);
+    entry_add(&y[j], first, step);
     add_view(below, &step, y + j + 1);
 }
 
