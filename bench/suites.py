@@ -152,6 +152,8 @@ SUITES = {
         must_offload=True,
     ),
     "hosts": Suite(HOSTS, "lift cupy nvblas-8192pin cpu"),
+    # 30000 x 500, 500000 x 300, 200000 x 300 and 4000 x 1300.
+    "linpack": Suite(within("r", "lm:n=500 aliased:n=300 glm:n=300 qrsolve:n=1300"), "lift cpu"),
     "workloads": Suite(WORKLOADS, "lift cupy nvblas-8192pin cpu", trace=False),
     # The cases of these two are drawn by cases.random_cases.
     "routing": Suite([], ROUTES, "routing", rounds=2, driver_options=",enough=3"),

@@ -164,7 +164,17 @@ def test_a_slow_case_is_left_out(bench):
 def test_each_workload_of_a_host_passes_its_check(bench, host):
     {"octave": machine.octave, "r": machine.rscript, "numpy": machine.python}[host]()
     result, records = bench(
-        *("hosts", "workloads", "--scale", 100, "-k", rf"^{host}\.(?!.*cold)", "-c", "cpu"),
+        *(
+            "hosts",
+            "workloads",
+            "linpack",
+            "--scale",
+            100,
+            "-k",
+            rf"^{host}\.(?!.*cold)",
+            "-c",
+            "cpu",
+        ),
         *("--python", machine.PIP_PYTHON),
     )
     assert result.returncode == 0, result.stdout

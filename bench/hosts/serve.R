@@ -31,6 +31,15 @@ repeated <- function(lefts, rights, count) {
   }, function(p) distance(p %*% x, lefts[[last]] %*% (rights[[last]] %*% x)))
 }
 
+# A fit's residuals are orthogonal to its columns, and its coefficients give its fitted values.
+fit_error <- function(fit, rank) {
+  a <- model.matrix(fit)
+  b <- replace(coef(fit), is.na(coef(fit)), 0)
+  e <- residuals(fit, "response")
+  slope <- max(abs(crossprod(a, e))) / nrow(a)
+  max(slope, distance(a %*% b, predict(fit)), abs(fit$rank - rank))
+}
+
 workload <- function(name, n) {
   set.seed(1)
   x <- rnorm(n)
@@ -85,6 +94,31 @@ workload <- function(name, n) {
     det = { # det(I + u u') = 1 + u'u
       a <- diag(n) + outer(x, x)
       list(function() det(a), function(d) distance(d, 1 + sum(x^2)))
+    },
+    # In these four, n counts the columns.
+    lm = {
+      a <- noise(60 * n, n - 1)
+      y <- rnorm(nrow(a))
+      list(function() lm(y ~ a), function(fit) fit_error(fit, n))
+    },
+    aliased = { # two factors, a third that is nested in the first, and covariates
+      rows <- (5000 * n) %/% 3
+      f <- sample(n %/% 3, rows, TRUE)
+      d <- data.frame(f = factor(f), h = factor(f %% max(n %/% 15, 2)))
+      d$g <- factor(sample(n %/% 3, rows, TRUE))
+      d$a <- noise(rows, n + 2 - nlevels(d$f) - nlevels(d$g) - nlevels(d$h))
+      d$y <- rnorm(rows)
+      list(function() lm(y ~ f + h + g + a, d), function(fit) fit_error(fit, n + 1 - nlevels(d$h)))
+    },
+    glm = {
+      a <- noise((2000 * n) %/% 3, n - 1)
+      y <- rbinom(nrow(a), 1, plogis(a %*% x[-1] / sqrt(n)))
+      list(function() glm(y ~ a, binomial), function(fit) fit_error(fit, n))
+    },
+    qrsolve = {
+      a <- noise((40 * n) %/% 13, n)
+      y <- a %*% x
+      list(function() qr.solve(a, y), function(s) distance(s, x))
     },
     stop("no workload named ", name)
   )
