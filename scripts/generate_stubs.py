@@ -11,8 +11,8 @@ from pathlib import Path
 BANNER = "/* Generated from the tables in src/abi. */"
 KINDS = {"=": "flag", "#": "size", "": "integer", "$": "scalar", "%": "real", "[,]": "matrix"}
 KINDS |= {"[]": "vector", "~": "work", "@": "length"}
-# A table each. Level 2 is last, so that config_in_force finds a general key's value as given.
-FAMILIES = ("level3", "lapack", "linpack", "level2")
+# A table each. Levels 2 and 1 are last, so config_in_force finds a general key's value as given.
+FAMILIES = ("level3", "lapack", "linpack", "level2", "level1")
 # A 32-bit integer that is passed in a register, by value and by reference.
 VALUES = {f"words[{i}]": f"%{r}" for i, r in enumerate(("edi", "esi", "edx", "ecx", "r8d"))}
 POINTERS = {f"words[{i}]": f"(%{r})" for i, r in enumerate(("rdi", "rsi", "rdx", "rcx", "r8"))}
@@ -56,12 +56,19 @@ class Routine:
             # Each flag has a hidden length. C callers omit it, and garbage forwards harmlessly.
             lengths = ["integer" for parameter in self.parameters if parameter.kind == "flag"]
             return ["pointer"] * len(self.parameters) + lengths
-        return ["integer"] + [parameter.cblas_member(letter) for parameter in self.parameters]
+        layout = [] if self.family == "level1" else ["integer"]
+        return layout + [parameter.cblas_member(letter) for parameter in self.parameters]
+
+    def fields(self, letter: str, cblas: bool) -> dict[str, str]:
+        """Where in a frame each argument lies."""
+        fields = frame_fields(self.members(letter, cblas))
+        own = fields[-len(self.parameters) :] if cblas else fields[: len(self.parameters)]
+        return {name: own[i] for i, name in enumerate(self.arguments)}
 
     def size_fields(self, letter: str, cblas: bool) -> list[str]:
         """Three of them, with the last repeated if need be."""
-        fields = frame_fields(self.members(letter, cblas))[cblas:]
-        found = [fields[i] for i, p in enumerate(self.parameters) if p.kind == "size"]
+        fields = self.fields(letter, cblas)
+        found = [fields[p.name] for p in self.parameters if p.kind == "size"]
         return (found + found[-1:] * 2)[:3]
 
     def dimensions(self, letter: str, cblas: bool) -> list[str]:
@@ -69,12 +76,14 @@ class Routine:
 
     def stub(self, name: str, symbol: int, letter: str, cblas: bool) -> str:
         """A use of one of entry.S's macros."""
-        if self.family != "level2":
+        if self.family not in ("level1", "level2"):
             return f"stub {name}, {symbol}"
         places = VALUES if cblas else POINTERS
         rows, cols, _ = (places[field] for field in self.size_fields(letter, cblas))
         words = sum("stack" in field for field in frame_fields(self.members(letter, cblas)))
-        return f"short_stub {name}, {symbol}, {rows}, {cols}, {words | 1}"
+        stub = f"short_stub {name}, {symbol}, {rows}, {cols}, {words | 1}"
+        steps = ("incx", "incy") if self.family == "level1" else ()
+        return ", ".join([stub, *(places[self.fields(letter, cblas)[step]] for step in steps)])
 
 
 def read_table(path: Path) -> list[list[str]]:
@@ -141,7 +150,7 @@ def spelling_row(interface: str, bits: str, pattern: str) -> str:
 def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[str], list[str]]:
     """The lines of the C tables, and those that entry.S makes stubs of."""
     code, stubs = [BANNER, '#include "abi/symbol.h"'], [BANNER]
-    descriptions = sorted({routine.description for routine in routines})
+    descriptions = sorted({routine.description for routine in routines} - {"-"})
     code += [f"extern const struct routine {name}_routine;" for name in descriptions]
     passings: dict[tuple[str, ...], int] = {}
     signatures: list[str] = []
@@ -155,6 +164,7 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
         ]
         code.append(array(f"static const struct parameter parameters_{number}", [*rows, "0"]))
         interfaces = (False, True) if routine.family.startswith("level") else (False,)
+        description = "NULL" if routine.description == "-" else f"&{routine.description}_routine"
         spelled = spellings[:1] if routine.family == "linpack" else spellings
         for letter, cblas in ((t, c) for t in routine.types for c in interfaces):
             passing = passings.setdefault(tuple(routine.members(letter, cblas)), len(passings))
@@ -164,7 +174,7 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
                     stubs.append(routine.stub(name, len(symbols), letter, cblas))
                     symbols.append(f"{len(signatures)}, {spelling}")
             signatures.append(
-                f"&{routine.description}_routine, invoke_{passing}, position_{number}, "
+                f"{description}, invoke_{passing}, position_{number}, "
                 f"parameters_{number}, ROUTINE_{routine.name.upper()}, TYPE_{letter.upper()}, "
                 f"{int(cblas)}, FAMILY_{routine.family.upper()}, "
                 f"{passing}, {{{', '.join(routine.dimensions(letter, cblas))}}}"

@@ -188,7 +188,7 @@ def table(name):
 def test_exports_are_the_offloadable_names():
     expected = {
         pattern.format(letter + name)
-        for file in ("level2.txt", "level3.txt", "lapack.txt")
+        for file in ("level1.txt", "level2.txt", "level3.txt", "lapack.txt")
         for name, letters, *_ in table(file)
         for letter in letters
         for interface, _, pattern in table("spellings.txt")

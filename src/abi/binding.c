@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/names.h"
 #include "dispatch/policy.h"
+#include "routines/level1/copy.h"
 
 static struct name name_of(const struct binding *binding)
 {
@@ -139,13 +140,35 @@ static void fall_back(struct binding *binding, struct site site)
     }
 }
 
-/* LAPACK makes Level 2 calls by the thousand, on a matrix that it is changing. It is either a
+/* LAPACK makes Level 1 and 2 calls by the thousand, on a matrix that it is changing. It is either a
  * library of its own or a part of the target's, which has netlib's CBLAS too. */
 static struct callers inner_callers(const struct binding *binding, struct site site)
 {
     bool is_lapack = provider_is_lapack(site.caller, binding->signature->type, binding->spelling);
 
     return lookup_callers_in(is_lapack ? site.caller : (const void *)binding->target);
+}
+
+static double small_limit(const struct signature *signature)
+{
+    if (signature->family != FAMILY_LEVEL1)
+        return policy_small_limit(signature->description, signature->routine, signature->type);
+
+    double count = (double)level1_least_count(signature->type);
+    return count * count;
+}
+
+/* A caller that may be unloaded must be looked for at every call, which takes as long as a short
+ * copy does. Python never unloads a module, and a LAPACK is pinned by the first call to it. So
+ * nothing is lost by pinning those, which make such calls for each row of a matrix. */
+static bool pin_caller(const struct binding *binding, struct site site)
+{
+    const char *path = object_path_at(site.caller);
+
+    return path &&
+           (strstr(basename(path), ".cpython-") ||
+            provider_is_lapack(site.caller, binding->signature->type, binding->spelling)) &&
+           object_pin(site.caller);
 }
 
 static void bind_standard(struct binding *binding, struct site site, struct lookup lookup)
@@ -171,9 +194,8 @@ static void bind_standard(struct binding *binding, struct site site, struct look
     if (!binding->target)
         fall_back(binding, site);
     if (binding->int_bytes && !binding->server)
-        binding->small_limit =
-            policy_small_limit(signature->description, signature->routine, signature->type);
-    if (signature->family == FAMILY_LEVEL2 && !binding->server)
+        binding->small_limit = small_limit(signature);
+    if (family_is_one_pass(signature->family) && !binding->server)
         binding->inner = inner_callers(binding, site);
     if (binding->library)
         binding->cpu = provider_describe(binding->library, binding->spelling);
@@ -181,7 +203,8 @@ static void bind_standard(struct binding *binding, struct site site, struct look
 
     /* The target's own object has been pinned. */
     if (lookup.callers.end != UINTPTR_MAX &&
-        object_path_at(site.caller) != object_path_at((const void *)binding->target))
+        object_path_at(site.caller) != object_path_at((const void *)binding->target) &&
+        !pin_caller(binding, site))
         lookup_is_plugin(site.caller, &binding->callers.object);
     if (!binding->callers.object.path)
         binding->short_limit = (uint64_t)min_real(binding->small_limit, 0x1p63);

@@ -10,7 +10,7 @@ struct binding {
     struct callers callers;
     const struct binding *next;
     abi_function target;
-    /* small_limit for a Level 2 stub, which forwards by itself. 0 if the caller may be unloaded. */
+    /* small_limit for a stub that forwards by itself. 0 if the caller may be unloaded. */
     uint64_t short_limit;
     /* The target may mean something else by the name, so it is jumped to, and nothing is read. */
     bool foreign;

@@ -5,6 +5,7 @@
 #include "base/loaded.h"
 #include "dispatch/dispatch.h"
 #include "dispatch/policy.h"
+#include "routines/level1/copy.h"
 
 struct bound_request {
     struct request request;
@@ -67,6 +68,26 @@ __attribute__((noinline)) static uintptr_t dispatch(const struct binding *bindin
     return ENTRY_DONE;
 }
 
+/* These calls come by the thousand, so they are neither traced nor counted. */
+__attribute__((noinline)) static uintptr_t copy(const struct binding *binding,
+                                                const struct frame *frame)
+{
+    const struct passing *passing = &abi_passings[binding->signature->passing];
+    union arg values[ABI_MAX_VALUES];
+    struct args in = signature_args(binding->signature, values, binding->int_bytes);
+
+    passing->take(frame, values);
+    if (binding->server) {
+        level1_copy(&in);
+    } else if (!binding->int_bytes) {
+        passing->pass(binding->target, frame);
+    } else if (!level1_copy_shared(&in, &binding->cpu)) {
+        passing->pass(binding->target, frame);
+        level1_note_forwarded();
+    }
+    return ENTRY_DONE;
+}
+
 static inline int64_t size_at(const struct binding *binding, const struct frame *frame, int which)
 {
     const void *at = (const char *)frame + binding->signature->dimension[which];
@@ -86,7 +107,7 @@ static inline bool is_small(const struct binding *binding, const struct frame *f
 
     if (__builtin_expect(edge * edge * edge < binding->small_limit, true))
         return true;
-    if (signature->family == FAMILY_LEVEL2)
+    if (family_is_one_pass(signature->family))
         return (double)first * (double)second < binding->small_limit;
     if (signature->dimension[2] == signature->dimension[1])
         third = largest;
@@ -111,7 +132,7 @@ __attribute__((noinline)) static uintptr_t serve(const struct frame *frame,
     if ((binding->small_limit > 0 && is_small(binding, frame)) ||
         comes_from(&binding->inner, frame))
         return abi_passings[binding->signature->passing].pass(binding->target, frame);
-    return dispatch(binding, frame);
+    return (binding->signature->family == FAMILY_LEVEL1 ? copy : dispatch)(binding, frame);
 }
 
 /* This and `serve` are not inlined, since they use vector registers. */

@@ -24,8 +24,9 @@
 /* Saving the registers would add a third to a small Level 2 call, so these stubs forward one by
  * themselves, as abi_call would. `rows` and `cols` are the low halves of its sizes: a size past
  * 2^32 can pass for a small one, and then the CPU has the call. `words` is odd, for the stack's
- * alignment, and no less than the number of arguments that lie there. */
-.macro short_stub name, symbol, rows, cols, words
+ * alignment, and no less than the number of arguments that lie there. A Level 1 call has its
+ * length as both sizes, and is also forwarded if `incx` and `incy` leave no gaps. */
+.macro short_stub name, symbol, rows, cols, words, incx, incy
     .globl \name
     .type \name, @function
     .p2align 6
@@ -47,8 +48,14 @@
     mov \cols, %r10d
     imul %r10, %rax
     cmp BINDING_SHORT_LIMIT(%r11), %rax
+    .ifnb \incx
+    jb 3f
+    mov \incx, %eax
+    or \incy, %eax
+    cmp $2, %eax
+    .endif
     jae 2f
-    .rept \words
+3:  .rept \words
     push 8 * \words(%rsp)
     .cfi_adjust_cfa_offset 8
     .endr

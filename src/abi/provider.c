@@ -32,6 +32,7 @@ static bool has_witnesses(const void *address, enum family family, enum type typ
                           const struct spelling *spelling)
 {
     static const char witnesses[][3][6] = {
+        [FAMILY_LEVEL1] = {"gemv", "trmv", "swap"},
         [FAMILY_LEVEL2] = {"gbmv", "tpsv", "swap"},
         [FAMILY_LEVEL3] = {"gemv", "trmv", "swap"},
         [FAMILY_LAPACK] = {"larfg", "lascl", "laswp"},

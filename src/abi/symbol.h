@@ -21,7 +21,7 @@ struct passing {
 
 /* One routine in one type and interface. */
 struct signature {
-    const struct routine *description;
+    const struct routine *description; /* NULL for Level 1 */
     /* Calls `target` with these values, typed as the interface has them. */
     void (*invoke)(abi_function target, const union arg *values);
     const uint8_t *position;

@@ -24,6 +24,18 @@ static struct queue {
     } tasks[QUEUE_TASKS];
 } queues[URGENCY_COUNT];
 
+/* Shared work skips the queue, for whose head all workers would contend. Each has a desk instead,
+ * and a bit in `attending` while it is awake. Those beyond the bits have one that stays empty. */
+enum { DESKS = 64, EAGER_POLLS = 128, LEAST_ITEMS = 128, MOST_ITEMS = 4096, ITEM_GRAIN = 16 };
+static struct desk {
+    _Alignas(64) _Atomic enum desk_state { DESK_EMPTY, DESK_OFFERED, DESK_TAKEN } state;
+    workers_task *task;
+    const void *context;
+    int64_t begin, end;
+} desks[DESKS + 1];
+static _Atomic uint64_t attending;
+static atomic_bool has_workers;
+
 static int worker_count;
 static _Atomic double posted_s;
 static atomic_int sleepers, awake_limit = INT_MAX;
@@ -116,24 +128,52 @@ static void relax(int *turns)
         sched_yield();
 }
 
+static bool run_offered(struct desk *desk)
+{
+    enum desk_state offered = DESK_OFFERED;
+
+    if (desk->state != offered ||
+        !atomic_compare_exchange_strong(&desk->state, &offered, DESK_TAKEN))
+        return false;
+    desk->task(desk->context, desk->begin, desk->end);
+    atomic_store_explicit(&desk->state, DESK_EMPTY, memory_order_release);
+    return true;
+}
+
+/* One offer is soon followed by the next, and a turn of the usual loop is as long as the work. */
+static bool attend(struct desk *desk)
+{
+    if (!run_offered(desk))
+        return false;
+    for (int polls = 0; polls < EAGER_POLLS; polls = run_offered(desk) ? 0 : polls + 1)
+        _mm_pause();
+    return true;
+}
+
 /* `gate` is locked until all workers are counted. */
 static void *work(void *gate)
 {
+    static atomic_int numbers;
+    int number = (int)min_int(numbers++, DESKS);
+    uint64_t bit = number < DESKS ? 1ULL << number : 0;
+
     pthread_mutex_lock(gate);
     pthread_mutex_unlock(gate);
     for (;;) {
         int turns = 0;
 
+        attending |= bit;
         for (double idle_since = clock_seconds();
              clock_seconds() - max_real(idle_since, posted_s) < SPIN_S &&
              worker_count - sleepers <= awake_limit;) {
-            if (run_one(&queues[URGENCY_NOW]) || run_one_idle()) {
+            if (run_one(&queues[URGENCY_NOW]) || attend(&desks[number]) || run_one_idle()) {
                 idle_since = clock_seconds();
                 turns = 0;
             } else {
                 relax(&turns);
             }
         }
+        attending &= ~bit;
         sleepers++;
         if (has_work(&queues[URGENCY_NOW]))
             wake_one(); /* it was posted before this thread counted as asleep */
@@ -148,6 +188,11 @@ static void *work(void *gate)
     return NULL;
 }
 
+static void forget_workers(void)
+{
+    has_workers = false;
+}
+
 void workers_start(int threads)
 {
     static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
@@ -157,6 +202,7 @@ void workers_start(int threads)
     while (worker_count < threads - 1 && thread_start(NULL, work, &gate))
         worker_count++;
     pthread_mutex_unlock(&gate);
+    has_workers = worker_count > 0 && pthread_atfork(NULL, NULL, forget_workers) == 0;
 }
 
 void workers_limit(int count)
@@ -207,4 +253,67 @@ void batch_wait(const struct batch *batch)
         if (!run_one(&queues[URGENCY_NOW]) && !run_one(&queues[URGENCY_IDLE]))
             relax(&turns);
     }
+}
+
+bool workers_can_share(void)
+{
+    return has_workers && awake_limit == INT_MAX;
+}
+
+/* Gives a part to the caller and to each of up to `helpers` workers that are awake. Returns where
+ * those parts end. They are bounded, so that workers who wake up meanwhile can join the next. */
+static int64_t share_round(workers_task *task, const void *context, int64_t begin, int64_t end,
+                           int helpers)
+{
+    struct desk *used[DESKS];
+    int count = 0;
+
+    for (uint64_t awake = attending; awake && count < helpers; awake &= awake - 1)
+        used[count++] = &desks[__builtin_ctzll(awake)];
+
+    int64_t items = min_int(round_up(div_up(end - begin, count + 1), ITEM_GRAIN), MOST_ITEMS);
+    for (int i = 0; i < count; i++) {
+        used[i]->task = task;
+        used[i]->context = context;
+        used[i]->begin = min_int(begin + (i + 1) * items, end);
+        used[i]->end = min_int(begin + (i + 2) * items, end);
+        atomic_store_explicit(&used[i]->state, DESK_OFFERED, memory_order_release);
+    }
+    if (worker_count - sleepers < helpers)
+        wake_one();
+    task(context, begin, min_int(begin + items, end));
+
+    /* Each desk is in another core's cache, and those misses should overlap. */
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(used[i]);
+    for (int i = 0; i < count; i++)
+        run_offered(used[i]); /* its worker is busy, asleep, or has no core */
+    for (int i = 0, polls = 0, turns = 0; i < count; polls++) {
+        if (used[i]->state == DESK_EMPTY)
+            i++;
+        else if (polls < EAGER_POLLS)
+            _mm_pause();
+        else
+            relax(&turns);
+    }
+    return min_int(begin + (count + 1) * items, end);
+}
+
+bool workers_share(workers_task *task, const void *context, int64_t count, int threads)
+{
+    static struct {
+        _Alignas(64) atomic_bool is_taken;
+    } turn;
+    int helpers = (int)min_int(min_int(threads, count / LEAST_ITEMS) - 1, DESKS);
+    sigset_t before;
+
+    thread_block_signals(&before);
+
+    bool has_turn = !atomic_exchange(&turn.is_taken, true);
+    for (int64_t done = 0; has_turn && done < count;)
+        done = share_round(task, context, done, count, helpers);
+    if (has_turn)
+        turn.is_taken = false;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_turn;
 }

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Work in parts that may run in any order. It must stay in place until batch_done. */
 struct batch {
@@ -39,6 +40,18 @@ void workers_rouse(void);
 void workers_pause(int *turns);
 
 void batch_wait(const struct batch *batch);
+
+/* Whether this very process has started workers, and no limit keeps them from other callers' cores.
+ */
+bool workers_can_share(void);
+
+typedef void workers_task(const void *context, int64_t begin, int64_t end);
+
+/* For work of a few microseconds on `count` small items. Runs it on at most `threads` threads, of
+ * which the caller is one, while signal handlers wait. It never waits for a worker to wake, but
+ * wakes one more for later calls. Calls of one size give a worker the same items, which are then in
+ * its cache. Returns false, with nothing done, while another thread is sharing. */
+bool workers_share(workers_task *task, const void *context, int64_t count, int threads);
 
 static inline bool batch_done(const struct batch *batch)
 {

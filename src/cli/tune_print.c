@@ -164,7 +164,7 @@ void tune_print(const struct tuning *tuning)
     print_heading("the GPU wins from n =");
     printf("\n");
     for (enum routine_id routine = 0; routine < ROUTINE_COUNT; routine++) {
-        if (routine_family(routine) != FAMILY_LEVEL2)
+        if (!family_is_one_pass(routine_family(routine)))
             print_routine(routine, routine_name(routine), sides);
     }
     for (enum type type = 0; type < TYPE_COUNT; type++)

@@ -61,10 +61,11 @@ static bool outranks(struct origin a, struct origin b)
 }
 
 /* A Level 2 call that is forced onto a card sends its whole matrix for one pass over it. So only a
- * key that names the routine can force it: of a general key's values, just `cpu` holds for it. */
+ * key that names the routine can force it: of a general key's values, just `cpu` holds for it.
+ * The same goes for Level 1 and the copy threads. */
 static bool is_exempt(const struct config *config, struct key key, int cell)
 {
-    if (key.routine != KEY_ANY || routine_family(cell / TYPE_COUNT) != FAMILY_LEVEL2)
+    if (key.routine != KEY_ANY || !family_is_one_pass(routine_family(cell / TYPE_COUNT)))
         return false;
     return key.setting == SETTING_min_size ||
            (key.setting == SETTING_route && *(const enum route *)config->parsed == ROUTE_GPU);
