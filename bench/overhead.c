@@ -21,6 +21,8 @@ void dgemv_(const char *, const int *, const int *, const double *, const double
             const double *, const int *, const double *, double *, const int *);
 void cblas_dgemv(int, int, int, int, double, const double *, int, const double *, int, double,
                  double *, int);
+void dcopy_(const int *, const double *, const int *, double *, const int *);
+void cblas_dcopy(int, const double *, int, double *, int);
 
 static const double a[EDGE * EDGE] = {2};
 static double c[EDGE * EDGE];
@@ -56,6 +58,20 @@ static bool call_cblas_gemv(void)
     return c[0] == 4;
 }
 
+static bool call_fortran_copy(void)
+{
+    static const int n = EDGE, step = 1;
+
+    dcopy_(&n, a, &n, c, &step);
+    return c[0] == 2;
+}
+
+static bool call_cblas_copy(void)
+{
+    cblas_dcopy(EDGE, a, EDGE, c, 1);
+    return c[0] == 2;
+}
+
 static bool start_true(void)
 {
     char *argv[] = {"/bin/true", NULL};
@@ -75,6 +91,8 @@ static const struct measurement {
     {"cblas\n", call_cblas, 2000},
     {"fortran_gemv\n", call_fortran_gemv, 2000},
     {"cblas_gemv\n", call_cblas_gemv, 2000},
+    {"fortran_copy\n", call_fortran_copy, 2000},
+    {"cblas_copy\n", call_cblas_copy, 2000},
     {"true\n", start_true, 1},
 };
 
@@ -105,7 +123,8 @@ int main(void)
         while (i < COUNT_OF(measurements) && strcmp(line, measurements[i].name) != 0)
             i++;
         if (i == COUNT_OF(measurements)) {
-            (void)fputs("overhead: expected fortran, cblas, either with _gemv, or true\n", stderr);
+            (void)fputs("overhead: expected fortran, cblas, either with _gemv or _copy, or true\n",
+                        stderr);
             return 2;
         }
         measure(&measurements[i]);

@@ -140,7 +140,7 @@ SUITES = {
     "capped": Suite(["dgemm:n=32768,reps=1"], "lift lift-4G", must_offload=True),
     "lapack": Suite(LAPACK.split(), "lift resident cpu", must_offload=True),
     "overhead": Suite(
-        within("overhead", "fortran cblas fortran_gemv cblas_gemv true"),
+        within("overhead", "fortran cblas fortran_gemv cblas_gemv fortran_copy cblas_copy true"),
         "lift cpu",
         "extra",
         trace=False,
@@ -152,6 +152,10 @@ SUITES = {
         must_offload=True,
     ),
     "hosts": Suite(HOSTS, "lift cupy nvblas-8192pin cpu"),
+    "numpy": Suite(
+        each("numpy.solve numpy.inverse numpy.chol numpy.qr numpy.eigen", "3000 4096 5000"),
+        "lift cpu",
+    ),
     # 30000 x 500, 500000 x 300, 200000 x 300 and 4000 x 1300.
     "linpack": Suite(within("r", "lm:n=500 aliased:n=300 glm:n=300 qrsolve:n=1300"), "lift cpu"),
     "workloads": Suite(WORKLOADS, "lift cupy nvblas-8192pin cpu", trace=False),

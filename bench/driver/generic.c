@@ -18,7 +18,7 @@ static const struct signature *signature_of(const char *name)
     for (int i = 0; i < abi_signature_count && name[0]; i++) {
         const struct signature *at = &abi_signatures[i];
 
-        if (!at->cblas && type_letter(at->type) == name[0] &&
+        if (at->description && !at->cblas && type_letter(at->type) == name[0] &&
             strcmp(routine_name(at->routine), name + 1) == 0)
             return at;
     }
