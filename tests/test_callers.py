@@ -199,3 +199,21 @@ multiply(99)
 """
     result = python(run, code, route="gpu", STANDIN_DEVICES="exclusive=1")
     assert (result.warnings, reasons(result)) == ([], ["route"] * 2)
+
+
+@pytest.mark.skipif(bool(machine.sanitizer_runtimes()), reason="its locks do not survive the fork")
+@pytest.mark.parametrize(
+    ("name", "status"), [("fork_during", 0), ("cancel", 0), ("exit_during", 7)]
+)
+def test_a_fork_a_cancellation_or_an_exit_while_calls_overlap(run, name, status):
+    """OpenBLAS itself crashes if threads call it during the exit."""
+    reference = machine.system_file("blas/libblas.so.3")
+    options = {"route": "gpu", "cpu_blas": reference, "COMPANY": 5, "timeout": 60, "check": False}
+    result = run([machine.CLIENTS / "process", name], **options)
+    assert (result.returncode, result.warnings) == (status, [])
+    assert result.calls("dgemm", "gpu")
+
+
+def test_a_further_lease_that_cannot_be_opened_costs_one_call(run):
+    result = callers(run, 4, 20, 150, route="gpu", STANDIN_FAIL_IN="cublasCreate", STANDIN_FAIL=2)
+    assert result.reasons() == {"failed": 1}

@@ -91,10 +91,11 @@ for view in a.T, a[300:1900, 100:2000], a[:1500], a[:, :1500].T:
 
 
 @pytest.mark.parametrize("change", ["a += 1", "a[1001] += 1", "a[:, 1001] += 1"])
-def test_a_matrix_that_keeps_changing_never_starts_cuda(run, change):
-    code = f"a = filled(map_pages())\nfor _ in range(150):\n {change}\n a @ np.ones(COLS)"
+@pytest.mark.parametrize("calm", [0, 9])
+def test_a_matrix_that_keeps_changing_never_starts_cuda(run, change, calm):
+    code = f"a = filled(map_pages())\nfor i in range(150):\n if i >= {calm}: {change}\n a @ a[0]"
     result = script(run, code, warm="off", gpu="standin")
-    assert (result.reasons(), result.standin) == ({"not_kept": 150}, [])
+    assert (result.reasons()["not_kept"] >= 150 - calm, result.standin) == (True, [])
 
 
 def test_a_loop_starts_cuda_and_takes_the_same_routes_each_time(run):
@@ -128,8 +129,10 @@ def test_a_kept_matrix_yields_to_a_call_that_needs_the_memory(run, memory, need)
     code = f"""
 a, b = filled(map_pages()), np.ones((1200, 2400), "f")
 assert keep(a)
+for _ in range(30):
+    assert product_was_kept(a)
 {need}
-assert not product_was_kept(a)
+assert not product_was_kept(a) and product_was_kept(a)
 """
     forced = {"route_getrf": "gpu", "route_sgemm": "gpu", "tensor_cores": "off"}
     result = script(run, code, gpu="standin", **forced, **memory)
@@ -138,6 +141,85 @@ assert not product_was_kept(a)
         result.standin[0]["devices"][0]["peak_bytes"]
         <= (50 if "gpu_memory" in memory else 56) << 20
     )
+
+
+def test_a_matrix_takes_the_room_of_one_that_is_no_longer_used(run):
+    code = "assert keep(filled(map_pages())) and keep(filled(map_pages()), 30)"
+    assert script(run, code, gpu_memory="50M").warnings == []
+
+
+def test_two_matrices_that_do_not_both_fit_are_seldom_sent(run):
+    code = (
+        "a, b = filled(map_pages()), filled(map_pages())\nfor _ in range(200):\n a @ a[0], b @ a[0]"
+    )
+    result = script(run, code, gpu_memory="50M")
+    assert result.total("bytes_up") < 10 * MATRIX_BYTES and result.total("kept_calls") > 150
+
+
+@pytest.mark.parametrize(
+    ("view", "products", "neighbour"), [("a[: ROWS - turn]", 7, None), ("a", 20, "computes")]
+)
+def test_watching_stops_where_it_does_not_pay(run, view, products, neighbour):
+    """A write to a watched page is a fault."""
+    code = f"""
+import resource
+a, rewrites = filled(map_pages()), 0
+for turn in range(40):
+    for _ in range({products}):
+        {view} @ np.ones(COLS)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    a += 1
+    rewrites += resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before > BYTES // PAGE // 2
+print(rewrites)
+"""
+    (run.cwd / "neighbour").touch()
+    assert 0 < int(script(run, code, gpu="standin", STANDIN_NEIGHBOUR=neighbour).stdout) <= 6
+
+
+def test_new_content_is_kept_where_the_old_kept_changing(run):
+    code = """
+a = filled(map_pages())
+for _ in range(300):
+    a[1001] += 1
+    a @ np.ones(COLS)
+a += 1
+assert keep(a, 30)
+"""
+    assert script(run, code).warnings == []
+
+
+def test_a_stale_copy_that_fails_a_call_is_dropped(run):
+    code = """
+from scipy.linalg.lapack import dtrtrs
+a = filled(map_pages()).T[:, :COLS]
+a *= 1e-6
+for value in np.nan, 0:
+    a[1001, 1000] = value
+    for _ in range(20):
+        dtrtrs(a, np.ones(COLS), lower=1, unitdiag=1)
+"""
+    calls = script(run, code).calls("dtrtrs")
+    assert calls[19].reason == "range" and "range" not in [call.reason for call in calls[21:]]
+
+
+def test_memory_beside_a_view_may_have_become_unreadable(run):
+    code = """
+a = filled(map_pages())
+assert keep(a)
+time.sleep(3.6)
+assert not libc.mprotect(ctypes.c_void_p(a.ctypes.data - 64), PAGE, 0)
+assert not product_was_kept(a[100:])
+"""
+    assert script(run, code).warnings == []
+
+
+def test_a_reset_of_the_card_takes_the_copy_along(run):
+    code = """
+a = filled(map_pages())
+assert keep(a) and not ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxReset_v2(0)
+assert not product_was_kept(a) and product_was_kept(a)
+"""
+    assert script(run, code).warnings == []
 
 
 def test_an_idle_process_gives_the_copy_back_and_its_routes_stay(run):
@@ -168,7 +250,8 @@ def iterate(run, count, rounds, **options):
 
 
 def test_threads_share_a_kept_matrix(run):
-    result = iterate(run, 6, 30)
+    result = iterate(run, 6, 30, **({} if machine.REAL_GPU else {"STANDIN_DEVICES": 2}))
+    assert all(stats["contexts"] == 1 for stats in result.standin)
     assert result.warnings == [] and result.total("kept_calls") > 100
 
 

@@ -143,7 +143,7 @@ int64_t room_own_bytes(const char *begin, int64_t bytes)
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 
-    int file = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    int file = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
     for (int64_t page = pages.begin; page < pages.end && file >= 0; page += PAGES_A_READ) {
         size_t count = (size_t)range_size(range_from(pages, page, PAGES_A_READ));
         ssize_t got = pread(file, entries, count * sizeof *entries, page * (off_t)sizeof *entries);

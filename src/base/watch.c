@@ -222,6 +222,16 @@ bool watch_is_clean(struct watch *watch, const void *begin, int64_t bytes)
            matches_copy(part, tail, watch->ends + (head.end - head.begin)) && is_live(watch);
 }
 
+bool watch_is_readable(const void *begin, int64_t bytes)
+{
+    take_lock();
+
+    struct span mappings =
+        find_mappings(pages_around((struct span){(intptr_t)begin, (intptr_t)begin + bytes}));
+    drop_lock();
+    return !span_is_empty(mappings);
+}
+
 bool watch_is_replaced(const struct watch *watch)
 {
     return !kernel_is_mapped(watch->pages) || !kernel_is_registered(watch->pages);

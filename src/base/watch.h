@@ -28,6 +28,9 @@ struct watch *watch_begin(const void *begin, int64_t bytes);
  * A watch from before a fork is never clean in the child. */
 bool watch_is_clean(struct watch *watch, const void *begin, int64_t bytes);
 
+/* Whether every page that the range touches is still of a kind that can be watched. */
+bool watch_is_readable(const void *begin, int64_t bytes);
+
 /* Whether the memory has been freed since, and not merely written. */
 bool watch_is_replaced(const struct watch *watch);
 

@@ -227,7 +227,8 @@ static void load_once(void)
     state = load() ? SOLVER_LOADED : SOLVER_MISSING;
 }
 
-enum status solver_load(void)
+/* The one that goes with the loaded cuBLAS. Tries only once. */
+static enum status solver_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 

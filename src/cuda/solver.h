@@ -43,9 +43,6 @@ enum solver_state { SOLVER_UNTRIED, SOLVER_LOADED, SOLVER_MISSING };
 /* Any thread, any time. */
 enum solver_state solver_state(void);
 
-/* Loads the one that goes with the loaded cuBLAS. Tries only once. */
-enum status solver_load(void);
-
 /* Binds *handle to the stream. If it is NULL, loads cuSOLVER and creates one first. */
 enum status solver_open(struct cuda_stream *stream, void **handle);
 

@@ -20,7 +20,8 @@ struct passage {
     struct call call;
     struct outcome outcome;
     struct contention contention;
-    bool knew_card; /* the decision did not rest on a guess */
+    double byte_gain_s; /* of keeping */
+    bool knew_card;     /* the decision did not rest on a guess */
 };
 
 static void run_claimed(struct passage *passage)
@@ -103,9 +104,9 @@ static void decide(struct passage *passage)
     struct readiness readiness = start_readiness(call->in->type);
 
     passage->knew_card = readiness.rates != NULL;
-    call->cost.bytes_kept = 0;
+    call->cost.bytes_kept = outcome->bytes_spared = 0;
     policy_decide(call, library, readiness, outcome);
-    keeping_judge(call, library, readiness, outcome);
+    passage->byte_gain_s = keeping_judge(call, library, readiness, outcome);
     outcome->either_side = outcome->status != STATUS_SMALL && outcome->status != STATUS_ROUTE &&
                            outcome->status != STATUS_MIN_SIZE;
     outcome->status = outcome->status ?: glance(call);
@@ -162,6 +163,7 @@ static void learn(struct passage *passage)
 {
     if (passage->outcome.status == STATUS_STARTUP || passage->outcome.status == STATUS_BUSY)
         startup_note(&passage->outcome);
+    keeping_note(&passage->call, passage->byte_gain_s, passage->outcome.status);
     contention_learn(&passage->contention, &passage->call, &passage->outcome);
 }
 

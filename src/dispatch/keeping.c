@@ -23,8 +23,8 @@ static double candidate_bytes(const struct call *call, int operand)
     return matrix_is_empty(m) ? 0 : matrix_bytes(m);
 }
 
-void keeping_judge(struct call *call, const struct cpu_library *library, struct readiness readiness,
-                   struct outcome *outcome)
+double keeping_judge(struct call *call, const struct cpu_library *library,
+                     struct readiness readiness, struct outcome *outcome)
 {
     double all_bytes = 0;
 
@@ -35,7 +35,7 @@ void keeping_judge(struct call *call, const struct cpu_library *library, struct 
     if (all_bytes == 0 || !settings_get()->keep ||
         (outcome->status != STATUS_OK && outcome->status != STATUS_SLOWER) ||
         !presence_is_possible())
-        return;
+        return 0;
 
     struct outcome at_best = *outcome;
     double now_s = outcome->status == STATUS_OK ? outcome->gpu_estimate_s : outcome->cpu_estimate_s;
@@ -43,14 +43,14 @@ void keeping_judge(struct call *call, const struct cpu_library *library, struct 
     policy_decide(call, library, readiness, &at_best);
     call->cost.bytes_kept = 0;
     if (at_best.status != STATUS_OK || MARGIN * at_best.gpu_estimate_s > now_s)
-        return;
+        return 0;
 
+    double byte_gain_s = (now_s - at_best.gpu_estimate_s) / all_bytes;
     double link_bytes_s = policy_gpu_rates(call, readiness).link_bytes_s;
     for (int i = 0; i < OPERAND_COUNT; i++) {
         double bytes = candidate_bytes(call, i);
-        double gain_s = (now_s - at_best.gpu_estimate_s) * bytes / all_bytes;
 
-        if (bytes > 0 && reuse_offer(candidate(call, i), gain_s, link_bytes_s))
+        if (bytes > 0 && reuse_offer(candidate(call, i), byte_gain_s * bytes, link_bytes_s))
             call->cost.bytes_kept += bytes;
     }
     if (call->cost.bytes_kept == all_bytes)
@@ -59,6 +59,19 @@ void keeping_judge(struct call *call, const struct cpu_library *library, struct 
         policy_decide(call, library, readiness, outcome);
     if (outcome->status == STATUS_SLOWER)
         outcome->status = STATUS_NOT_KEPT;
+    return byte_gain_s;
+}
+
+void keeping_note(const struct call *call, double byte_gain_s, enum status status)
+{
+    if (call->cost.bytes_kept == 0 || (status != STATUS_OK && status != STATUS_STARTUP))
+        return;
+    for (int i = 0; i < OPERAND_COUNT; i++) {
+        double bytes = candidate_bytes(call, i);
+
+        if (bytes > 0)
+            reuse_credit(candidate(call, i), byte_gain_s * bytes, status == STATUS_OK);
+    }
 }
 
 /* A job needs all operands on the card at once, and sizes that cuBLAS takes. A plan does not. */

@@ -51,11 +51,12 @@ static bool is_hidden(const struct call *call, const struct contention *contenti
     return outcome->cpu_estimate_s >= HIDDEN_FROM * start_s(call, contention);
 }
 
-/* Beside someone else's job the gains are small and uncertain, so they must cover all of it. */
-static bool is_due(const struct call *call, const struct contention *contention,
-                   const struct outcome *outcome)
+/* The gains must cover all of it beside someone else's job, where they are uncertain, and for a
+ * card that was let go, where the start may come again and again. */
+static bool is_due(const struct call *call, struct readiness readiness,
+                   const struct contention *contention, const struct outcome *outcome)
 {
-    double share = contention->turn_s > 0 ? 1 : BEGIN_FROM;
+    double share = contention->turn_s > 0 || readiness.has_let_go ? 1 : BEGIN_FROM;
 
     return 1e-9 * (double)missed_ns >= share * start_s(call, contention) ||
            is_hidden(call, contention, outcome);
@@ -106,7 +107,7 @@ bool startup_judge(const struct call *call, struct readiness readiness,
     if (outcome->must_gain && !is_paid &&
         outcome->cpu_estimate_s - outcome->gpu_estimate_s < wait_s(call, contention)) {
         outcome->status = STATUS_STARTUP;
-        begins = begins && (is_warm || is_due(call, contention, outcome));
+        begins = begins && (is_warm || is_due(call, readiness, contention, outcome));
     }
     if ((outcome->status == STATUS_OK || begins) && !has_room_to_start(call, outcome))
         outcome->status = STATUS_NO_MEMORY;

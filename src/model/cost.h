@@ -52,7 +52,7 @@ struct phase {
 struct cost {
     enum type type;
     double flops, bytes_up, bytes_down;
-    double bytes_kept; /* of those that go up, what a job finds on the card */
+    double bytes_kept; /* of those that go up, what a job takes from kept matrices */
     int phase_count;
     struct phase phases[6];
 };

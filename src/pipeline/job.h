@@ -54,7 +54,7 @@ void job_upload(struct job *job, struct matrix host, struct matrix device);
  * matrix turns out to have changed, the job fails with STATUS_NOT_KEPT before any download. */
 struct matrix job_input(struct job *job, struct matrix host);
 
-/* Whether it would be the first. */
+/* Whether job_input would take it from a kept matrix. */
 bool job_is_kept(struct matrix host);
 
 /* Waits for the stream, and fills memory that is the routine's own. */

@@ -26,7 +26,7 @@ static struct matrix as_vector(char *begin, int64_t bytes)
     return matrix_make(TYPE_S, begin, count, 1, max_int(count, 1));
 }
 
-static void send(const struct filling *filling, char *begin, int64_t bytes)
+static void send_staged(const struct filling *filling, char *begin, int64_t bytes)
 {
     job_send(filling->job, as_vector(begin, bytes),
              kept_view(filling->kept, as_vector(begin, bytes)));
@@ -55,7 +55,7 @@ static void send_chunk(struct filling *filling, char *begin, int64_t bytes)
     int64_t own_bytes = room_own_bytes(begin, bytes);
 
     if (own_bytes == 0) {
-        send(filling, begin, bytes);
+        send_staged(filling, begin, bytes);
         return;
     }
     if (filling->count == PINNED_CHUNKS)
@@ -72,17 +72,6 @@ static void send_chunk(struct filling *filling, char *begin, int64_t bytes)
     job_copy(job, as_vector(begin, bytes), kept_view(filling->kept, as_vector(begin, bytes)));
 }
 
-/* Only a call's own operand is sure to be readable still. A new watch tells for the rest. */
-static bool is_readable(struct reused whole, struct matrix part)
-{
-    if (whole.bytes == matrix_span_bytes(part))
-        return true;
-
-    struct watch *watch = watch_begin(whole.begin, whole.bytes);
-    watch_end(watch);
-    return watch != NULL;
-}
-
 /* The copy serves later calls on any part, so all of it must be unchanged before and after. The
  * watch compares the partial pages at both ends, so those may be pinned. */
 void job_fill(struct job *job, struct kept *kept, struct matrix part)
@@ -93,10 +82,12 @@ void job_fill(struct job *job, struct kept *kept, struct matrix part)
     int64_t page_bytes = getpagesize(), head = -(intptr_t)whole.begin & (page_bytes - 1);
     int64_t tail = head + (whole.bytes - head) / page_bytes * page_bytes;
 
-    if (!is_readable(whole, part) || !reuse_holds(whole.serial, host))
+    /* Only a call's own operand is sure to be readable still. */
+    if ((whole.bytes > matrix_span_bytes(part) && !watch_is_readable(whole.begin, whole.bytes)) ||
+        !reuse_holds(whole.serial, host))
         job_check(job, STATUS_NOT_KEPT);
-    send(&filling, whole.begin, head);
-    send(&filling, whole.begin + tail, whole.bytes - tail);
+    send_staged(&filling, whole.begin, head);
+    send_staged(&filling, whole.begin + tail, whole.bytes - tail);
     for (int64_t at = head; at < tail && job_ok(job); at += CHUNK_BYTES)
         send_chunk(&filling, whole.begin + at, min_int(tail - at, CHUNK_BYTES));
     unpin(&filling);

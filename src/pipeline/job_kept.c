@@ -91,25 +91,33 @@ void job_upload(struct job *job, struct matrix host, struct matrix device)
         copy_triangle(job, host, kept, device);
 }
 
-void job_check_inputs(struct job *job)
+static bool inputs_hold(struct job_private *self)
 {
-    struct job_private *self = job->private;
+    bool hold = true;
 
-    for (; self->inputs_checked < self->input_count && job_ok(job); self->inputs_checked++) {
+    for (; self->inputs_checked < self->input_count; self->inputs_checked++) {
         const struct input *input = &self->inputs[self->inputs_checked];
 
-        if (!reuse_holds(input->kept->host.serial, input->host))
-            job_check(job, STATUS_NOT_KEPT);
+        hold &= reuse_holds(input->kept->host.serial, input->host);
     }
+    return hold;
 }
 
-/* Work that a failure has left in the streams may still use a copy. */
+void job_check_inputs(struct job *job)
+{
+    if (job_ok(job) && !inputs_hold(job->private))
+        job_check(job, STATUS_NOT_KEPT);
+}
+
+/* A stale copy may be why the job has failed, and work that is left in the streams may use it. */
 void job_release_inputs(struct job *job)
 {
     struct job_private *self = job->private;
 
-    if (!job_ok(job) && self->input_count > 0)
+    if (!job_ok(job) && self->input_count > 0) {
         lease_settle(self->lease);
+        inputs_hold(self);
+    }
     for (int i = 0; i < self->input_count; i++)
         kept_release(self->inputs[i].kept);
 }

@@ -37,6 +37,34 @@ static void drop_idle(struct card *card)
     }
 }
 
+static int64_t unused_bytes(const struct card *card)
+{
+    int64_t bytes = 0;
+
+    for (const struct kept *kept = copies; kept < copies + COPIES; kept++)
+        bytes += kept->card == card && kept->users == 0 ? kept->host.bytes : 0;
+    return bytes;
+}
+
+/* Returns the bytes that it has freed. */
+static int64_t evict_oldest(const struct card *card)
+{
+    struct kept *oldest = NULL;
+
+    for (struct kept *kept = copies; kept < copies + COPIES; kept++) {
+        if (kept->card == card && kept->users == 0 &&
+            (!oldest || kept->used_at_s < oldest->used_at_s))
+            oldest = kept;
+    }
+    if (!oldest)
+        return 0;
+
+    int64_t bytes = oldest->host.bytes;
+    reuse_note_eviction(oldest->host.serial);
+    drop(oldest);
+    return bytes;
+}
+
 /* Other programs, and this one's own CUDA code, need room too. */
 static enum status add(struct kept *kept, struct card *card, struct reused host,
                        int64_t limit_bytes)
@@ -44,10 +72,13 @@ static enum status add(struct kept *kept, struct card *card, struct reused host,
     int64_t free_bytes = 0;
     void *device = NULL;
     enum status status = cuda_memory_free_bytes(&free_bytes);
+    int64_t lacking_bytes = max_int(host.bytes + card->kept_bytes - limit_bytes,
+                                    host.bytes + host.bytes / 8 - free_bytes);
 
-    if (status == STATUS_OK &&
-        host.bytes > min_int(limit_bytes - card->kept_bytes, free_bytes / 8 * 7))
+    if (status == STATUS_OK && lacking_bytes > unused_bytes(card))
         status = STATUS_NO_MEMORY;
+    while (status == STATUS_OK && lacking_bytes > 0)
+        lacking_bytes -= evict_oldest(card);
     status = status ?: cuda_memory_take(host.bytes, &device);
     if (status == STATUS_OK) {
         *kept = (struct kept){host, device, .card = card, .context_life = card->context_life};
@@ -73,7 +104,7 @@ struct kept *kept_acquire(struct card *card, struct reused host, int64_t limit_b
 
     struct kept *kept = find(card, host.serial);
     if (kept) {
-        *cause = kept->is_filled ? STATUS_OK : STATUS_BUSY;
+        *cause = kept->is_filled ? STATUS_OK : STATUS_NOT_KEPT;
     } else {
         drop_idle(card);
         kept = find(NULL, 0);
@@ -103,31 +134,20 @@ void kept_release(struct kept *kept)
 
 int64_t kept_unused_bytes(const struct card *card)
 {
-    int64_t bytes = 0;
-
     pthread_mutex_lock(&lock);
-    for (const struct kept *kept = copies; kept < copies + COPIES; kept++)
-        bytes += kept->card == card && kept->users == 0 ? kept->host.bytes : 0;
+
+    int64_t bytes = unused_bytes(card);
     pthread_mutex_unlock(&lock);
     return bytes;
 }
 
 bool kept_yield(struct card *card)
 {
-    struct kept *oldest = NULL;
-
     pthread_mutex_lock(&lock);
-    for (struct kept *kept = copies; kept < copies + COPIES; kept++) {
-        if (kept->card == card && kept->users == 0 &&
-            (!oldest || kept->used_at_s < oldest->used_at_s))
-            oldest = kept;
-    }
-    if (oldest) {
-        reuse_refuse(oldest->host.serial); /* or it would come straight back */
-        drop(oldest);
-    }
+
+    int64_t bytes = evict_oldest(card);
     pthread_mutex_unlock(&lock);
-    return oldest != NULL;
+    return bytes > 0;
 }
 
 void kept_trim(struct card *card)

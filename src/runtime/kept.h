@@ -19,7 +19,8 @@ struct kept {
 };
 
 /* The card's copy, until kept_release. If it is not filled, the caller is to fill it. NULL, with
- * the cause, if there can be none just now. The copies together take at most `limit_bytes`. */
+ * the cause, if there can be none just now, or another thread is filling it. The copies together
+ * take at most `limit_bytes`. */
 struct kept *kept_acquire(struct card *card, struct reused host, int64_t limit_bytes,
                           enum status *cause);
 

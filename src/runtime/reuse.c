@@ -15,14 +15,24 @@ static const double KEEPING = 2, KEEPING_S = 4e-3;
 /* What writing to watched pages adds. */
 static const double REWRITE_BYTES_S = 3.5e9;
 
+/* A try that did not pay raises a bar, up to this many times its cost. So tries that keep failing
+ * cost about 3% of the time. */
+static const double HIGHEST_BAR = 32;
+
+/* What earlier contents of some memory add to the gains that the next must miss. */
+struct bars {
+    double brief_s;  /* they did not last */
+    double hidden_s; /* they changed where the sample did not look, or could not be kept */
+};
+
 static struct sighting {
     struct reused memory;
     int64_t seen_at; /* counted in offers */
     struct watch *watch;
-    bool is_wanted;
-    double missed_s;  /* by this content, or gained since it is wanted */
-    double caution_s; /* what earlier contents of this memory add to the cost */
+    bool is_wanted, has_served;
+    double missed_s, gained_s; /* by this content, before and since it is wanted */
     double upload_s;
+    struct bars bars;
     int64_t sample_bytes;
     struct sample {
         int64_t offset;
@@ -95,31 +105,44 @@ static bool samples_match(const struct sighting *at, struct matrix part)
     return true;
 }
 
-static void end_watch(struct sighting *at)
+static double raised(double bar_s, double factor, double cost_s)
 {
-    watch_count -= at->watch != NULL;
-    watch_end(at->watch);
-    at->watch = NULL;
-    at->is_wanted = false;
+    return min_real(factor * max_real(bar_s, cost_s), HIGHEST_BAR * cost_s);
 }
 
-/* The content has changed. Unless keeping it paid, the next content must do better. A change that
- * the sample misses would be missed again, so that makes for more caution. */
-enum noticed { BY_SAMPLE = 2, BY_WATCH = 8 };
+enum ending { ENDS_OPENLY, ENDS_HIDDEN };
 
-static void forget_content(struct sighting *at, enum noticed noticed)
+/* The content has changed, or is given up. Unless keeping it paid, the next must do better. */
+static void forget_content(struct sighting *at, enum ending ending)
 {
-    if (at->watch) {
-        bool was_freed = watch_is_replaced(at->watch);
-        double cost_s = at->upload_s + (was_freed ? 0 : (double)at->memory.bytes / REWRITE_BYTES_S);
+    bool was_freed = at->watch && watch_is_replaced(at->watch);
+    double cost_s = at->upload_s + (was_freed ? 0 : (double)at->memory.bytes / REWRITE_BYTES_S);
 
-        at->caution_s = at->is_wanted && at->missed_s >= cost_s
-                            ? 0
-                            : (was_freed ? BY_SAMPLE : noticed) * max_real(at->caution_s, cost_s);
-    }
-    end_watch(at);
-    at->missed_s = 0;
-    at->memory.serial = 0;
+    if (ending == ENDS_OPENLY)
+        at->bars.hidden_s = 0;
+    if (!at->watch)
+        at->bars.brief_s = max_real(at->bars.brief_s - at->missed_s / HIGHEST_BAR, 0);
+    else if (at->gained_s >= cost_s)
+        at->bars = (struct bars){0};
+    else if (ending == ENDS_OPENLY || was_freed)
+        at->bars.brief_s = raised(at->bars.brief_s, 2, cost_s);
+    else
+        at->bars.hidden_s = raised(at->bars.hidden_s, 8, cost_s);
+    watch_count -= at->watch != NULL;
+    watch_end(at->watch);
+    *at = (struct sighting){{0, at->memory.begin, at->memory.bytes},
+                            at->seen_at,
+                            .upload_s = at->upload_s,
+                            .bars = at->bars};
+}
+
+/* As offsets from the sighting's begin. */
+static struct range overlap(const struct sighting *at, struct matrix m)
+{
+    int64_t offset = (intptr_t)m.data - (intptr_t)at->memory.begin;
+
+    return range_common((struct range){0, at->memory.bytes},
+                        (struct range){offset, offset + matrix_span_bytes(m)});
 }
 
 /* cuBLAS needs each element at a multiple of its size. */
@@ -160,6 +183,24 @@ static struct sighting *oldest(bool watched)
     return found;
 }
 
+/* An array that is used at ever other sizes, as in deflation, has one history. */
+static double inherited_bar_s(struct matrix m)
+{
+    double bar_s = 0;
+
+    for (struct sighting *at = sightings; at < sightings + SIGHTINGS; at++) {
+        struct range common = overlap(at, m);
+
+        if (range_size(common) <= 0)
+            continue;
+        if (at->watch &&
+            !watch_is_clean(at->watch, at->memory.begin + common.begin, range_size(common)))
+            forget_content(at, ENDS_OPENLY);
+        bar_s = max_real(bar_s, at->bars.brief_s);
+    }
+    return bar_s;
+}
+
 /* A stream of other matrices cannot push out one that is watched. */
 static struct sighting *sighting_of(struct matrix m)
 {
@@ -170,34 +211,33 @@ static struct sighting *sighting_of(struct matrix m)
             return at;
     }
 
+    double bar_s = inherited_bar_s(m);
     struct sighting *at = oldest(false);
-    *at = (struct sighting){.memory = memory};
+    *at = (struct sighting){memory, .bars.brief_s = bar_s};
     return at;
 }
 
 static void begin_watch(struct sighting *at)
 {
     if (watch_count == WATCHES)
-        forget_content(oldest(true), BY_SAMPLE);
+        forget_content(oldest(true), ENDS_OPENLY);
     at->watch = watch_begin(at->memory.begin, at->memory.bytes);
     watch_count += at->watch != NULL;
     if (!at->watch)
-        at->caution_s = BY_WATCH * at->missed_s;
+        at->bars.hidden_s = 8 * at->missed_s;
 }
 
-static void note_return(struct sighting *at, double gain_s)
+/* Once a job has used the matrix, the jobs ask the watch, while the card computes. */
+static void note_return(struct sighting *at, struct matrix m, double gain_s)
 {
     at->missed_s += gain_s;
-    if (at->is_wanted)
-        return;
     if (!at->watch) {
-        if (at->missed_s >= at->upload_s + at->caution_s)
+        if (at->missed_s >= at->upload_s + at->bars.brief_s + at->bars.hidden_s)
             begin_watch(at);
-    } else if (watch_is_clean(at->watch, at->memory.begin, at->memory.bytes)) {
+    } else if (at->has_served || watch_is_clean(at->watch, m.data, matrix_span_bytes(m))) {
         at->is_wanted = true;
-        at->missed_s = 0;
     } else {
-        forget_content(at, BY_WATCH);
+        forget_content(at, ENDS_HIDDEN);
     }
 }
 
@@ -210,9 +250,9 @@ bool reuse_offer(struct matrix m, double gain_s, double link_bytes_s)
     at->seen_at = ++offers;
     at->upload_s = KEEPING_S + KEEPING * (double)at->memory.bytes / link_bytes_s;
     if (at->memory.serial && !samples_match(at, m))
-        forget_content(at, BY_SAMPLE);
+        forget_content(at, ENDS_OPENLY);
     if (at->memory.serial) {
-        note_return(at, gain_s);
+        note_return(at, m, gain_s);
     } else if (at->memory.bytes == matrix_span_bytes(m)) {
         at->memory.serial = ++serials;
         take_samples(at, m);
@@ -230,9 +270,8 @@ void reuse_note_write(struct matrix m)
 
     struct shield shield = take_lock();
     for (struct sighting *at = sightings; at < sightings + SIGHTINGS; at++) {
-        if (at->watch && (intptr_t)m.data < (intptr_t)at->memory.begin + at->memory.bytes &&
-            (intptr_t)at->memory.begin < (intptr_t)m.data + matrix_span_bytes(m))
-            forget_content(at, BY_SAMPLE);
+        if (at->watch && range_size(overlap(at, m)) > 0)
+            forget_content(at, ENDS_OPENLY);
     }
     drop_lock(shield);
 }
@@ -257,21 +296,41 @@ bool reuse_holds(uint64_t serial, struct matrix part)
                  samples_match(at, matrix_storage(part));
 
     if (at && !holds)
-        forget_content(at, BY_WATCH);
+        forget_content(at, ENDS_HIDDEN);
     drop_lock(shield);
     return holds;
 }
 
-void reuse_refuse(uint64_t serial)
+void reuse_credit(struct matrix m, double gain_s, bool has_served)
+{
+    struct shield shield = take_lock();
+    struct sighting *at = wanted_around(m);
+
+    if (at) {
+        at->gained_s += gain_s;
+        at->has_served |= has_served;
+    }
+    drop_lock(shield);
+}
+
+static void charge(uint64_t serial, double uploads)
 {
     struct shield shield = take_lock();
     struct sighting *at = wanted_as(serial);
 
-    if (at) {
-        at->missed_s = 0;
-        forget_content(at, BY_WATCH);
-    }
+    if (at && (at->gained_s -= uploads * at->upload_s) < 0)
+        forget_content(at, ENDS_HIDDEN);
     drop_lock(shield);
+}
+
+void reuse_note_eviction(uint64_t serial)
+{
+    charge(serial, 1);
+}
+
+void reuse_refuse(uint64_t serial)
+{
+    charge(serial, __builtin_inf());
 }
 
 bool reuse_is_wanted(uint64_t serial)

@@ -30,6 +30,12 @@ struct reused reuse_find(struct matrix m);
 /* Whether a part of it is as it was when the watch began. If not, it is no longer wanted. */
 bool reuse_holds(uint64_t serial, struct matrix part);
 
+/* A call has gained so much by the wanted matrix, or would have if CUDA were running. */
+void reuse_credit(struct matrix m, double gain_s, bool has_served);
+
+/* Its copy has made room for something else. It stays wanted if its gains cover another upload. */
+void reuse_note_eviction(uint64_t serial);
+
 /* It cannot be kept. */
 void reuse_refuse(uint64_t serial);
 

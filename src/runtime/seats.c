@@ -1,5 +1,7 @@
 #include "runtime/seats.h"
 
+#include <stdatomic.h>
+
 #include "base/clock.h"
 
 static const double ASK_EVERY_S = 1;
@@ -15,13 +17,14 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct waiter *queue;
 static unsigned taken;   /* a bit for each seat */
 static bool is_reserved; /* for one that is alone */
+static atomic_bool is_narrow;
 static int open_seats = SEATS;
 
 static int try_seat(bool alone)
 {
     int seat = __builtin_ctz(~taken);
 
-    if (taken && (alone || is_reserved || seat >= open_seats))
+    if (taken && (alone || is_reserved || is_narrow || seat >= open_seats))
         return NO_SEAT;
     taken |= 1U << seat;
     is_reserved = alone;
@@ -75,6 +78,11 @@ void seats_give(int seat)
     taken &= ~(1U << seat);
     seat_waiters();
     pthread_mutex_unlock(&lock);
+}
+
+void seats_narrow(bool is_set)
+{
+    is_narrow = is_set;
 }
 
 void seats_limit(int count)

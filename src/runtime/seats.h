@@ -16,5 +16,8 @@ bool seats_try_alone(void);
 
 void seats_give(int seat);
 
+/* While it is set, as the thread in seat 0 may do, only that seat is handed out. */
+void seats_narrow(bool is_set);
+
 /* Only the first `count` are handed out from now on. */
 void seats_limit(int count);

@@ -81,11 +81,25 @@ enum status session_queue(struct session *session, enum session_purpose purpose,
     return status;
 }
 
+/* The next call that shares gives it back, and must do so before others take theirs. */
+static bool holds_over_a_share(void)
+{
+    bool is_over = false;
+
+    for (struct card *card = runtime.cards.at; card < runtime.cards.at + runtime.cards.count;
+         card++)
+        is_over |=
+            lease_on(card, 0)->memory.held_bytes + card->kept_bytes > card->cap_bytes / SEATS;
+    return is_over;
+}
+
 void session_leave(struct session *session)
 {
     cuda_capture_restore(session->capture_mode);
     if (cuda_context_use(session->context) != STATUS_OK)
         cuda_context_use(session->context); /* the first may have reported an earlier error */
+    if (session->seat == 0)
+        seats_narrow(holds_over_a_share());
     idle_note_use();
     restore_thread(session);
 }
@@ -135,7 +149,7 @@ enum status session_use(struct lease *lease)
         }
         runtime.started = true;
     }
-    if (!lease->open && may_pass(status) && lease->seat > 0) {
+    if (!lease->open && lease->seat > 0) {
         seats_limit(lease->seat);
     } else if (!lease->open && may_pass(status)) {
         double now_s = clock_seconds(), tried_s = was_open ? 0 : now_s - began_s;
@@ -167,7 +181,7 @@ void session_recover(struct lease *const *leases, int count, enum status status)
     *stpncpy(cause, cuda_last_error(), sizeof cause - 1) = '\0';
     for (int i = 0; i < count; i++) {
         /* Unless the cause may pass, a card that cannot be set up would cost every call a try. */
-        if (leases[i]->open ? !lease_settle(leases[i]) : !may_pass(status))
+        if (leases[i]->open || leases[i]->seat > 0 ? !lease_settle(leases[i]) : !may_pass(status))
             drop_card(leases[i]->card->ordinal, cause);
         dropped |= leases[i]->card->lost;
     }

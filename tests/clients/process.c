@@ -40,10 +40,21 @@ static void *multiply_until_stopped(void *unused)
     return unused;
 }
 
+static void *keep_a_seat(void *unused)
+{
+    for (;;)
+        multiply();
+    return unused;
+}
+
+/* $COMPANY more threads never stop calling. */
 static pthread_t start_busy_thread(void)
 {
     pthread_t thread;
 
+    for (long i = strtol(getenv("COMPANY") ?: "0", NULL, 10); i > 0; i--)
+        REQUIRE(pthread_create(&thread, NULL, keep_a_seat, NULL) == 0 &&
+                pthread_detach(thread) == 0);
     REQUIRE(pthread_create(&thread, NULL, multiply_until_stopped, NULL) == 0);
     while (rounds == 0)
         usleep(100);

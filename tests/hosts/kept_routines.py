@@ -70,8 +70,9 @@ def check_type(letter, dtype):
     v[np.triu_indices(400)] = np.nan
     tall, apply = draw(dtype, 3 * N, 2), of["ormqr" if letter == "d" else "unmqr"]
     check(letter + "ormqr", lambda: apply("L", "N", v, tau, tall, 10**5)[0])
-    thin = draw(dtype, 100 * N, 8)
-    check(letter + "syrk", lambda: of["syrk"](2, thin, trans=1))
+    for name in "syrk", "syr2k", *(("herk", "her2k") if letter == "c" else ()):
+        held.append(factors := [draw(dtype, 100 * N, 8) for _ in range(1 + ("2" in name))])
+        check(letter + name, partial(of[name], 2, *factors, trans=1 + (name[0] == "h")))
 
 
 check_type("d", np.float64)

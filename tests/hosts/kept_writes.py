@@ -28,6 +28,7 @@ from kept_matrix import (
 from scipy.linalg import blas
 
 PLACES = (0, ROWS * COLS // 2 + 777, ROWS * COLS - 1)
+SHARED = mmap.MAP_SHARED | mmap.MAP_ANONYMOUS
 held = []  # so that no matrix inherits the history of another's address
 
 
@@ -144,16 +145,16 @@ def never_kept(a, write):
         assert a.flat[place] != CONTENT.flat[place] and not product_was_kept(a)
 
 
+def child(a, place):
+    if os.fork() == 0:
+        store(a, place)
+        os._exit(0)
+    os.wait()
+
+
 def shared_with_a_child():
-    a = filled(map_pages(flags=mmap.MAP_SHARED | mmap.MAP_ANONYMOUS))
-
-    def write(place):
-        if os.fork() == 0:
-            store(a, place)
-            os._exit(0)
-        os.wait()
-
-    never_kept(a, write)
+    a = filled(map_pages(flags=SHARED))
+    never_kept(a, lambda place: child(a, place))
 
 
 def file_behind():
@@ -164,29 +165,35 @@ def file_behind():
             never_kept(a, lambda place: os.pwrite(file.fileno(), bytes(7) + b"A", 8 * place))
 
 
-def dma(pinned_first):
-    """Only the one element is pinned, so that no look at whole pages would find it."""
+def pin(a, place):
+    """Only the one element, so that no look at whole pages would find it. Returns a way to have
+    the card write it."""
     cuda = ctypes.CDLL("libcuda.so.1")
     context, device, size = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_size_t(8)
+    element = ctypes.c_void_p(a.ctypes.data + 8 * place)
     assert not cuda.cuInit(0) and not cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
     assert not cuda.cuCtxSetCurrent(context) and not cuda.cuMemAlloc_v2(ctypes.byref(device), size)
-    assert not cuda.cuMemcpyAsync(device, ctypes.byref(value := ctypes.c_double(77)), size, None)
-    for place in PLACES:
-        a = filled(map_pages()) if pinned_first else fresh()
-        element = ctypes.c_void_p(a.ctypes.data + 8 * place)
-        assert not cuda.cuMemHostRegister_v2(element, size, 1)
-        if pinned_first:  # the partial pages at the ends are compared, so they may be pinned
-            assert keep(a, 60) == (place != PLACES[1])
+    assert not cuda.cuMemcpyAsync(device, ctypes.byref(ctypes.c_double(77)), size, None)
+    assert not cuda.cuMemHostRegister_v2(element, size, 1)
+
+    def write():
         assert not cuda.cuMemcpyAsync(element, device, size, None) and not cuda.cuCtxSynchronize()
-        assert a.flat[place] == value.value and not product_was_kept(a)
+        assert a.flat[place] == 77 and not cuda.cuMemHostUnregister(element)
+
+    return write
 
 
 def pinned_earlier():
-    dma(pinned_first=True)
+    """The partial pages at the ends are compared, so they may be pinned."""
+    for place in PLACES:
+        write = pin(a := filled(map_pages()), place)
+        assert keep(a, 60) == (place != PLACES[1])
+        write()
+        assert not product_was_kept(a)
 
 
-def pinned_later():
-    dma(pinned_first=False)
+def pinned_later(a, place):
+    pin(a, place)()
 
 
 if __name__ == "__main__":
