@@ -37,3 +37,8 @@ foreach(file ${python_tests})
   set_tests_properties(${name} PROPERTIES LABELS python TIMEOUT 900
     ENVIRONMENT LIFTBLAS_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+
+# On a real card, other tests would count as someone else's job.
+if(EXISTS /dev/nvidiactl)
+  set_tests_properties(test_kept test_loader PROPERTIES RUN_SERIAL ON)
+endif()
