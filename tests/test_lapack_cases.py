@@ -110,3 +110,21 @@ def test_own_tests_fail_no_more_than_on_the_cpu(run, package):
         names = {re.search(r"::(test\w+)", name)[1] for name in failed}
         failed -= failures("-k", " or ".join(names), via="plain")[1]
     lapack.fail_briefly(sorted(failed))
+
+
+@pytest.mark.parametrize("dtype", ["f", "d"])
+def test_a_tall_design_with_an_intercept_stays_on_the_gpu(run, dtype):
+    code = f"""
+import numpy as np, scipy.linalg
+for rows in 5000, 30000, 200000:
+    x = np.random.default_rng(rows).uniform(-1, 1, (rows, {300 if machine.REAL_GPU else 20})).astype("{dtype}")
+    x[:, 0] = 1
+    q, r = scipy.linalg.qr(x, mode="economic")
+    assert np.abs(q @ r - x).max() < 8 * rows**0.5 * np.finfo(x.dtype).eps
+"""
+    result = run(
+        [*machine.python(module="scipy"), "-c", code], route_geqrf="gpu", route_orgqr="gpu"
+    )
+    assert [
+        call.where for call in result.trace if call.reason != "query" and "qr" in call.routine
+    ] == ["gpu"] * 6

@@ -9,7 +9,7 @@
 #include "routines/lapack/check.h"
 #include "routines/lapack/dense.h"
 
-enum { NARROW_WIDTH = 32, PROBES = 2 };
+enum { NARROW_WIDTH = 32, PROBES = 2, TALL_ROWS = 2048 };
 
 /* A block's errors grow with S and its inverse. Both stretch a random vector about 1.4 times at
  * most, unless the reflectors are nearly dependent, as those of a constant or a banded matrix can
@@ -49,9 +49,22 @@ static struct matrix used(struct matrix room, struct range rows, int64_t cols)
     return matrix_block(room, dense_first(range_size(rows)), dense_first(cols));
 }
 
-static void multiply(struct job *job, struct matrix a, struct matrix b, struct matrix c)
+/* The reflector of a constant column, such as a model's intercept, has equal elements. Added one by
+ * one they all round the same way, and the error grows with the rows, not with their root. Short
+ * panels prevent that, and cost little where there are few blocks. */
+static void multiply(struct job *job, struct reflectors q, struct matrix left, struct matrix right,
+                     struct matrix c)
 {
-    job_blas(job, &(struct blas){BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = b, .c = c});
+    bool is_tall = q.v.rows > TALL_ROWS && q.v.rows > 4 * q.tau.rows && c.cols <= 2 * REFLECT_WIDTH;
+    int64_t panel = is_tall ? round_up((int64_t)(4 * sqrt((double)left.cols)), 256) : left.cols;
+
+    for (int64_t begin = 0; begin < left.cols; begin += panel) {
+        struct range inner = range_from(dense_first(left.cols), begin, panel);
+
+        job_blas(job, &(struct blas){BLAS_GEMM, .alpha = SCALAR(1), .beta = SCALAR(begin > 0),
+                                     .a = matrix_cols(left, inner), .b = matrix_rows(right, inner),
+                                     .c = c});
+    }
 }
 
 /* Sets V, Y and S. The diagonal of S is left as tau |v|^2. */
@@ -72,7 +85,7 @@ static void load(struct job *job, struct blocks *b, int64_t index)
     if (job_ok(job))
         job_check(job, cuda_blas_scale_rows(job->blas, matrix_rows(b->conj_tau, b->cols),
                                             matrix_transpose(v), matrix_transpose(y)));
-    multiply(job, matrix_adjoint(y), v, used(b->s, b->cols, width));
+    multiply(job, b->q, matrix_adjoint(y), v, used(b->s, b->cols, width));
 }
 
 /* Some of the block's reflectors. They take c to c - out_of w, where w = inverse(s) into c. */
@@ -95,9 +108,9 @@ static void solve(struct job *job, struct matrix s, struct matrix w)
     job_blas(job, &(struct blas){BLAS_TRSM, true, SCALAR(1), .a = s, .c = w});
 }
 
-static void apply_part(struct job *job, struct part p, struct matrix c)
+static void apply_part(struct job *job, struct reflectors q, struct part p, struct matrix c)
 {
-    multiply(job, p.into, c, p.w);
+    multiply(job, q, p.into, c, p.w);
     solve(job, p.s, p.w);
     dense_subtract_product(job, p.out_of, p.w, c);
 }
@@ -127,7 +140,7 @@ static void apply(struct job *job, const struct blocks *b, bool adjoint, struct 
              &(struct blas){BLAS_TRMM, true, SCALAR(1), .a = p.s, .b = probes, .c = stretched});
     stretched = dense_fetch_later(job, stretched);
     job_copy(job, probes, solved);
-    multiply(job, p.into, c, p.w);
+    multiply(job, b->q, p.into, c, p.w);
     solve(job, p.s, both);
 
     bool in_parts = is_stretched(job, dense_fetch(job, solved)) || is_stretched(job, stretched);
@@ -138,7 +151,7 @@ static void apply(struct job *job, const struct blocks *b, bool adjoint, struct 
          step++) {
         int64_t first = (adjoint ? step : count - 1 - step) * NARROW_WIDTH;
 
-        apply_part(job, part_of(b, range_from(all, first, NARROW_WIDTH), adjoint, c.cols), c);
+        apply_part(job, b->q, part_of(b, range_from(all, first, NARROW_WIDTH), adjoint, c.cols), c);
     }
 }
 
@@ -163,7 +176,7 @@ void reflect_checked(struct job *job, struct reflectors q, struct matrix c)
 
     for (int64_t index = b.count - 1; index >= 0; index--) {
         load(job, &b, index);
-        apply_part(job, part_of(&b, dense_first(range_size(b.cols)), false, c.cols),
+        apply_part(job, q, part_of(&b, dense_first(range_size(b.cols)), false, c.cols),
                    matrix_rows(c, b.rows));
         dense_copy_vector(job, dense_diagonal(b.s), matrix_rows(lengths, b.cols));
     }
