@@ -71,7 +71,7 @@ def test_products_on_views_between_changes_of_every_kind(run, seed):
 
 def test_every_kind_of_routine_uses_a_kept_matrix(run):
     forced = {f"route_{name}": "gpu" for name in ("pocon", "ormqr", "unmqr")}
-    result = python(run, HOSTS / "kept_routines.py", verify="on", **forced)
+    result = python(run, HOSTS / "kept_routines.py", verify="on", threads=1, **forced)
     assert result.warnings == []
 
 

@@ -28,6 +28,7 @@ def script(run, name, *arguments, **options):
 
 def calls(run, cases, letters="sdcz", interface=NARROW, **options):
     """Runs a set of level2_calls.py, whose results must all be right."""
+    machine.system_file(interface[0])
     result = script(run, "level2_calls.py", *interface, cases, letters, **options)
     *faults, last = result.stdout.splitlines()
     lapack.fail_briefly(faults)
@@ -84,6 +85,7 @@ def test_a_routine_that_the_library_lacks(run, interface, cases):
 @pytest.mark.parametrize("interface", [NARROW, WIDE])
 def test_the_stubs_forward_every_argument(run, interface):
     """Only calls that are not observed, from an object that stays loaded, take the short way."""
+    machine.system_file(interface[0])
     libffi = ctypes.util.find_library("ffi") or machine.missing("libffi")
     command = ["level2_calls.py", *interface, "brief", "sdcz"]
     plain = script(run, *command, via="plain").stdout
@@ -206,7 +208,10 @@ def test_only_a_key_that_names_the_routine_forces_it(run, options, route):
 
 
 def test_the_launcher_passes_a_general_route_on_as_general(run):
-    assert route_of(run, "dtrsv:n=800", via="launcher", route="gpu") == ("cpu", "not_kept")
+    assert route_of(run, "dtrsv:n=800", via="launcher", route="gpu", OPENBLAS_NUM_THREADS=1) == (
+        "cpu",
+        "not_kept",
+    )
 
 
 def test_the_reference_blas_keeps_its_calls(run):

@@ -7,9 +7,8 @@
 #include "runtime/runtime.h"
 
 /* Checks move many short vectors, for which a second stream and the copy threads only add delay.
- * Those go on the job's own stream, through a pinned slot that is idle between longer downloads.
- * Between the products of an iteration the copy threads sleep, so vectors may be longer. */
-enum { SHORT_BYTES = 256 * KIB, SHORT_VECTOR_BYTES = SLOT_BYTES / 2 };
+ * Those go on the job's own stream, through a pinned slot that is idle between longer downloads. */
+enum { SHORT_BYTES = 256 * KIB };
 
 bool job_check(struct job *job, enum status status)
 {
@@ -83,7 +82,7 @@ static void transfer(struct job *job, enum queue queue, struct matrix from, stru
 bool job_is_short(struct matrix host)
 {
     return host.shape == SHAPE_FULL && host.ld == host.rows && !matrix_is_empty(host) &&
-           matrix_bytes(host) <= (host.cols == 1 ? SHORT_VECTOR_BYTES : SHORT_BYTES);
+           matrix_bytes(host) <= SHORT_BYTES;
 }
 
 static struct matrix pinned_like(struct job *job, struct matrix host)

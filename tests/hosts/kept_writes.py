@@ -119,14 +119,17 @@ def change_a_kept_matrix(way):
 
 
 def allocate_again():
+    reused = []
+    fresh()  # CUDA's start maps memory too
     for place in PLACES:
-        address = libc.malloc(BYTES + PAGE * len(held) + PAGE)
+        address = libc.malloc(BYTES + PAGE)
         assert keep(filled(address))
         libc.free(address)
-        held.append(libc.malloc(BYTES + PAGE * len(held) + PAGE))
-        assert held[-1] == address
-        store(a := filled(address), place)
+        held.append(libc.malloc(BYTES + PAGE))
+        store(a := filled(held[-1]), place)
         assert not product_was_kept(a)
+        reused.append(held[-1] == address)
+    assert any(reused)
 
 
 def reallocate():

@@ -1,4 +1,4 @@
-#include "pipeline/job.h"
+#include "routines/level3/job.h"
 #include "routines/level3/level3.h"
 #include "routines/method.h"
 #include "routines/verify/result.h"
@@ -114,22 +114,6 @@ static enum status level3_decode(const struct args *in, struct call *out)
                                  matrix_packed_bytes(call->c));
     count(call, &out->cost);
     return STATUS_OK;
-}
-
-/* One cuBLAS call. Nothing overlaps, so it beats a plan only on kept operands. */
-static void level3_run(struct job *job, const struct call *call)
-{
-    struct blas device = call->blas;
-    struct matrix c = matrix_storage(device.c);
-
-    device.a = job_input(job, device.a);
-    if (!matrix_is_empty(device.b))
-        device.b = job_input(job, device.b);
-    device.c = matrix_packed(device.c, job_memory(job, matrix_packed_bytes(c)));
-    if (blas_reads_c(&device))
-        job_upload(job, c, matrix_storage(device.c));
-    job_blas(job, &device);
-    job_commit(job, matrix_storage(device.c), c);
 }
 
 const struct routine level3_routine = {level3_decode,
