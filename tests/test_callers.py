@@ -217,3 +217,18 @@ def test_a_fork_a_cancellation_or_an_exit_while_calls_overlap(run, name, status)
 def test_a_further_lease_that_cannot_be_opened_costs_one_call(run):
     result = callers(run, 4, 20, 150, route="gpu", STANDIN_FAIL_IN="cublasCreate", STANDIN_FAIL=2)
     assert result.reasons() == {"failed": 1}
+
+
+@pytest.mark.parametrize(("backend", "starts"), [("loky", False), ("multiprocessing", True)])
+def test_a_worker_that_joblib_would_replace_does_not_start_cuda_for_short_tasks(
+    run, backend, starts
+):
+    code = f"""
+import joblib
+def task():
+    for _ in range(12):
+        multiply(800)
+    return "libcuda" in open("/proc/self/maps").read()
+print(any(joblib.Parallel(2, backend="{backend}")(joblib.delayed(task)() for _ in range(2))))
+"""
+    assert python(run, code, gpu="standin").stdout.strip() == str(starts)

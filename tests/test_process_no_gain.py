@@ -76,3 +76,15 @@ def test_many_right_sides_make_a_small_least_squares_problem_large(run):
     code = "import numpy as np; np.linalg.lstsq(np.eye(200, 20), np.ones((200, 4000)))"
     result = run([*machine.python(), "-c", code], gpu="none")
     assert result.calls("dgelsd")[-1].reason in ("startup", "slower")
+
+
+def test_small_gains_among_much_other_work_do_not_start_cuda(run):
+    code = """
+import numpy as np
+a = np.ones((250, 250))
+for _ in range(250):
+    a @ a
+    np.linalg.eigvals(np.eye(130))
+"""
+    result = run([*machine.python(), "-c", code], gpu="standin", OPENBLAS_NUM_THREADS=1)
+    assert (result.reasons("dgemm"), result.standin) == ({"startup": 250}, [])

@@ -224,7 +224,7 @@ def test_the_library_creates_no_file(run):
 
 
 def test_cuda_starts_beside_the_cpu_and_routes_do_not_depend_on_its_pace(run):
-    install(run, setting("cuda_start_ns", 20_000_000))
+    install(run, setting("cuda_start_ns", 60_000_000))
 
     def loop(count, **options):
         result = run(machine.multiply(400, 400, 400, count), **ONE_THREAD, **options)
@@ -239,6 +239,6 @@ def test_cuda_starts_beside_the_cpu_and_routes_do_not_depend_on_its_pace(run):
     # The client ends once it has seen the library.
     result = run([*machine.multiply(400, 400, 400, waited), "libcublas.so"], **ONE_THREAD)
     assert (result.reasons(), "libcublas.so" in result.stdout) == ({"startup": waited}, True)
-    assert loop(waited // 2)[1].standin == []
+    assert loop(waited // 8)[1].standin == []
     for count in range(waited // 2, waited):  # some of these end while CUDA starts
         assert loop(count)[0] == reasons[:count]

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/arith.h"
@@ -82,4 +83,18 @@ struct host_rank host_rank(void)
             break;
     }
     return (struct host_rank){0, 1};
+}
+
+bool host_is_joblib_worker(void)
+{
+    static const char module[] = "loky.backend.popen_loky_posix";
+    static atomic_int known = -1;
+
+    if (known < 0) {
+        char words[PATH_MAX] = "";
+
+        sysfile_read("/proc/self/", "cmdline", words, sizeof words);
+        known = memmem(words, sizeof words, module, sizeof module) != NULL;
+    }
+    return known;
 }

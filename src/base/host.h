@@ -1,6 +1,8 @@
 /* What this process may use of the machine. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Cores that the cgroup quota and the other local MPI ranks leave; at least 1. */
 int host_core_share(void);
 
@@ -13,3 +15,6 @@ struct host_rank {
 };
 
 struct host_rank host_rank(void);
+
+/* Whether it is a worker of joblib's default backend, loky, as scikit-learn's `n_jobs` makes. */
+bool host_is_joblib_worker(void);

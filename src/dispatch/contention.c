@@ -110,15 +110,20 @@ bool contention_ask(const struct contention *contention)
     return true;
 }
 
-/* A context costs all processes time to make, to switch to and to end. */
+/* A context costs all callers time to make, to switch to and to end. */
 bool contention_has_room(const struct contention *contention, const struct outcome *outcome)
 {
-    static const double WELL = 2;
-    const int *others = contention->crowd.others;
+    static const double WELL = 2, LEAST_OF_THE_CORES = 0.6;
+    const struct crowd *crowd = &contention->crowd;
+    const int *others = crowd->others;
+    double round_s =
+        contention->card_s * (OVERLAPPED * crowd->threads + SWITCHED * others[CROWD_CALLERS]);
 
+    if (crowd_callers(crowd) > 1 && outcome->cpu_estimate_s < LEAST_OF_THE_CORES * round_s)
+        return false;
     return (others[CROWD_CALLERS] == 0 && contention->turn_s == 0) ||
            WELL * gpu_s(contention, others[CROWD_CONTEXTS] + others[CROWD_STARTING]) <
-               min_real(contention->model_s[SIDE_CPU], outcome->cpu_estimate_s);
+               outcome->cpu_estimate_s;
 }
 
 /* One slow step may be the host's doing, unless the card was busy before. */

@@ -29,7 +29,8 @@ void contention_judge(struct contention *contention, const struct call *call,
  * whether that is news, so that the call must be judged again. */
 bool contention_ask(const struct contention *contention);
 
-/* Whether the call would gain well even if every process that has a context were using the card. */
+/* Whether a new context is worth having. The card must get through a good share of the calls that
+ * all callers' cores do, and this call must gain well even with every other context in use. */
 bool contention_has_room(const struct contention *contention, const struct outcome *outcome);
 
 /* session_enter for such a call. Now and then it looks for other work on the card, and may set

@@ -109,6 +109,8 @@ static void decide(struct passage *passage)
     passage->byte_gain_s = keeping_judge(call, library, readiness, outcome);
     outcome->either_side = outcome->status != STATUS_SMALL && outcome->status != STATUS_ROUTE &&
                            outcome->status != STATUS_MIN_SIZE;
+    if (outcome->status == STATUS_SLOWER)
+        startup_note_slower(outcome);
     outcome->status = outcome->status ?: glance(call);
     if (outcome->status != STATUS_OK)
         return;

@@ -4,22 +4,32 @@
 #include "base/room.h"
 #include "model/profile.h"
 
-/* Shares of the start-up. It begins once the missed gains come to the first; or beside one call
- * that hides the second. The CPU then keeps the calls for the third, since the estimates leave out
- * the program's own work. */
-static const double BEGIN_FROM = 0.17, HIDDEN_FROM = 0.5, OVERLAP = 0.7;
+/* Shares of the start-up. It begins once the missed gains come to the first, or with one call that
+ * takes the CPU the second. The CPU then keeps the calls for the third, since the
+ * estimates leave out the program's own work. */
+static const double BEGIN_FROM = 0.17, LONG_FROM = 0.5, OVERLAP = 0.7;
+
+/* joblib takes the memory that CUDA adds after a worker's first task for a leak. It replaces that
+ * worker, which must then import everything anew. */
+static const double REPLACEMENT_S = 3, REPLACEMENTS_MISSED = 10;
+
+/* Gains that are under this share of the other calls' time are not worth a start. */
+static const double LEAST_SHARE = 0.1;
 
 /* What each other process that is starting adds to it, and someone else's job on the card. */
 static const double IN_TURN = 0.6, BESIDE_A_JOB = 0.5;
 
 /* The gains that were missed, and the CPU's work on such calls since the start began. */
 static _Atomic int64_t missed_ns, overlapped_ns;
+static atomic_bool has_forwarded;
 
 static double start_s(const struct call *call, const struct contention *contention)
 {
     double alone_s = profile_cuda_start_s(profile_get()) +
                      (call->solver.op != SOLVER_NONE ? profile_solver_start_s(profile_get()) : 0);
 
+    if (has_forwarded && host_is_joblib_worker())
+        alone_s += REPLACEMENT_S;
     return alone_s * (1 + IN_TURN * contention->crowd.others[CROWD_STARTING] +
                       (contention->turn_s > 0 ? BESIDE_A_JOB : 0));
 }
@@ -45,21 +55,21 @@ static double wait_s(const struct call *call, const struct contention *contentio
                : OVERLAP * start_s(call, contention) - 1e-9 * (double)overlapped_ns;
 }
 
-static bool is_hidden(const struct call *call, const struct contention *contention,
-                      const struct outcome *outcome)
-{
-    return outcome->cpu_estimate_s >= HIDDEN_FROM * start_s(call, contention);
-}
-
 /* The gains must cover all of it beside someone else's job, where they are uncertain, and for a
  * card that was let go, where the start may come again and again. */
 static bool is_due(const struct call *call, struct readiness readiness,
                    const struct contention *contention, const struct outcome *outcome)
 {
     double share = contention->turn_s > 0 || readiness.has_let_go ? 1 : BEGIN_FROM;
+    double missed_s = 1e-9 * (double)missed_ns;
 
-    return 1e-9 * (double)missed_ns >= share * start_s(call, contention) ||
-           is_hidden(call, contention, outcome);
+    if (host_is_joblib_worker())
+        return missed_s >= REPLACEMENTS_MISSED * REPLACEMENT_S;
+
+    /* One call says nothing of those to come, so it counts for no more than the earlier ones. */
+    missed_s += min_real(outcome->cpu_estimate_s - outcome->gpu_estimate_s, missed_s);
+    return missed_s >= share * start_s(call, contention) ||
+           outcome->cpu_estimate_s >= LONG_FROM * start_s(call, contention);
 }
 
 /* Whether CUDA's start fits into the host's memory beside the call's output. */
@@ -126,7 +136,7 @@ void startup_begin(const struct call *call, const struct contention *contention,
         outcome->status = STATUS_STARTUP;
         crowd_end_start();
     } else if (outcome->status == STATUS_STARTUP) {
-        outcome->starts_cuda = leaves_no_core(contention) && !is_hidden(call, contention, outcome);
+        outcome->starts_cuda = leaves_no_core(contention);
         if (!outcome->starts_cuda)
             warm_behind();
     }
@@ -137,6 +147,7 @@ void startup_note(const struct outcome *outcome)
 {
     int64_t cpu_ns = (int64_t)(1e9 * outcome->cpu_estimate_s);
 
+    has_forwarded = true;
     if (outcome->status == STATUS_BUSY)
         missed_ns = max_int(missed_ns - cpu_ns, 0);
     else
@@ -145,4 +156,10 @@ void startup_note(const struct outcome *outcome)
         overlapped_ns += cpu_ns;
     if (outcome->starts_cuda)
         warm_behind();
+}
+
+void startup_note_slower(const struct outcome *outcome)
+{
+    if (missed_ns > 0)
+        missed_ns = max_int(missed_ns - (int64_t)(1e9 * LEAST_SHARE * outcome->cpu_estimate_s), 0);
 }

@@ -16,3 +16,6 @@ void startup_begin(const struct call *call, const struct contention *contention,
 
 /* Enters a call that the CPU has had with STATUS_STARTUP or STATUS_BUSY into the account. */
 void startup_note(const struct outcome *outcome);
+
+/* The same for one that has been judged STATUS_SLOWER. */
+void startup_note_slower(const struct outcome *outcome);
