@@ -86,9 +86,9 @@ class Turn:
                 call(name, "", 1024)
         if self.contender.kind == "lift" and not self.contender.uses_cpu:
             started = start_library("libcublas", "dgemm", "product")
-            if started and self.machine.gpus:  # the CPU keeps the calls for a while after that
-                for _ in range(8):
-                    call("dgemm", "product", 4096)
+            if started:  # the CPU keeps the calls for a while after that
+                for n in [4096] * 8 if self.machine.gpus else [2048]:
+                    call("dgemm", "product", n)
             if started and not all(case.is_level3 for case in cases):
                 start_library("libcusolver", "dsyevd", "eigen")
 

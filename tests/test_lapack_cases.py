@@ -117,7 +117,7 @@ def test_a_tall_design_with_an_intercept_stays_on_the_gpu(run, dtype):
     code = f"""
 import numpy as np, scipy.linalg
 for rows in 5000, 30000, 200000:
-    x = np.random.default_rng(rows).uniform(-1, 1, (rows, {300 if machine.REAL_GPU else 20})).astype("{dtype}")
+    x = np.random.default_rng(rows).uniform(-1, 1, (rows, {300 // DIVISOR})).astype("{dtype}")
     x[:, 0] = 1
     q, r = scipy.linalg.qr(x, mode="economic")
     assert np.abs(q @ r - x).max() < 8 * rows**0.5 * np.finfo(x.dtype).eps
