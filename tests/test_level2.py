@@ -208,7 +208,7 @@ def test_only_a_key_that_names_the_routine_forces_it(run, options, route):
 
 
 def test_the_launcher_passes_a_general_route_on_as_general(run):
-    assert route_of(run, "dtrsv:n=800", via="launcher", route="gpu", OPENBLAS_NUM_THREADS=1) == (
+    assert route_of(run, "dtrsv:n=3000", via="launcher", route="gpu") == (
         "cpu",
         "not_kept",
     )

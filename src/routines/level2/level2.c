@@ -133,6 +133,14 @@ bool level2_by_level3(const struct blas *call, bool row_major, const struct blas
 
     if (matrix_is_empty(call->a)) /* gemm would still scale c */
         return true;
+    if (scalar_is_zero(call->alpha)) { /* OpenBLAS's gemm for small sizes would still read a */
+        for (int64_t i = 0; i < call->c.rows && (call->beta.re != 1 || call->beta.im != 0); i++)
+            matrix_store(call->c, i, 0,
+                         scalar_is_zero(call->beta)
+                             ? SCALAR(0)
+                             : scalar_times(call->beta, matrix_load(call->c, i, 0)));
+        return true;
+    }
 
     char *memory = malloc((size_t)(matrix_packed_bytes(call->c) + matrix_packed_bytes(call->b)));
     if (!memory)
