@@ -22,6 +22,8 @@ def threads_used(run, scene, expected, **options):
 
 @pytest.mark.parametrize("options", [GPU, FORCED], ids=["auto", "forced"])
 def test_slow_copies_are_shared(run, options):
+    if options is GPU and machine.sanitizer_runtimes():
+        pytest.skip("a sanitizer distorts the timings that decide this")
     assert threads_used(run, "alone", 2, **options) >= 2
 
 

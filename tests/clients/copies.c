@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { COUNT = 1 << 17, STEP = 8, CHUNK_BYTES = 1 << 17, ROUNDS = 4, MOST_ROUNDS = 300 };
+enum { COUNT = 1 << 17, STEP = 8, CHUNK_BYTES = 1 << 17, ROUNDS = 4, MOST_ROUNDS = 3000 };
 static const size_t SOURCE_BYTES = sizeof(double[COUNT][STEP]);
 
 void cblas_dcopy(int, const double *, int, double *, int);
