@@ -5,7 +5,7 @@
 /* A triangle is copied on the card in strips of this width. */
 enum { STRIP = 256 };
 
-/* The lease's own blocks make room first. */
+/* If other copies cannot make room, the lease's unused blocks do. */
 static struct kept *acquire(struct job *job, struct reused whole)
 {
     struct lease *lease = job->private->lease;

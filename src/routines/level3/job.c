@@ -1,6 +1,6 @@
 #include "routines/level3/job.h"
 
-#include "pipeline/job.h"
+#include "routines/lapack/dense.h"
 #include "routines/level3/blocks.h"
 
 /* cuBLAS may add a sum's terms one by one, and a CPU library adds them in blocks. */
@@ -11,23 +11,19 @@ static void put(void *job, const struct blas *step)
     job_blas(job, step);
 }
 
-static void make_diagonal_real(struct job *job, const struct blas *call)
-{
-    if (blas_is_hermitian(call->op) && job_ok(job))
-        job_zero(job, matrix_imaginary_diagonal(call->c));
-}
-
-/* As gemms, for the reason that a plan has. */
+/* As gemms, since cuBLAS's rank updates leave most of a card idle on a small c. */
 static void sum_panels(struct job *job, const struct blas *call)
 {
     struct block block = {{0, call->c.rows}, {0, call->c.cols}, {0, call->a.cols}};
 
-    make_diagonal_real(job, call);
+    if (blas_is_hermitian(call->op))
+        dense_make_diagonal_real(job, call->c);
     for (int64_t begin = 0; job_ok(job) && begin < call->a.cols; begin += PANEL) {
         block.inner = range_from((struct range){0, call->a.cols}, begin, PANEL);
         product_gemms(call, block, &(struct blas_sink){put, job});
     }
-    make_diagonal_real(job, call);
+    if (blas_is_hermitian(call->op))
+        dense_make_diagonal_real(job, call->c);
 }
 
 void level3_run(struct job *job, const struct call *call)
