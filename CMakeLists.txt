@@ -42,9 +42,12 @@ add_custom_command(OUTPUT ${GENERATED}/symbols.c ${GENERATED}/stubs.inc ${GENERA
 # The kernels are embedded as a fat binary, which the driver loads.
 find_program(NVCC nvcc REQUIRED HINTS ${CUDA_ROOT}/bin)
 set(kernels ${GENERATED}/kernels.fatbin)
+file(MAKE_DIRECTORY ${GENERATED})
+file(GLOB kernel_headers CONFIGURE_DEPENDS src/cuda/elementwise/*.h)
 add_custom_command(OUTPUT ${kernels}
-  COMMAND ${NVCC} -fatbin -arch=all-major -Isrc -o ${kernels} src/cuda/kernels.cu
-  DEPENDS src/cuda/kernels.cu src/cuda/symmetrize.h src/cuda/split.h ${GENERATED}/routine_list.h
+  COMMAND ${NVCC} -fatbin -arch=all-major -Xfatbin -compress-all -Isrc -o ${kernels} src/cuda/kernels.cu
+  DEPENDS src/cuda/kernels.cu src/cuda/symmetrize.h src/cuda/split.h ${kernel_headers}
+    src/base/matrix.h src/base/type.h
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
 set_source_files_properties(src/cuda/kernels.c PROPERTIES OBJECT_DEPENDS ${kernels}
   COMPILE_DEFINITIONS LIFTBLAS_KERNELS="${kernels}")

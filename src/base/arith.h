@@ -3,17 +3,19 @@
 
 #include <stdint.h>
 
+#include "base/kernel_function.h"
+
 #define KIB ((int64_t)1 << 10)
 #define MIB ((int64_t)1 << 20)
 #define GIB ((int64_t)1 << 30)
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-static inline int64_t min_int(int64_t a, int64_t b)
+KERNEL_FUNCTION int64_t min_int(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
-static inline int64_t max_int(int64_t a, int64_t b)
+KERNEL_FUNCTION int64_t max_int(int64_t a, int64_t b)
 {
     return a > b ? a : b;
 }
@@ -38,7 +40,7 @@ static inline double min_real(double a, double b)
     return a < b ? a : b;
 }
 
-static inline double max_real(double a, double b)
+KERNEL_FUNCTION double max_real(double a, double b)
 {
     return a > b ? a : b;
 }

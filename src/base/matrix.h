@@ -42,10 +42,11 @@ static inline struct range range_from(struct range whole, int64_t begin, int64_t
 static inline struct matrix matrix_make(enum type type, void *data, int64_t rows, int64_t cols,
                                         int64_t ld)
 {
-    return (struct matrix){.data = data, .rows = rows, .cols = cols, .ld = ld, .type = type};
+    return (struct matrix){
+        .data = (char *)data, .rows = rows, .cols = cols, .ld = ld, .type = type};
 }
 
-static inline bool matrix_is_empty(struct matrix m)
+KERNEL_FUNCTION bool matrix_is_empty(struct matrix m)
 {
     return m.rows <= 0 || m.cols <= 0;
 }
@@ -59,19 +60,31 @@ static inline char matrix_trans_letter(struct matrix m)
 /* No negative size, and a leading dimension that BLAS accepts. */
 bool matrix_valid(struct matrix m);
 
-static inline char *matrix_at(struct matrix m, int64_t row, int64_t col)
+KERNEL_FUNCTION char *matrix_at(struct matrix m, int64_t row, int64_t col)
 {
     return m.data + (m.trans ? col + row * m.ld : row + col * m.ld) * type_bytes(m.type);
 }
 
-/* Only these three touch elements, which must be in host memory. They ignore `conj`. A copy is
- * between two views that differ in their address and leading dimension alone. */
-static inline struct scalar matrix_load(struct matrix m, int64_t row, int64_t col)
+/* Only these touch elements, which must be in host memory unless a kernel calls them. All but
+ * matrix_element ignore `conj`. A copy is between two views that differ in their address and
+ * leading dimension alone. */
+KERNEL_FUNCTION struct scalar matrix_load(struct matrix m, int64_t row, int64_t col)
 {
     return scalar_load(m.type, matrix_at(m, row, col));
 }
 
-static inline void matrix_store(struct matrix m, int64_t row, int64_t col, struct scalar value)
+KERNEL_FUNCTION struct scalar matrix_element(struct matrix m, int64_t row, int64_t col)
+{
+    return scalar_conj_if(m.conj, matrix_load(m, row, col));
+}
+
+/* 64-bit integers lie in matrices of doubles, since transfers only move bits. */
+KERNEL_FUNCTION int64_t *matrix_word(struct matrix m, int64_t row, int64_t col)
+{
+    return (int64_t *)matrix_at(m, row, col);
+}
+
+KERNEL_FUNCTION void matrix_store(struct matrix m, int64_t row, int64_t col, struct scalar value)
 {
     scalar_store(m.type, value, matrix_at(m, row, col));
 }

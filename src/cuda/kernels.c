@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "cuda/elementwise/task.h"
 #include "cuda/symmetrize.h"
 
 __asm__(".pushsection .rodata\n"
@@ -13,12 +14,14 @@ extern const char kernels_image[] __attribute__((visibility("hidden")));
 
 bool kernels_have(struct cuda_kernels *kernels, const struct cuda_card *card, enum kernel kernel)
 {
-    static const char *const names[KERNEL_COUNT] = {"liftblas_symmetrize", "liftblas_split"};
+    static const char *const names[KERNEL_COUNT] = {"liftblas_symmetrize", "liftblas_elementwise",
+                                                    "liftblas_split"};
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
     pthread_mutex_lock(&lock);
     if (!kernels->tried) /* the split needs BF16 */
-        cuda_kernel_load(kernels_image, names, card->major >= 8 ? 2 : 1, kernels->at);
+        cuda_kernel_load(kernels_image, names, card->major >= 8 ? KERNEL_COUNT : KERNEL_SPLIT,
+                         kernels->at);
     kernels->tried = true;
     pthread_mutex_unlock(&lock);
     return kernels->at[kernel];
@@ -39,5 +42,13 @@ enum status kernels_symmetrize(struct cuda_kernel *kernel, struct matrix lower, 
 
     return cuda_kernel_launch(kernel, (unsigned)div_up(job.rows, SYMMETRIZE_TILE),
                               (unsigned)div_up(job.cols, SYMMETRIZE_TILE), SYMMETRIZE_THREADS, &job,
+                              stream);
+}
+
+enum status kernels_elementwise(struct cuda_kernel *kernel, struct task *task,
+                                struct cuda_stream *stream)
+{
+    return cuda_kernel_launch(kernel, (unsigned)div_up(task->rows, TASK_THREADS),
+                              (unsigned)min_int(task->cols, TASK_GRID_COLS), TASK_THREADS, task,
                               stream);
 }

@@ -1,3 +1,4 @@
+#include "cuda/elementwise/task.h"
 #include "cuda/split.h"
 #include "cuda/symmetrize.h"
 
@@ -118,4 +119,20 @@ extern "C" __global__ void __launch_bounds__(SYMMETRIZE_THREADS)
         }
         __syncthreads();
     }
+}
+
+/* The grid covers the rows, and as many columns as it can. */
+extern "C" __global__ void __launch_bounds__(TASK_THREADS) liftblas_elementwise(const task job)
+{
+    const int64_t i = (int64_t)blockIdx.x * TASK_THREADS + threadIdx.x;
+    unsigned long long key = 0;
+
+    for (int64_t j = blockIdx.y; i < job.rows && j < job.cols; j += gridDim.y)
+        key = max(key, (unsigned long long)task_run(&job, i, j));
+    if (!job.key)
+        return;
+    for (int distance = warpSize / 2; distance > 0; distance /= 2)
+        key = max(key, __shfl_down_sync(~0U, key, distance));
+    if (threadIdx.x % warpSize == 0 && key != 0)
+        atomicMax((unsigned long long *)job.key, key);
 }

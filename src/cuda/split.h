@@ -12,7 +12,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "cuda/kernel_function.h"
+#include "base/kernel_function.h"
 
 /* A block of threads takes one square tile. */
 enum { SPLIT_TERMS = 6, SPLIT_TILE = 64, SPLIT_THREADS = 256 };

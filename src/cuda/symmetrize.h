@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "cuda/kernel_function.h"
+#include "base/kernel_function.h"
 
 /* A block of threads takes one square tile. */
 enum { SYMMETRIZE_TILE = 32, SYMMETRIZE_THREADS = 256 };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cuda/elementwise/task.h"
 #include "pipeline/execute.h"
 #include "pipeline/job_private.h"
 #include "runtime/runtime.h"
@@ -199,6 +200,18 @@ void job_blas(struct job *job, const struct blas *call)
                   scheme_native.launch(&(struct product){.kernel = call}, job->private->lease));
     if (job_ok(job))
         prepare_outputs(job->private);
+}
+
+void job_task(struct job *job, struct task *task)
+{
+    struct card *card = job->private->lease->card;
+
+    if (!job_ok(job) || task->rows == 0 || task->cols == 0)
+        return;
+    job_check(job,
+              kernels_have(&card->kernels, &card->properties, KERNEL_ELEMENTWISE)
+                  ? kernels_elementwise(card->kernels.at[KERNEL_ELEMENTWISE], task, job->stream)
+                  : STATUS_OPTION);
 }
 
 void job_copy(struct job *job, struct matrix from, struct matrix to)

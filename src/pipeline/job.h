@@ -12,6 +12,7 @@ struct lease;
 struct cuda_stream;
 struct cuda_blas;
 struct job_private;
+struct task;
 
 struct job {
     enum status status;
@@ -81,6 +82,9 @@ void job_commit(struct job *job, struct matrix device, struct matrix host);
 void job_blas(struct job *job, const struct blas *call);
 void job_copy(struct job *job, struct matrix from, struct matrix to);
 void job_zero(struct job *job, struct matrix device);
+
+/* Queues the elementwise kernel. Gives STATUS_OPTION if the driver cannot load it. */
+void job_task(struct job *job, struct task *task);
 
 /* Waits until the stream is idle. */
 void job_finish(struct job *job);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "cuda/elementwise/task.h"
 #include "cuda/split.h"
 #include "cuda/symmetrize.h"
 #include "standin.h"
@@ -15,14 +16,19 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     return standin_call(__func__, NULL);
 }
 
+/* A function is its context, tagged with one of these. */
+enum { SYMMETRIZE, SPLIT, ELEMENTWISE, TAGS = 4 };
+
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
-    bool is_split = strcmp(name, "liftblas_split") == 0;
+    int tag = strcmp(name, "liftblas_split") == 0         ? SPLIT
+              : strcmp(name, "liftblas_elementwise") == 0 ? ELEMENTWISE
+                                                          : SYMMETRIZE;
     CUresult result = standin_call(__func__, (CUcontext)hmod);
 
-    STANDIN_REQUIRE(is_split || strcmp(name, "liftblas_symmetrize") == 0);
+    STANDIN_REQUIRE(tag != SYMMETRIZE || strcmp(name, "liftblas_symmetrize") == 0);
     if (result == CUDA_SUCCESS)
-        *hfunc = (CUfunction)((char *)hmod + is_split); /* the context, tagged */
+        *hfunc = (CUfunction)((char *)hmod + tag);
     return result;
 }
 
@@ -102,20 +108,82 @@ static void queue_symmetrize(struct symmetrize_job job, int64_t grid_x, int64_t 
     standin_queue(stream, run_symmetrize, &job, sizeof job);
 }
 
+/* The rows take their turns in an order that changes from launch to launch, so that a function
+ * which reads what another writes gives wrong results here too. */
+static void run_task(void *closure)
+{
+    static uint64_t state;
+    const struct task *task = closure;
+    uint64_t bits = random_next(&state) >> 32;
+
+    for (int64_t j = 0; j < task->cols; j++) {
+        for (int64_t turn = 0; turn < task->rows; turn++) {
+            int64_t i = (turn + (int64_t)(bits / 2)) % task->rows;
+            uint64_t key = task_run(task, bits % 2 ? i : task->rows - 1 - i, j);
+
+            if (task->key && key > (uint64_t)*task->key)
+                *task->key = (int64_t)key;
+        }
+    }
+    if (task->op == TASK_LDL_ELIMINATE || task->op == TASK_HESSENBERG ||
+        task->op == TASK_SYLVESTER_SOLVE) {
+        struct matrix m = task->op == TASK_LDL_ELIMINATE ? task->ldl.a
+                          : task->op == TASK_HESSENBERG  ? task->hessenberg.a
+                                                         : task->sylvester.c;
+
+        standin_spoil("kernel", m.type, m.data, m.rows, m.cols, m.ld);
+    }
+}
+
+static void reach(struct matrix *const *views)
+{
+    for (struct matrix *m = *views; m; m = *++views)
+        m->data = standin_matrix(m->data, m->trans ? m->cols : m->rows,
+                                 m->trans ? m->rows : m->cols, m->ld, type_bytes(m->type));
+}
+
+#define REACH(...) reach((struct matrix *const[]){__VA_ARGS__, NULL})
+
+static void queue_task(struct task task, int64_t grid_x, int64_t grid_y, CUstream stream)
+{
+    struct view_task *v = &task.view;
+    struct ldl_task *l = &task.ldl;
+    struct hessenberg_task *h = &task.hessenberg;
+    struct sylvester_task *s = &task.sylvester;
+
+    STANDIN_REQUIRE(grid_x == div_up(task.rows, TASK_THREADS) && grid_x > 0 && grid_y > 0);
+    task.key = task.key ? standin_bytes(task.key, sizeof *task.key) : NULL;
+    if (task.op <= TASK_SUM_ROWS)
+        REACH(&v->from, &v->to, &v->rows, &v->cols);
+    else if (task.op < TASK_HESSENBERG)
+        REACH(&l->a, &l->beside, &l->pivots, &l->rounds, &l->columns, &l->products, &l->diagonal,
+              &l->from, &l->to);
+    else if (task.op == TASK_HESSENBERG)
+        REACH(&h->a, &h->v, &h->z, &h->y, &h->ax, &h->vx, &h->tau, &h->beta);
+    else
+        REACH(&s->a, &s->b, &s->c, &s->rows.starts, &s->rows.blocks, &s->cols.starts,
+              &s->cols.blocks);
+    standin_queue(stream, run_task, &task, sizeof task);
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra)
 {
-    bool is_split = (uintptr_t)f & 1;
-    CUresult result = standin_call(__func__, (CUcontext)((char *)f - is_split));
+    static const unsigned threads[TAGS] = {SYMMETRIZE_THREADS, SPLIT_THREADS, TASK_THREADS};
+    uintptr_t tag = (uintptr_t)f % TAGS;
+    CUresult result = standin_call(__func__, (CUcontext)((char *)f - tag));
 
     STANDIN_REQUIRE(gridDimY <= 65535 && gridDimZ == 1 && sharedMemBytes == 0 && !extra);
-    STANDIN_REQUIRE(blockDimX == (is_split ? (int)SPLIT_THREADS : (int)SYMMETRIZE_THREADS) &&
-                    blockDimY * blockDimZ == 1);
-    if (result == CUDA_SUCCESS && is_split)
+    STANDIN_REQUIRE(blockDimX == threads[tag] && blockDimY * blockDimZ == 1);
+    if (result != CUDA_SUCCESS)
+        return result;
+    if (tag == SPLIT)
         queue_split(*(const struct split_job *)kernelParams[0], gridDimX, gridDimY, hStream);
-    else if (result == CUDA_SUCCESS)
+    else if (tag == ELEMENTWISE)
+        queue_task(*(const struct task *)kernelParams[0], gridDimX, gridDimY, hStream);
+    else
         queue_symmetrize(*(const struct symmetrize_job *)kernelParams[0], gridDimX, gridDimY,
                          hStream);
     return result;

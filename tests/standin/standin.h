@@ -23,7 +23,8 @@
  *   STANDIN_FAIL_MODE  `once` (the default); `onward`, every counted call from the Nth; or
  *                      `sticky`, which loses the device and drops its queued work
  *   STANDIN_WRONG_IN   the results that are silently wrong: `blas`, those of Level 3 routines; `a`,
- *                      `b`, `values`, `u` or `v`, that operand of cuSOLVER's; or `download`, each
+ *                      `b`, `values`, `u` or `v`, that operand of cuSOLVER's; `kernel`, the matrix
+ *                      that a step of the elementwise kernel works on; or `download`, each
  *                      copy to the host of 4 KiB or more, which is taken for doubles
  *   STANDIN_WRONG      how: `element` (the default) moves the middle one by the mean magnitude of
  *                      its column, `nan` replaces it, and `block` doubles a sixteenth from there on

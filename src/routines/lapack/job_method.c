@@ -6,15 +6,15 @@ static double estimate(const struct call *call, const struct gpu_rates *gpu)
     return model_gpu_s(gpu, &call->cost, false);
 }
 
-struct task {
+struct errand {
     const struct call *call;
     struct outcome *outcome;
 };
 
 static void run_job(struct job *job, const void *context)
 {
-    const struct task *task = context;
-    const struct call *call = task->call;
+    const struct errand *errand = context;
+    const struct call *call = errand->call;
 
     /* Asking the driver what is free takes longer than a call on a kept matrix may. */
     if (call->cost.bytes_kept == 0)
@@ -26,8 +26,8 @@ static void run_job(struct job *job, const void *context)
     }
     if (job_ok(job))
         call->routine->run(job, call);
-    task->outcome->bytes_up = call->cost.bytes_up - job->spared_bytes;
-    task->outcome->bytes_spared = max_real(job->spared_bytes, 0);
+    errand->outcome->bytes_up = call->cost.bytes_up - job->spared_bytes;
+    errand->outcome->bytes_spared = max_real(job->spared_bytes, 0);
 }
 
 /* On the fastest card that has room. One that could never hold the problem is not opened for it. */
@@ -44,7 +44,7 @@ static void run(struct exec *exec, const struct call *call)
         struct lease *lease = session_lease(&exec->session, ranked[i]);
 
         if (call->device_bytes <= (double)lease->cap_bytes)
-            outcome->status = job_run(lease, run_job, &(struct task){call, outcome});
+            outcome->status = job_run(lease, run_job, &(struct errand){call, outcome});
     }
     if (solver_state() != SOLVER_UNTRIED)
         start_note_solver();
