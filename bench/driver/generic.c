@@ -78,7 +78,7 @@ bool generic_check(void)
     if (verify_begin(&result, &example.call, NULL) != STATUS_OK)
         errx(1, "out of memory");
     generic_run();
-    return verify_end(&result, true) && arg_int(&example.args, ARG_INFO) == 0;
+    return verify_end(&result, example.call.routine->check != NULL) && arg_int(&example.args, ARG_INFO) == 0;
 }
 
 double generic_link_bytes(void)

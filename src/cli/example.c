@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+enum { BLOCK_COLS = 32 };
+
 static bool is_array(const struct parameter *at)
 {
     return at->kind == KIND_MATRIX || at->kind == KIND_VECTOR || at->kind == KIND_WORK;
@@ -28,7 +30,7 @@ enum status example_describe(struct example *example, const struct signature *si
                              const struct example_options *options, int int_bytes)
 {
     const struct parameter *parameters = signature->parameters;
-    int64_t longest = 0;
+    int64_t longest = 0, shortest = INT64_MAX;
 
     *example =
         (struct example){signature, .args = signature_args(signature, example->values, int_bytes)};
@@ -36,6 +38,7 @@ enum status example_describe(struct example *example, const struct signature *si
         int64_t size = options->values[at->name] ?: options->n;
 
         longest = at->kind == KIND_SIZE ? max_int(longest, size) : longest;
+        shortest = at->kind == KIND_SIZE ? min_int(shortest, size) : shortest;
     }
 
     /* More than any routine asks for. Pages that stay untouched cost nothing. */
@@ -56,7 +59,9 @@ enum status example_describe(struct example *example, const struct signature *si
         else
             value->integer = at->kind == KIND_LENGTH               ? elements
                              : i > 0 && at[-1].kind == KIND_MATRIX ? longest
-                                                                   : 1;
+                             : at->name == ARG_NB
+                                 ? min_int(options->values[ARG_NB] ?: BLOCK_COLS, shortest)
+                                 : 1;
     }
 
     enum status status = routine_decode(signature->description, &example->args, &example->call);

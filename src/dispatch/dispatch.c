@@ -80,11 +80,13 @@ static const struct method *claimant(const struct call *call)
 }
 
 /* A call that the GPU would only hand back must neither start CUDA nor count towards that. */
-static enum status glance(const struct call *call)
+static enum status glance(const struct call *call, bool must_gain)
 {
     if (call->solver.op != SOLVER_NONE && solver_state() == SOLVER_MISSING)
         return STATUS_NO_GPU;
-    return call->routine->glance ? call->routine->glance(call) : STATUS_OK;
+
+    enum status status = call->routine->glance ? call->routine->glance(call) : STATUS_OK;
+    return status == STATUS_SLOWER && !must_gain ? STATUS_OK : status;
 }
 
 /* Returns whether CUDA's start is to begin. */
@@ -111,7 +113,7 @@ static void decide(struct passage *passage)
                            outcome->status != STATUS_MIN_SIZE;
     if (outcome->status == STATUS_SLOWER)
         startup_note_slower(outcome);
-    outcome->status = outcome->status ?: glance(call);
+    outcome->status = outcome->status ?: glance(call, outcome->must_gain);
     if (outcome->status != STATUS_OK)
         return;
 

@@ -16,14 +16,21 @@
     X(TRSV, "trsv")                                                                                \
     X(LU, "lu")                                                                                    \
     X(CHOLESKY, "cholesky")                                                                        \
-    X(SOLVE, "solve")       /* with a triangle, within LAPACK */                                   \
-    X(SOLVE_LU, "solve-lu") /* with two, after swapping rows */                                    \
+    X(PIVOTED_CHOLESKY, "pivoted-cholesky")                                                        \
+    X(LDL, "ldl")                                                                                  \
+    X(SOLVE, "solve")         /* with a triangle, within LAPACK */                                 \
+    X(SOLVE_LU, "solve-lu")   /* with two, after swapping rows */                                  \
+    X(SOLVE_LDL, "solve-ldl") /* by Level 2 steps */                                               \
     X(SOLVE_SVD, "solve-svd")                                                                      \
     X(INVERT, "invert") /* a triangle, or its product with itself */                               \
     X(INVERT_LU, "invert-lu")                                                                      \
+    X(INVERT_LDL, "invert-ldl")                                                                    \
+    X(CONDITION_LDL, "condition-ldl")                                                              \
     X(CONDITION, "condition")                                                                      \
     X(QR, "qr")                                                                                    \
     X(LQ, "lq") /* of a wide matrix, with the extents of its transpose */                          \
+    X(PIVOTED_QR, "pivoted-qr")                                                                    \
+    X(GRAM, "gram") /* from which the card finds those pivots */                                   \
     X(FORM_Q, "form-q")                                                                            \
     X(APPLY_Q, "apply-q")                                                                          \
     X(LINPACK_QR, "linpack-qr")   /* R's own, by Level 1 calls */                                  \
@@ -35,6 +42,8 @@
     X(BIDIAGONAL, "bidiagonal")                                                                    \
     X(SINGULAR_VECTORS, "singular-vectors")                                                        \
     X(ROTATIONS, "rotations") /* what QR iteration adds to the CPU's vectors */                    \
+    X(HESSENBERG, "hessenberg")                                                                    \
+    X(SYLVESTER, "sylvester")                                                                      \
     X(SCHUR, "schur")                                                                              \
     X(SCHUR_VECTORS, "schur-vectors")
 
@@ -69,6 +78,16 @@ static inline void cost_add(struct cost *cost, enum phase_kind kind, double fmas
     else
         cost->phases[cost->phase_count++] =
             (struct phase){kind, fmas, (double)rows, (double)cols, (double)steps};
+}
+
+/* The same for work that only the card does, which is no part of the call's operations. */
+static inline void cost_add_detour(struct cost *cost, enum phase_kind kind, double fmas,
+                                   int64_t rows, int64_t cols, int64_t steps)
+{
+    double flops = cost->flops;
+
+    cost_add(cost, kind, fmas, rows, cols, steps);
+    cost->flops = flops;
 }
 
 /* Adds a phase of share n^3 multiply-adds on a matrix of order n. */

@@ -25,14 +25,20 @@ static const struct cpu_phase {
     [PHASE_TRSV]               = {   1,    0,    0,     1,      0,    0,    0,     0},
     [PHASE_LU]                 = {   1,   16,  4.3,     0,      0, 0.79,  3.7,   1.2},
     [PHASE_CHOLESKY]           = {0.63,   16,    0,     0,      0,  1.1,    0,  0.52},
+    [PHASE_PIVOTED_CHOLESKY]   = { 0.5,   16,    0,  0.03,      0,    7,    0,     1},
+    [PHASE_LDL]                = { 0.5,   16,    0,  0.04,      0,    7,    0,     1},
     [PHASE_SOLVE]              = {0.68,  7.4,  2.8,     0,      0,    0,  1.1, 0.086},
     [PHASE_SOLVE_LU]           = {0.67,   11,  2.4,     0,      0,    0,    3,  0.22},
+    [PHASE_SOLVE_LDL]          = {   1,    1,    0,     1,      0,    0,    0,   0.3},
     [PHASE_SOLVE_SVD]          = {0.55,   16,    0,     0,   0.25,  120,   49,     0},
     [PHASE_INVERT]             = { 0.7,   16,    0,     0,      0, 0.57,    0,  0.63},
     [PHASE_INVERT_LU]          = {0.64,   16,    0,     0,      0,    3,    0,   1.4},
+    [PHASE_INVERT_LDL]         = {   1,   16,    0,   0.5,      0,    0,    0,     2},
+    [PHASE_CONDITION_LDL]      = {   1,    0,    0,     1,      0,    0,    0,  0.45},
     [PHASE_CONDITION]          = {   1,    0,    0,  0.45,      0,    0,    0,  0.45},
     [PHASE_QR]                 = { 0.7,   16,    4,     0,      0,  8.3,  5.8,   2.1},
     [PHASE_LQ]                 = {0.66,   16,    0,     0,   0.21,   44,    0,     0},
+    [PHASE_PIVOTED_QR]         = { 0.7,   16,    0,   0.5,      0,    8,    0,     4},
     [PHASE_FORM_Q]             = {   1,   16,    0, 0.096,      0,  5.1,  3.5,   1.9},
     [PHASE_APPLY_Q]            = {0.67,  4.6,  4.7,     0,  0.011,    0,  3.1,     1},
     [PHASE_LINPACK_QR]         = {   1,    0,    0,  0.25,      0,    1,    0,     0},
@@ -44,6 +50,8 @@ static const struct cpu_phase {
     [PHASE_BIDIAGONAL]         = {0.67,   16,    0,     0,      0,   66,    0,   1.9},
     [PHASE_SINGULAR_VECTORS]   = {0.82,   16,    0,     0,  0.015,   15,    0,   1.9},
     [PHASE_ROTATIONS]          = {   1,   16,    0,     0,   0.48,    0,    0,     0},
+    [PHASE_HESSENBERG]         = { 0.7,   16,    0,   0.2,      0,   25,    0,     4},
+    [PHASE_SYLVESTER]          = {   1,    0,    0,     0,   0.35,    0,    0,     0},
     [PHASE_SCHUR]              = {0.77,   16,    0,     0,  0.041,  270,    0,     0},
     [PHASE_SCHUR_VECTORS]      = {0.76,   16,    0,     0, 0.0011,  130,    0,     2},
     /* clang-format on */
@@ -70,14 +78,21 @@ static const struct gpu_phase {
     [PHASE_TRSV]               = {    1,    1,    0,    0, 0.06,    0},
     [PHASE_LU]                 = { 0.45,    0,   44,  100,  2.2,    0},
     [PHASE_CHOLESKY]           = {  0.8,    0,    0,   45, 0.51, 0.16},
+    [PHASE_PIVOTED_CHOLESKY]   = {  0.4, 0.05,    0,  200,   10,    0},
+    [PHASE_LDL]                = {  0.4, 0.05,    0,  300,   11,    0},
     [PHASE_SOLVE]              = {  0.6,    0,    0,   64, 0.17, 0.24},
     [PHASE_SOLVE_LU]           = {  0.6,    0,   93,   75, 0.61,  0.5},
+    [PHASE_SOLVE_LDL]          = {  0.6,    0,    0,  200,  0.6, 0.24},
     [PHASE_SOLVE_SVD]          = {  0.6,    0,    0,  400,    5,    0},
     [PHASE_INVERT]             = {  0.3,    0,    0,   56, 0.34, 0.11},
     [PHASE_INVERT_LU]          = {  0.3,    0,    0,   75,  1.2, 0.34},
+    [PHASE_INVERT_LDL]         = { 0.17,    0,    0,  200,    1,  0.3},
+    [PHASE_CONDITION_LDL]      = {    1,    1,    0,  400,  1.2,  0.5},
     [PHASE_CONDITION]          = {    1,    1,    0,  170, 0.38, 0.51},
     [PHASE_QR]                 = { 0.45,    0,   80,  160,  3.7, 0.67},
     [PHASE_LQ]                 = { 0.45,    0,   65,  100,  5.3,    0},
+    [PHASE_PIVOTED_QR]         = { 0.45,    0,   80,  500,  3.7, 0.67},
+    [PHASE_GRAM]               = {  0.5, 0.02,    0,  200,   10,    0},
     [PHASE_FORM_Q]             = {  0.5,    0,    0,  140,  0.3, 0.24},
     [PHASE_APPLY_Q]            = {  0.5,    0,   53,  160, 0.48,    0},
     [PHASE_LINPACK_QR]         = { 0.45,    0,  100,  400,  3.7, 0.67},
@@ -87,6 +102,8 @@ static const struct gpu_phase {
     [PHASE_SYMMETRIC_VECTORS]  = {  0.4, 0.02,    0,  590,    0,    0},
     [PHASE_SELECTED_VECTORS]   = {  0.4, 0.02,    0,  570,    0,    0},
     [PHASE_BIDIAGONAL]         = {0.045, 0.32,    0,  430,   23,    7},
+    [PHASE_HESSENBERG]         = {  0.4,  0.3,    0,  300,   35,    0},
+    [PHASE_SYLVESTER]          = {  0.5,    0, 4000,  400,   10,    0},
     [PHASE_SCHUR]              = {  0.3,  1.7,    0,    0,   92,   69},
     [PHASE_SCHUR_VECTORS]      = {  0.3,  0.2,    0,    0,    0,   23},
     /* clang-format on */
@@ -100,6 +117,10 @@ double model_cpu_phase_s(const struct cpu_rates *cpu, enum type type, const stru
     /* Only OpenBLAS builds gemmt from gemv. */
     const struct cpu_phase *is =
         &cpu_phases[phase->kind == PHASE_GEMMT && !cpu->is_openblas ? PHASE_RANK_K : phase->kind];
+
+    if (is->share == 0) /* only the card has such work */
+        return 0;
+
     double m = phase->rows, n = phase->cols, k = phase->steps, fmas = phase->fmas;
     double core_s = fmas * type_fma_flops(type) / cpu->core_flops[type];
     double fed = is->grain > 0 ? min_real(n / is->grain, core_s / SHARE_S) : 1;

@@ -128,3 +128,12 @@ struct identity identity_spectral(struct factor a, struct matrix u, struct matri
         a, max_int(u.rows, v.rows),
         TERM(factor_plain(u), factor_of(FORM_DIAGONAL, values), factor_plain(matrix_adjoint(v))));
 }
+
+struct identity identity_sylvester(struct factor c, struct factor a, struct matrix x,
+                                   struct factor b)
+{
+    struct identity is = equal(c, x.rows + x.cols, TERM(a, factor_plain(x)));
+
+    is.right[1] = TERM(factor_plain(x), b);
+    return is;
+}

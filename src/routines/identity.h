@@ -14,7 +14,9 @@ enum form {
     FORM_IMAGE,     /* m has been overwritten, and `extra` is its product with the probes */
     FORM_DIAGONAL,  /* diag(m), on the host; `extra` may hold the imaginary parts of geev's pairs */
     FORM_PIVOTS,    /* the P of m = P L U, from `pivots` on the host */
-    FORM_REFLECTORS, /* the Q that geqrf leaves in m, with tau in `extra` */
+    FORM_REFLECTORS, /* the Q that geqrf leaves in m, with tau in `extra`; see `offset` */
+    FORM_ORDER,      /* the P of m P = Q R, from `pivots` on the host, which are column numbers */
+    FORM_LDL,        /* the product that sytrf leaves in m's triangle, with `pivots`; host only */
 };
 
 /* LAPACK's row numbers, counted from 1. */
@@ -28,8 +30,10 @@ struct factor {
     struct matrix m, extra;
     enum shape part;
     struct pivots pivots;
-    bool adjoint;   /* for the last three forms, whose views do not turn */
+    bool adjoint;   /* for the forms from FORM_DIAGONAL on, whose views do not turn */
     bool times_tau; /* each reflector is stored so, as in LINPACK */
+    bool hermitian; /* the factors are hetrf's */
+    int64_t offset; /* Q acts on the rows from here on, and leaves the others alone */
 };
 
 enum { TERM_FACTORS = 4, IDENTITY_TERMS = 3 };
@@ -86,6 +90,10 @@ struct identity identity_solution(struct factor b, char op, struct term a, struc
 
 /* q' q = I */
 struct identity identity_orthonormal(struct matrix q);
+
+/* c = a x + x b */
+struct identity identity_sylvester(struct factor c, struct factor a, struct matrix x,
+                                   struct factor b);
 
 /* a v = v w */
 struct identity identity_invariant(struct factor a, struct matrix v, struct factor w);

@@ -57,7 +57,7 @@ struct routine {
     /* The rest may be left out. */
 
     /* A glance at the matrices of a call that is about to go to a card. Any result but STATUS_OK
-     * keeps it on the CPU. */
+     * keeps it on the CPU, though STATUS_SLOWER yields to a setting. */
     enum status (*glance)(const struct call *call);
 
     /* Gives the CPU library's result the signs and order that `run` gives its own. */

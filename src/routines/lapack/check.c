@@ -122,6 +122,11 @@ double check_tolerance(struct matrix m)
     return (16 + 8 * sqrt((double)m.rows)) * check_epsilon(m.type);
 }
 
+double check_elimination_tolerance(struct matrix m)
+{
+    return check_tolerance(m) + (double)min_int(m.rows, m.cols) / 4 * check_epsilon(m.type);
+}
+
 struct matrix check_probes(struct job *job, enum type type, int64_t rows, int64_t count)
 {
     struct matrix x = dense_host(job, type, rows, count);

@@ -57,5 +57,9 @@ double check_pivot_noise(struct matrix m);
 /* The relative residual, in the Frobenius norm, that a stable decomposition stays below. */
 double check_tolerance(struct matrix m);
 
+/* The same for elimination, in which the elements, and the errors with them, grow with the order.
+ */
+double check_elimination_tolerance(struct matrix m);
+
 /* A host matrix x of fixed, random, real columns, for which |E x| estimates |E|. */
 struct matrix check_probes(struct job *job, enum type type, int64_t rows, int64_t count);

@@ -60,7 +60,7 @@ void dense_reverse(struct job *job, struct matrix from, struct matrix to)
                                         matrix_make(to.type, to.data, count, 1, count), true));
 }
 
-static struct matrix sum(struct job *job, struct matrix a, struct matrix b)
+struct matrix dense_sum(struct job *job, struct matrix a, struct matrix b)
 {
     struct matrix c = job_matrix(job, a.type, a.rows, a.cols);
 
@@ -72,7 +72,7 @@ static struct matrix sum(struct job *job, struct matrix a, struct matrix b)
 struct matrix dense_copy(struct job *job, struct matrix m)
 {
     if (m.cols > 1 || m.conj)
-        return matrix_shaped(sum(job, m, (struct matrix){0}), m.shape);
+        return matrix_shaped(dense_sum(job, m, (struct matrix){0}), m.shape);
 
     struct matrix vector = job_matrix(job, m.type, m.rows, 1);
     dense_copy_vector(job, m, vector);
@@ -129,7 +129,7 @@ void dense_make_diagonal_real(struct job *job, struct matrix m)
 
 struct matrix dense_hermitian(struct job *job, struct matrix t)
 {
-    struct matrix whole = sum(job, t, matrix_adjoint(t));
+    struct matrix whole = dense_sum(job, t, matrix_adjoint(t));
 
     dense_copy_vector(job, dense_diagonal(t), dense_diagonal(whole));
     return whole;
@@ -137,7 +137,7 @@ struct matrix dense_hermitian(struct job *job, struct matrix t)
 
 struct matrix dense_hermitian_part(struct job *job, struct matrix m)
 {
-    struct matrix whole = sum(job, m, matrix_adjoint(m));
+    struct matrix whole = dense_sum(job, m, matrix_adjoint(m));
 
     if (job_ok(job))
         job_check(job, cuda_blas_scale(job->blas, SCALAR(0.5), whole));

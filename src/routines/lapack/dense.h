@@ -26,6 +26,14 @@ static inline struct matrix dense_strict(struct matrix t)
     return t;
 }
 
+/* The upper triangle and the subdiagonal. */
+static inline struct matrix dense_hessenberg(struct matrix m)
+{
+    m = matrix_shaped(m, SHAPE_UPPER);
+    m.diagonal = 1;
+    return m;
+}
+
 /* The diagonal of a storage view, as a vector. */
 struct matrix dense_diagonal(struct matrix m);
 
@@ -69,6 +77,8 @@ struct matrix dense_hermitian_part(struct job *job, struct matrix m);
 
 /* m = diag(factors) m, for a storage view or its transpose. `factors` is on the host. */
 void dense_scale_rows(struct job *job, struct matrix factors, struct matrix m);
+
+struct matrix dense_sum(struct job *job, struct matrix a, struct matrix b);
 
 /* a b, and c = c - a b */
 struct matrix dense_product(struct job *job, struct matrix a, struct matrix b);

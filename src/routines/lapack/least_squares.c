@@ -1,5 +1,7 @@
 /* gels and gelsd. Both start from the QR factorization of the matrix or its adjoint, whichever is
  * tall: with that one the problem is overdetermined, and with the other underdetermined. */
+#include "routines/lapack/least_squares.h"
+
 #include <math.h>
 
 #include "routines/lapack/check.h"
@@ -34,16 +36,23 @@ static struct problem problem(const struct args *in)
     return p;
 }
 
-/* Uploads the tall matrix, and b with zeros below the given rows. */
+struct matrix least_squares_upload_sides(struct job *job, struct matrix b, struct matrix given)
+{
+    struct matrix sides = dense_zero(job, b.type, b.rows, b.cols);
+
+    job_upload(job, given, matrix_rows(sides, dense_first(given.rows)));
+    if (check_norm(job, sides) != 0)
+        check_moderate(job, sides);
+    return sides;
+}
+
+/* Uploads the tall matrix, and b. */
 static struct matrix upload(struct job *job, const struct problem *p, struct matrix *b)
 {
     struct matrix a = dense_upload(job, p->a);
 
-    *b = dense_zero(job, p->b.type, p->b.rows, p->b.cols);
-    job_upload(job, p->given, matrix_rows(*b, dense_first(p->given.rows)));
+    *b = least_squares_upload_sides(job, p->b, p->given);
     check_moderate(job, a);
-    if (check_norm(job, *b) != 0)
-        check_moderate(job, *b);
     return dense_stored(job, qr_tall(a));
 }
 
@@ -136,11 +145,14 @@ static double rank_threshold(const struct args *in)
     return rcond <= 0 || rcond >= 1 ? check_epsilon(in->type) / 2 : rcond;
 }
 
-/* Whether rounding decides on which side of the threshold a singular value falls. The rank, and
- * with it the whole solution, might then differ from the CPU's. */
+bool least_squares_is_borderline(enum type type, double share, double threshold)
+{
+    return !(fabs(share - threshold) > 4 * check_epsilon(type));
+}
+
 static bool is_borderline(const struct args *in, double share)
 {
-    return !(fabs(share - rank_threshold(in)) > 4 * check_epsilon(in->type));
+    return least_squares_is_borderline(in->type, share, rank_threshold(in));
 }
 
 /* c = pseudo-inverse(diag(values)) c. Returns the rank. */
@@ -222,8 +234,8 @@ static void gelsd_run(struct job *job, const struct call *call)
 /* The normal equations b' a = x' a' a, with a row for each right-hand side. Singular values up to
  * `dropped` were taken as zero. Those equations square the condition, so at full rank the residual
  * must also be as long as the rows below the solution say. */
-static bool is_least_squares(const struct result *result, struct matrix matrix, int64_t rank,
-                             double dropped)
+bool least_squares_holds(const struct result *result, struct matrix matrix, int64_t rank,
+                         double dropped)
 {
     const struct probe *probe = &result->probe;
     struct factor a = factor_plain(matrix);
@@ -262,8 +274,9 @@ static bool gels_check(const struct result *result)
                                             tall.m.rows,
                                             TERM(factor_adjoint(tall), tall),
                                             {TERM(factor_adjoint(r), r)}}) &&
-           is_least_squares(result, arg_flag(result->in, ARG_TRANSA) == 'N' ? a : matrix_adjoint(a),
-                            r.m.rows, 0);
+           least_squares_holds(result,
+                               arg_flag(result->in, ARG_TRANSA) == 'N' ? a : matrix_adjoint(a),
+                               r.m.rows, 0);
 }
 
 static bool gelsd_check(const struct result *result)
@@ -274,7 +287,7 @@ static bool gelsd_check(const struct result *result)
     struct range dropped = {arg_int(result->in, ARG_RANK), s.rows};
 
     return svd_values_hold(result, s) &&
-           is_least_squares(result, a, dropped.begin, factor_peak(matrix_rows(s, dropped)));
+           least_squares_holds(result, a, dropped.begin, factor_peak(matrix_rows(s, dropped)));
 }
 
 const struct routine gels_routine = {gels_decode, {&job_method}, gels_run, .check = gels_check};

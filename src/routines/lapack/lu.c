@@ -12,12 +12,6 @@
 /* The host swaps the rows of so many right sides sooner than the card is checked. */
 enum { THIN = 8 };
 
-/* The elements of U, and the errors with them, grow with the order. */
-static double tolerance(struct matrix a)
-{
-    return check_tolerance(a) + (double)min_int(a.rows, a.cols) / 4 * check_epsilon(a.type);
-}
-
 static struct pivots host_pivots(struct lu lu)
 {
     return (struct pivots){lu.host_pivots, sizeof *lu.host_pivots};
@@ -48,9 +42,9 @@ struct lu lu_factor(struct job *job, struct matrix a)
         job_check(job, STATUS_INACCURATE);
 
     double residual = residual_of(job, is, probes, 0);
-    if (isfinite(residual) && residual > tolerance(a))
+    if (isfinite(residual) && residual > check_elimination_tolerance(a))
         residual = residual_of(job, is, probes, size_with_growth(job, lu, probes));
-    residual_check(job, residual, tolerance(a));
+    residual_check(job, residual, check_elimination_tolerance(a));
     return lu;
 }
 
@@ -67,12 +61,12 @@ static void solve(struct job *job, struct lu lu, char trans, struct matrix b)
     /* The residual is a share of |U| |X|. That is about |B| unless A is ill-conditioned. */
     struct identity is = identity_solution(before, trans, a, b);
     double residual = residual_of(job, is, b_probes, 0);
-    if (isfinite(residual) && residual > tolerance(lu.factors))
+    if (isfinite(residual) && residual > check_elimination_tolerance(lu.factors))
         residual = residual_of(job, is, b_probes,
                                size_with_growth(job, lu, matrix_rows(probes, dense_first(b.rows))) *
                                    residual_size(job, TERM(factor_plain(b)), b_probes) /
                                    sqrt((double)b.rows));
-    residual_check(job, residual, tolerance(lu.factors));
+    residual_check(job, residual, check_elimination_tolerance(lu.factors));
 }
 
 struct matrix lu_inverse_adjoint(struct job *job, struct lu lu)

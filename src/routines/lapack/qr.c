@@ -49,7 +49,7 @@ static struct matrix whole(const struct args *in, enum arg_name name)
     return arg_matrix(in, name, arg_int(in, ARG_M), arg_int(in, ARG_N));
 }
 
-static enum status factor_decode(const struct args *in, struct call *call)
+enum status qr_factor_decode(const struct args *in, struct call *call)
 {
     struct matrix a = whole(in, ARG_A);
 
@@ -117,7 +117,7 @@ static void form_run(struct job *job, const struct call *call)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-static enum status apply_decode(const struct args *in, struct call *call)
+enum status qr_apply_decode(const struct args *in, struct call *call)
 {
     struct matrix c = whole(in, ARG_C), v = reflectors(in);
     int64_t vectors = from_right(in) ? c.rows : c.cols;
@@ -132,14 +132,9 @@ static enum status apply_decode(const struct args *in, struct call *call)
     return contract_screen(call, (struct workspace){.work = (double)vectors});
 }
 
-static void apply_run(struct job *job, const struct call *call)
+void qr_apply(struct job *job, const struct args *in, struct reflectors q)
 {
-    const struct args *in = call->in;
-    struct matrix host_c = whole(in, ARG_C);
-    struct reflectors q = {.v = check_upload(job, reflectors(in))};
-    struct matrix c = dense_upload(job, host_c);
-
-    q.tau = upload_tau(job, in);
+    struct matrix host_c = whole(in, ARG_C), c = dense_upload(job, host_c);
 
     /* c Q is the adjoint of Q' c'. */
     struct matrix columns = from_right(in) ? dense_copy(job, matrix_adjoint(c)) : c;
@@ -147,6 +142,14 @@ static void apply_run(struct job *job, const struct call *call)
     check_finite(job, columns);
     dense_commit(job, from_right(in) ? matrix_adjoint(columns) : c, host_c);
     contract_succeed(job, in, (struct workspace){0});
+}
+
+static void apply_run(struct job *job, const struct call *call)
+{
+    struct reflectors q = {.v = check_upload(job, reflectors(call->in))};
+
+    q.tau = upload_tau(job, call->in);
+    qr_apply(job, call->in, q);
 }
 
 /* The squared length of reflector j. */
@@ -157,12 +160,15 @@ static double length_squared(struct matrix v, int64_t j)
                                        (struct range){j, j + 1}));
 }
 
-static struct factor given_q(const struct result *result)
+static struct matrix given_tau(const struct args *in, struct matrix v)
 {
-    struct matrix v = matrix_shaped(result->a.before, SHAPE_FULL);
+    return contract_vector(in, ARG_TAU, v.type, min_int(v.rows, v.cols));
+}
 
-    return (struct factor){FORM_REFLECTORS, v,
-                           .extra = contract_vector(result->in, ARG_TAU, v.type, v.cols)};
+static struct factor given_q(const struct result *result, struct matrix tau)
+{
+    return (struct factor){FORM_REFLECTORS, matrix_shaped(result->a.before, SHAPE_FULL),
+                           .extra = tau};
 }
 
 /* A bound on the norm of reflectors that a caller gives, which need not be unitary. Each has the
@@ -189,29 +195,46 @@ static bool is_reflected(const struct result *result, double scale, struct matri
 }
 
 /* As a' = r' q', where a wrong element of r stays within one row. */
-static bool factor_check(const struct result *result)
+bool qr_factors_hold(const struct result *result, struct matrix tau)
 {
-    struct factor a = factor_plain(result->a.before);
-    struct matrix tau = contract_vector(result->in, ARG_TAU, a.m.type, min_int(a.m.rows, a.m.cols));
-    struct identity is = identity_adjoint(identity_qr(a, result->a.now, tau));
+    struct identity is =
+        identity_adjoint(identity_qr(factor_plain(result->a.before), result->a.now, tau));
 
     return probe_normwise(&result->probe, probe_norm(&result->probe, is.left.factors[0]), is);
 }
 
-static bool form_check(const struct result *result)
+static bool factor_check(const struct result *result)
 {
-    struct factor q = given_q(result);
+    return qr_factors_hold(result, given_tau(result->in, result->a.now));
+}
 
+bool qr_form_holds(const struct result *result, struct factor q)
+{
     return is_reflected(result, growth(q), result->a.now, TERM(q), q.m.rows);
 }
 
-static bool apply_check(const struct result *result)
+static bool form_check(const struct result *result)
 {
-    struct factor c = factor_plain(result->c.before), q = given_q(result);
+    return qr_form_holds(result, given_q(result, given_tau(result->in, result->a.before)));
+}
+
+bool qr_product_holds(const struct result *result, struct matrix tau)
+{
+    struct factor c = factor_plain(result->c.before), q = given_q(result, tau);
 
     q.adjoint = arg_flag(result->in, ARG_TRANSA) != 'N';
     return is_reflected(result, growth(q) * probe_norm(&result->probe, c), result->c.now,
                         from_right(result->in) ? TERM(c, q) : TERM(q, c), q.m.rows);
+}
+
+static bool apply_check(const struct result *result)
+{
+    return qr_product_holds(result, given_tau(result->in, result->a.before));
+}
+
+struct scalar qr_unitary_tau(struct matrix v, int64_t j)
+{
+    return SCALAR(2 / length_squared(v, j));
 }
 
 static void example(const struct call *call)
@@ -219,13 +242,12 @@ static void example(const struct call *call)
     struct matrix v = call->operands[OPERAND_A].read;
 
     for (int64_t j = 0; j < v.cols; j++)
-        matrix_store(contract_vector(call->in, ARG_TAU, v.type, v.cols), j, 0,
-                     SCALAR(2 / length_squared(v, j)));
+        matrix_store(given_tau(call->in, v), j, 0, qr_unitary_tau(v, j));
 }
 
 const struct routine qr_factor_routine = {
-    factor_decode, {&job_method}, factor_run, .check = factor_check};
+    qr_factor_decode, {&job_method}, factor_run, .check = factor_check};
 const struct routine qr_form_routine = {
     form_decode, {&job_method}, form_run, form_check, .example = example};
 const struct routine qr_apply_routine = {
-    apply_decode, {&job_method}, apply_run, apply_check, .example = example};
+    qr_apply_decode, {&job_method}, apply_run, apply_check, .example = example};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "routines/lapack/reflect.h"
+#include "routines/verify/result.h"
 
 /* Overwrites `a` as geqrf does, so the result's `v` holds R too. */
 struct reflectors qr_factor(struct job *job, struct matrix a);
@@ -17,3 +18,16 @@ static inline struct matrix qr_tall(struct matrix a)
 {
     return a.rows < a.cols ? matrix_adjoint(a) : a;
 }
+
+/* Parts of geqrf, orgqr and ormqr, for the routines that keep their reflectors otherwise. */
+enum status qr_factor_decode(const struct args *in, struct call *call);
+enum status qr_apply_decode(const struct args *in, struct call *call);
+
+/* Multiplies the caller's c as `side` and `transa` say, and ends the call. */
+void qr_apply(struct job *job, const struct args *in, struct reflectors q);
+
+/* On the host. */
+bool qr_factors_hold(const struct result *result, struct matrix tau);
+bool qr_form_holds(const struct result *result, struct factor q);
+bool qr_product_holds(const struct result *result, struct matrix tau);
+struct scalar qr_unitary_tau(struct matrix v, int64_t j);

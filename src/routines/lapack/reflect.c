@@ -24,11 +24,12 @@ struct blocks {
     struct range cols, rows; /* of the present block, in q.v */
 };
 
-static struct blocks prepare(struct job *job, struct reflectors q, int64_t vectors)
+/* The width is a multiple of `unit`, unless there is only one block. */
+static struct blocks prepare(struct job *job, struct reflectors q, int64_t vectors, int64_t unit)
 {
     enum type type = q.v.type;
     int64_t k = q.tau.rows, count = div_up(k, REFLECT_WIDTH);
-    int64_t width = min_int(round_up(div_up(k, count), 32), k);
+    int64_t width = min_int(round_up(div_up(k, count), unit), k);
     struct blocks b = {q, width, div_up(k, width), .conj_tau = q.tau};
 
     if (type_is_complex(type))
@@ -161,7 +162,7 @@ void reflect(struct job *job, struct reflectors q, bool adjoint, struct matrix c
         return;
 
     int mark = job_mark(job);
-    struct blocks b = prepare(job, q, c.cols);
+    struct blocks b = prepare(job, q, c.cols, NARROW_WIDTH);
     for (int64_t step = 0; step < b.count; step++) {
         load(job, &b, adjoint ? step : b.count - 1 - step);
         apply(job, &b, adjoint, matrix_rows(c, b.rows));
@@ -171,7 +172,7 @@ void reflect(struct job *job, struct reflectors q, bool adjoint, struct matrix c
 
 void reflect_checked(struct job *job, struct reflectors q, struct matrix c)
 {
-    struct blocks b = prepare(job, q, c.cols);
+    struct blocks b = prepare(job, q, c.cols, NARROW_WIDTH);
     struct matrix lengths = job_matrix(job, c.type, q.tau.rows, 1);
 
     for (int64_t index = b.count - 1; index >= 0; index--) {
@@ -194,7 +195,7 @@ void reflect_checked(struct job *job, struct reflectors q, struct matrix c)
 
 void reflect_form(struct job *job, struct reflectors q)
 {
-    struct blocks b = prepare(job, q, q.v.cols);
+    struct blocks b = prepare(job, q, q.v.cols, NARROW_WIDTH);
 
     dense_shift(job, SCALAR(1), q.v);
     for (int64_t index = b.count - 1; index >= 0; index--) {
@@ -206,4 +207,31 @@ void reflect_form(struct job *job, struct reflectors q)
         job_copy(job, used(b.identity, b.cols, top.cols), top);
         apply(job, &b, false, matrix_block(q.v, b.rows, (struct range){b.cols.begin, q.v.cols}));
     }
+}
+
+/* T is inverse(S) diag(tau), and that of a narrower block is a square on its diagonal. */
+struct matrix reflect_triangles(struct job *job, struct reflectors q, int64_t width)
+{
+    struct matrix all = dense_zero(job, q.v.type, width, q.tau.rows);
+    int mark = job_mark(job);
+    struct blocks b = prepare(job, q, 0, width);
+    struct matrix room = job_matrix(job, q.v.type, b.width, b.width);
+
+    for (int64_t index = 0; index < b.count; index++) {
+        load(job, &b, index);
+
+        struct range own = dense_first(range_size(b.cols));
+        struct matrix t = matrix_block(room, own, own);
+        job_zero(job, t);
+        dense_copy_vector(job, matrix_rows(q.tau, b.cols), dense_diagonal(t));
+        solve(job, matrix_shaped(matrix_block(b.s, own, own), SHAPE_UPPER), t);
+        for (int64_t first = 0; first < own.end; first += width) {
+            struct range part = range_from(own, first, width);
+
+            job_copy(job, matrix_block(t, part, part),
+                     matrix_block(matrix_cols(all, b.cols), dense_first(range_size(part)), part));
+        }
+    }
+    job_release(job, mark);
+    return all;
 }

@@ -21,3 +21,6 @@ void reflect_checked(struct job *job, struct reflectors q, struct matrix c);
 /* Overwrites q.v, which is zero on and above its diagonal and beyond the reflectors, with as many
  * columns of Q. */
 void reflect_form(struct job *job, struct reflectors q);
+
+/* The upper triangles T, side by side, for which so many reflectors multiply to I - V T V'. */
+struct matrix reflect_triangles(struct job *job, struct reflectors q, int64_t width);

@@ -34,12 +34,13 @@ static struct matrix times_trapezoid(struct job *job, struct matrix t, bool unit
     return y;
 }
 
-static struct matrix times_hermitian(struct job *job, struct matrix t, struct matrix x)
+static struct matrix times_mirrored(struct job *job, const struct factor *f, struct matrix x)
 {
-    struct matrix y = job_matrix(job, t.type, t.rows, x.cols);
+    struct matrix y = job_matrix(job, f->m.type, f->m.rows, x.cols);
+    bool conjugates = f->form == FORM_HERMITIAN && type_is_complex(x.type);
 
-    job_blas(job, &(struct blas){type_is_complex(t.type) ? BLAS_HEMM : BLAS_SYMM,
-                                 .alpha = SCALAR(1), .a = t, .b = x, .c = y});
+    job_blas(job, &(struct blas){conjugates ? BLAS_HEMM : BLAS_SYMM, .alpha = SCALAR(1), .a = f->m,
+                                 .b = x, .c = y});
     return y;
 }
 
@@ -75,14 +76,16 @@ static struct matrix times(struct job *job, const struct factor *f, struct matri
         return x;
     case FORM_IMAGE:
         return f->extra;
+    case FORM_SYMMETRIC:
     case FORM_HERMITIAN:
-        return times_hermitian(job, f->m, x);
+        return times_mirrored(job, f, x);
     case FORM_PIVOTS:
     case FORM_DIAGONAL:
         return times_on_host(job, f, x);
     case FORM_REFLECTORS:
-        x = padded(job, x, f->m.rows);
-        reflect_checked(job, (struct reflectors){f->m, f->extra}, x);
+        x = padded(job, x, max_int(x.rows, f->m.rows));
+        reflect_checked(job, (struct reflectors){f->m, f->extra},
+                        matrix_rows(x, (struct range){f->offset, f->offset + f->m.rows}));
         return x;
     default:
         return f->m.shape == SHAPE_FULL ? dense_product(job, f->m, x)
@@ -155,8 +158,11 @@ double residual_of(struct job *job, struct identity identity, struct matrix prob
 {
     int mark = job_mark(job);
     struct matrix right = product_of(job, &identity.right[0], probes);
-    struct norms norms = norms_of(job, product_of(job, &identity.left, probes), right);
 
+    if (!scalar_is_zero(identity.right[1].times))
+        right = dense_sum(job, right, product_of(job, &identity.right[1], probes));
+
+    struct norms norms = norms_of(job, product_of(job, &identity.left, probes), right);
     job_release(job, mark);
     if (!isfinite(norms.left))
         return NAN;

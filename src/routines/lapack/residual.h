@@ -16,8 +16,9 @@ struct factor residual_image(struct job *job, struct factor a, struct matrix pro
 
 double residual_size(struct job *job, struct term term, struct matrix probes);
 
-/* |left - right| / max(|left|, scale); not finite if an element is not. Each side is one product
- * with a scalar of 1. Reflectors that are not unitary give STATUS_INACCURATE. */
+/* |left - right| / max(|left|, scale); not finite if an element is not. The left is one product,
+ * and the right one or two, all with a scalar of 1. Reflectors that are not unitary give
+ * STATUS_INACCURATE. */
 double residual_of(struct job *job, struct identity identity, struct matrix probes, double scale);
 
 /* Gives STATUS_RANGE if the residual is not finite, and STATUS_INACCURATE if it is too large. */

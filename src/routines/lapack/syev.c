@@ -1,4 +1,5 @@
-/* The Hermitian eigenproblem: syev, syevd, syevr, sygv, sygvd and their complex forms. */
+/* The Hermitian eigenproblem: syev, syevd, syevr, syevx, sygv, sygvd, sygvx and their complex
+ * forms. */
 #include <math.h>
 
 #include "routines/lapack/check.h"
@@ -34,12 +35,6 @@ static struct matrix upload_triangle(struct job *job, const struct args *in)
 
     dense_make_diagonal_real(job, a);
     return a;
-}
-
-static struct eigen decompose(struct job *job, const struct args *in, struct matrix triangle)
-{
-    return eigen_decompose(job, request(in), dense_hermitian(job, triangle),
-                           matrix_shaped(triangle, SHAPE_FULL));
 }
 
 /* With B = l l', type 1 is inverse(l) A inverse(l') y = w y, and the others are l' A l y = w y. */
@@ -78,6 +73,9 @@ static struct workspace workspace(const struct args *in)
     double n = (double)arg_int(in, ARG_N);
     bool complex = type_is_complex(in->type);
 
+    if (arg_has(in, ARG_IFAIL))
+        return (struct workspace){.work =
+                                      n <= 1 && !is_generalized(in) ? 1 : (complex ? 2 : 8) * n};
     if (arg_has(in, ARG_RANGE))
         return (struct workspace){(complex ? 2 : 26) * n, complex ? 24 * n : 0, 10 * n};
     if (!arg_has(in, ARG_LIWORK))
@@ -96,15 +94,17 @@ static enum status decode_common(const struct args *in, int64_t count, struct ca
 {
     struct cost *cost = &call->cost;
     struct matrix a = contract_square(in, ARG_A), z = vectors_of(in, count);
-    int64_t n = a.rows;
+    int64_t n = a.rows, type = arg_int_or(in, ARG_ITYPE, 1);
 
+    if (type < 1 || type > 3)
+        return STATUS_INVALID;
     call->operands[OPERAND_A].read = a;
     call->operands[OPERAND_B] = operand_inout(contract_square(in, ARG_B));
     call->operands[arg_has(in, ARG_Z) ? OPERAND_C : OPERAND_A].written = z;
     cost_add_square(cost, PHASE_TRIDIAGONAL, 2.0 / 3, n);
     cost_add(cost, arg_has(in, ARG_Z) ? PHASE_SELECTED_VECTORS : PHASE_SYMMETRIC_VECTORS,
              matrix_elements(z) * (double)n * 5 / 3, n, z.cols, z.cols);
-    if (!arg_has(in, ARG_LIWORK))
+    if (!arg_has(in, ARG_LIWORK) && count == n)
         cost_add(cost, PHASE_ROTATIONS, matrix_elements(z) * (double)n * 2, n, n, n);
     if (is_generalized(in)) {
         cost_add_square(cost, PHASE_CHOLESKY, 1.0 / 6, n);
@@ -119,9 +119,24 @@ static enum status decode_common(const struct args *in, int64_t count, struct ca
 
 static enum status decode(const struct args *in, struct call *call)
 {
-    int64_t type = arg_int_or(in, ARG_ITYPE, 1);
+    return decode_common(in, arg_int(in, ARG_N), call);
+}
 
-    return type >= 1 && type <= 3 ? decode_common(in, arg_int(in, ARG_N), call) : STATUS_INVALID;
+/* A generalized problem's B is overwritten with its factor. */
+static struct eigen decompose(struct job *job, const struct args *in)
+{
+    struct matrix a = upload_triangle(job, in);
+
+    if (!is_generalized(in))
+        return eigen_decompose(job, request(in), dense_hermitian(job, a),
+                               matrix_shaped(a, SHAPE_FULL));
+
+    struct matrix host_b = contract_square(in, ARG_B);
+    struct matrix l = cholesky_factor(job, dense_upload(job, host_b), host_b);
+    struct eigen eigen = decompose_pair(job, in, a, l);
+
+    cholesky_commit(job, l, host_b);
+    return eigen;
 }
 
 static void commit_vectors(struct job *job, struct matrix vectors, struct matrix host)
@@ -133,21 +148,10 @@ static void commit_vectors(struct job *job, struct matrix vectors, struct matrix
 static void run(struct job *job, const struct call *call)
 {
     const struct args *in = call->in;
-    struct matrix a = upload_triangle(job, in);
-    struct eigen eigen;
+    struct eigen eigen = decompose(job, in);
 
-    if (is_generalized(in)) {
-        struct matrix host_b = contract_square(in, ARG_B);
-        struct matrix b = dense_upload(job, host_b);
-
-        struct matrix l = cholesky_factor(job, b, host_b);
-        eigen = decompose_pair(job, in, a, l);
-        cholesky_commit(job, l, host_b);
-    } else {
-        eigen = decompose(job, in, a);
-    }
     if (wants_vectors(in))
-        commit_vectors(job, eigen.vectors, vectors_of(in, a.rows));
+        commit_vectors(job, eigen.vectors, vectors_of(in, arg_int(in, ARG_N)));
     if (job_ok(job))
         contract_write_vector(in, ARG_W, eigen.values);
     contract_succeed(job, in, workspace(in));
@@ -228,9 +232,7 @@ static void range_run(struct job *job, const struct call *call)
 {
     const struct args *in = call->in;
     int64_t n = arg_int(in, ARG_N);
-    struct matrix a = upload_triangle(job, in);
-
-    struct eigen eigen = decompose(job, in, a);
+    struct eigen eigen = decompose(job, in);
     struct range range = chosen(job, in, eigen.values);
     int64_t found = range_size(range);
 
@@ -240,9 +242,12 @@ static void range_run(struct job *job, const struct call *call)
         return;
     contract_write_vector(in, ARG_W, matrix_rows(eigen.values, range));
     arg_set_int_at(in, ARG_FOUND, 0, found);
+    for (int64_t i = 0; arg_has(in, ARG_IFAIL) && wants_vectors(in) && i < found; i++)
+        arg_set_int_at(in, ARG_IFAIL, i, 0);
     /* LAPACK gives supports only when all vectors are asked for. Any row of these may be nonzero.
      */
-    if (wants_vectors(in) && found == n && arg_flag(in, ARG_RANGE) != 'V') {
+    if (arg_has(in, ARG_ISUPPZ) && wants_vectors(in) && found == n &&
+        arg_flag(in, ARG_RANGE) != 'V') {
         for (int64_t i = 0; i < 2 * n; i++)
             arg_set_int_at(in, ARG_ISUPPZ, i, i % 2 ? n : 1);
     }
@@ -257,19 +262,24 @@ static bool is_generalized_basis(const struct result *result, struct factor a,
     const struct probe *probe = &result->probe;
     struct factor b = factor_of(FORM_HERMITIAN, result->b.before);
     struct factor x = factor_plain(vectors), adjoint = factor_adjoint(x);
-    int64_t type = arg_int(result->in, ARG_ITYPE), n = vectors.rows;
+    int64_t type = arg_int(result->in, ARG_ITYPE), n = vectors.rows, count = vectors.cols;
     double a_norm = probe_norm(probe, a), b_norm = probe_norm(probe, b);
 
     if (type == 3)
-        return result_is_equal(result, b_norm, n, TERM(b), TERM(x, adjoint)) &&
-               result_is_equal(result, a_norm * b_norm, n, TERM(w), TERM(adjoint, a, x));
+        return (count < n || result_is_equal(result, b_norm, n, TERM(b), TERM(x, adjoint))) &&
+               result_is_equal(result, a_norm * b_norm, count, TERM(w), TERM(adjoint, a, x));
 
     double x_norm = probe_norm(probe, x), condition = x_norm * sqrt(b_norm);
-    return result_is_equal(result, condition * condition, n, TERM_ONE, TERM(adjoint, b, x)) &&
-           (type == 1 ? result_is_equal(result, a_norm * x_norm * x_norm * condition, n, TERM(w),
-                                        TERM(adjoint, a, x))
-                      : result_is_equal(result, a_norm * condition * condition * condition, n,
-                                        TERM(a), TERM(x, w, adjoint)));
+    if (!result_is_equal(result, condition * condition, count, TERM_ONE, TERM(adjoint, b, x)))
+        return false;
+    if (type == 1)
+        return result_is_equal(result, a_norm * x_norm * x_norm * condition, count, TERM(w),
+                               TERM(adjoint, a, x));
+    if (count == n)
+        return result_is_equal(result, a_norm * condition * condition * condition, n, TERM(a),
+                               TERM(x, w, adjoint));
+    return probe_normwise(probe, a_norm * b_norm * x_norm * condition,
+                          (struct identity){n, count, n, TERM(a, b, x), {TERM(x, w)}});
 }
 
 static double hermitian_frobenius(struct matrix t)
@@ -292,7 +302,7 @@ static bool check(const struct result *result)
         return false;
     if (is_generalized(in))
         return cholesky_holds(&result->probe, result->b) &&
-               (!wants_vectors(in) || is_generalized_basis(result, a, z, w));
+               (matrix_is_empty(z) || is_generalized_basis(result, a, z, w));
     if (wants_vectors(in))
         return result_is_orthonormal(result, z) &&
                result_is_invariant(result, probe_norm(&result->probe, a), a, z, w);
@@ -304,5 +314,5 @@ static bool check(const struct result *result)
 
 const struct routine syev_routine = {decode, {&job_method}, run,
                                      check,  glance,        .normalize = normalize};
-const struct routine syevr_routine = {
-    range_decode, {&job_method}, range_run, check, .normalize = normalize};
+const struct routine syev_range_routine = {range_decode, {&job_method}, range_run,
+                                           check,        glance,        .normalize = normalize};
