@@ -1,6 +1,6 @@
 % Unrolls a cloud of points with the leading eigenvectors of their affinity matrix.
 common;
-n = pick(300, 6000, 19000);
+n = pick(300, 5000, 16000);
 along = rand(n, 1);
 turn = 3 * pi * along;
 cloud = [cos(turn), sin(turn), turn / 3] + 0.05 * randn(n, 3);

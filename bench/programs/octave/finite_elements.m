@@ -1,6 +1,6 @@
 % Assembles a plate of distorted quadrilaterals from their 8 x 8 matrices, and pulls on one edge.
 common;
-[nx, ny] = pick([8, 5], [110, 70], [350, 220]);
+[nx, ny] = pick([8, 5], [140, 90], [440, 285]);
 [x, y] = ndgrid(0:nx, 0:ny);
 inside = x > 0 & x < nx & y > 0 & y < ny;
 nodes = [x(:), y(:)] + 0.3 * inside(:) .* (rand(numel(x), 2) - 0.5);

@@ -1,7 +1,7 @@
 % Iterates the pi electrons of a polyene to self-consistency, in the Pariser-Parr-Pople model.
 % Energies are in eV, and lengths in angstroms.
 common;
-n = pick(40, 450, 970);
+n = pick(40, 400, 860);
 positions = 1.22 * (1:n)';
 repulsion = 11.13 ./ sqrt(1 + 0.6 * (positions - positions') .^ 2);
 hopping = diag(-2.4 + 0.3 * (-1) .^ (1:n - 1), 1);

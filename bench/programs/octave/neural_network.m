@@ -1,7 +1,7 @@
 % Trains a classifier with one hidden layer by minibatch gradient descent.
 common;
-[samples, inputs, hidden, epochs] = pick([1024, 64, 32, 4], [10240, 784, 400, 5], [40960, 784, 1000, 5]);
-[classes, batch, rate] = deal(10, 256, 0.2);
+[samples, inputs, hidden] = pick([1024, 64, 32], [10240, 784, 400], [40960, 784, 1000]);
+[classes, epochs, batch, rate] = deal(10, 10, 256, 0.2);
 labels = randi(classes, samples + 500, 1);
 X = randn(classes, inputs)(labels, :) * 5 / sqrt(inputs) + randn(samples + 500, inputs);
 Y = double(labels == 1:classes);

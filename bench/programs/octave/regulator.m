@@ -14,5 +14,6 @@ covariance = sylvester(closed, closed', -eye(n));
 
 probe = randn(n, 1);
 riccati = gain' * (gain * probe) - A' * (P * probe) - P * (A * probe);
+cost = sum(dot(Q, covariance)) + sum(dot(gain * covariance, gain));
 check("riccati", relative_error(riccati, Q * probe), 1e-8, ...
-      "cost", relative_error(trace(Q * covariance) + sum(dot(gain * covariance, gain)), trace(P)), 1e-8);
+      "cost", relative_error(cost, trace(P)), 1e-8);

@@ -1,12 +1,11 @@
 """Fits a Gaussian process by maximum likelihood, and predicts with error bars."""
 
 import numpy as np
+from common import check, pick, relative_error, rng
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
-from common import check, pick, relative_error, rng
-
-n = pick(120, 1500, 3700)
+n = pick(120, 1250, 3100)
 noise = 0.1
 x = rng.uniform(-1, 1, (2 * n, 3))
 y = np.sin(3 * x[:, 0]) + x[:, 1] * np.cos(2 * x[:, 2]) + rng.normal(0, noise, 2 * n)

@@ -1,10 +1,9 @@
 """Recovers the density of a buried layer from a gravity survey, by damped least squares."""
 
 import numpy as np
+from common import check, pick, relative_error, rng
 from scipy.sparse.linalg import lsqr
 from scipy.spatial.distance import cdist
-
-from common import check, pick, relative_error, rng
 
 stations, side = pick((400, 12), (15000, 55), (47000, 98))
 depth = 0.1
@@ -18,7 +17,8 @@ survey += rng.normal(0, 0.002 * survey.std(), stations)
 damping = 0.05 * np.sqrt(attraction.size)
 found = lsqr(attraction, survey, damp=damping, atol=1e-8, btol=1e-8, iter_lim=1000)[0]
 
+misfit = survey - attraction @ found
 check(
-    optimality=(relative_error((survey - attraction @ found) @ attraction, damping**2 * found), 0.01),
+    optimality=(relative_error(misfit @ attraction, damping**2 * found), 1e-3),
     density=(relative_error(found, density), 0.05),
 )

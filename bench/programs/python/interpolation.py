@@ -1,10 +1,9 @@
 """Interpolates scattered measurements onto a grid with thin-plate splines."""
 
 import numpy as np
+from common import check, pick, relative_error, rng
 from numpy.typing import NDArray
 from scipy.interpolate import RBFInterpolator
-
-from common import check, pick, relative_error, rng
 
 
 def terrain(points: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,7 +1,6 @@
 """Tracks a drifting, diffusing concentration from noisy gauges with a Kalman filter."""
 
 import numpy as np
-
 from common import check, pick, relative_error, rng
 
 states, gauges, steps = pick((48, 12, 20), (900, 225, 100), (1940, 485, 100))

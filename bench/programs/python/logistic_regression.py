@@ -1,10 +1,9 @@
 """Fits a classifier to correlated features, and chooses its penalty on held-out rows."""
 
 import numpy as np
+from common import check, pick, rng
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-
-from common import check, pick, rng
 
 samples, features = pick((1000, 40), (40000, 1000), (160000, 2500))
 x = rng.standard_normal((samples, 20)) @ rng.normal(0, 0.2, (20, features))

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh, solve, solve_continuous_lyapunov, svd
-
 from common import check, pick, relative_error, rng
+from scipy.linalg import eigh, solve, solve_continuous_lyapunov, svd
 
 
 def factor(gramian: Any) -> Any:

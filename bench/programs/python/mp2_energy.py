@@ -1,10 +1,9 @@
 """Transforms two-electron integrals to molecular orbitals, and sums the MP2 correlation energy."""
 
 import numpy as np
-
 from common import check, pick, relative_error, rng
 
-basis = pick(12, 96, 152)
+basis = pick(12, 84, 134)
 occupied = basis // 4
 fitted = rng.normal(0, 1 / basis, (3 * basis, basis, basis))
 fitted += fitted.transpose(0, 2, 1)

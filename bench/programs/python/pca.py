@@ -1,9 +1,8 @@
 """Standardizes a table, and keeps the principal components that explain 90% of its variance."""
 
+from common import check, pick, relative_error, rng
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
-
-from common import check, pick, relative_error, rng
 
 samples, features = pick((200, 60), (6000, 1800), (13000, 3900))
 factors = 30

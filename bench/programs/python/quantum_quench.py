@@ -2,9 +2,8 @@
 fidelity to the first state."""
 
 import numpy as np
-from scipy.linalg import expm, sqrtm, svdvals
-
 from common import check, pick, relative_error, rng
+from scipy.linalg import expm, sqrtm, svdvals
 
 sites = pick(60, 1200, 2600)
 distance = np.abs(np.subtract.outer(np.arange(sites), np.arange(sites)))

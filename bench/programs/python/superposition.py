@@ -2,9 +2,8 @@
 3 x 3 matrices."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
-
 from common import check, pick, rng
+from scipy.spatial.transform import Rotation
 
 frames, atoms = pick(200, 200_000, 2_000_000), 24
 jitter = 0.05

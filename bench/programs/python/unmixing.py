@@ -1,9 +1,8 @@
 """Splits the spectra of an image into those of pure substances, by non-negative factorization."""
 
 import numpy as np
-from sklearn.decomposition import NMF
-
 from common import check, pick, relative_error, rng
+from sklearn.decomposition import NMF
 
 pixels, channels, substances = pick((200, 80, 4), (20000, 1000, 12), (100000, 2000, 12))
 peaks = rng.random((substances, 5, 1))

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
+from common import check, pick, relative_error
 from scipy import sparse
 from scipy.linalg import eigh
-
-from common import check, pick, relative_error
 
 
 def string(nodes: int) -> tuple[Any, Any, Any]:

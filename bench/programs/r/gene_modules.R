@@ -1,7 +1,7 @@
 # Clusters genes by the correlation of their expression.
 source("common.R")
 samples <- pick(100, 400, 1000)
-genes <- pick(120, 2800, 5600)
+genes <- pick(120, 2400, 4800)
 modules <- 12
 module <- rep_len(seq_len(modules), genes)
 levels <- noise(samples, modules)[, module] + noise(samples, genes)

@@ -2,7 +2,7 @@
 source("common.R")
 series <- pick(40, 350, 750)
 factors <- pick(8, 40, 86)
-periods <- pick(20, 300, 300)
+periods <- pick(20, 500, 500)
 transition <- 0.9 * qr.Q(qr(noise(factors, factors)))
 loadings <- noise(series, factors) / sqrt(factors)
 

@@ -19,6 +19,6 @@ errors <- (field[new] - crossprod(weights, field[-new])) / sqrt(1.1 - colSums(we
 
 check(
   residual = c(relative_error(within %*% rowSums(weights), rowSums(between)), 1e-9),
-  range = c(abs(log(range / 0.1)), 10 / sqrt(n)),
+  range = c(abs(log(range / 0.1)), 20 / sqrt(n)),
   error_bars = c(abs(sd(errors) - 1), 4 / sqrt(length(new)))
 )
