@@ -146,13 +146,26 @@ class Machine:
     def launch(
         self, contender: Contender, program: str, settings: dict[str, str]
     ) -> tuple[list[str], dict[str, str]]:
-        """The command and its environment. The driver gets no huge pages from the launcher, so
-        that its memory is the same for every contender. Calls are repeated on the same matrices to
-        time them, so none is kept unless `settings` says so."""
-        command, preload = self.commands[program], None
+        """The command and its environment. Calls are repeated on the same matrices to time them,
+        so none is kept unless `settings` says so."""
+        settings = {"LIFTBLAS_KEEP": "off"} | settings
+        return self.put_under(contender, program, self.commands[program], settings)
+
+    def launch_script(
+        self, contender: Contender, program: str, words: list[str], settings: dict[str, str]
+    ) -> tuple[list[str], dict[str, str]]:
+        """The same for another script of that host, with its arguments. No setting is added."""
+        return self.put_under(contender, program, [*self.commands[program][:-1], *words], settings)
+
+    def put_under(
+        self, contender: Contender, program: str, command: list[str], settings: dict[str, str]
+    ) -> tuple[list[str], dict[str, str]]:
+        """The driver gets no huge pages from the launcher, so that its memory is the same for
+        every contender."""
+        preload = None
         env = self.env | self.kernel_override(program)
         if contender.kind == "lift":
-            env |= {"LIFTBLAS_KEEP": "off"} | settings | contender.env
+            env |= settings | contender.env
             if contender.profile:
                 env["XDG_CACHE_HOME"] = str(self.scratch / contender.profile)
             if program == "driver":
