@@ -85,14 +85,22 @@ def test_the_gain_is_split_between_the_launcher_and_the_gpu(programs):
 
 
 def test_liftblas_is_timed_with_its_defaults_and_counted_in_another_run(programs, run):
-    config = run.home / ".config/liftblas/liftblas.conf"
-    config.parent.mkdir(parents=True)
-    config.write_text("log = trace\n")
-    result, records = programs("-k", "octave.kriging", "-c", "lift", "--calls", route="gpu")
+    python, seen = run.cwd / "python", run.cwd / "settings"
+    python.write_text(
+        f"#!/bin/sh\nenv | grep ^LIFTBLAS_ | sort | xargs >> '{seen}'\n"
+        f"exec '{machine.PIP_PYTHON}' \"$@\"\n"
+    )
+    python.chmod(0o755)
+    arguments = ["-k", "python.kalman", "-c", "lift", "--calls", "--python=./python"]
+    result, records = programs(*arguments, route="gpu")
     assert result.returncode == 0, result.stdout
-    timed, counted = records["lift", "octave.kriging"], records["lift+report", "octave.kriging"]
-    assert not timed.keys() & {"routes", "report"}
-    assert counted["gpu_seconds"] == 0 < counted["cpu_seconds"] < counted["ms"] / 1e3
+
+    *_, timed, counted = seen.read_text().splitlines()
+    assert "LIFTBLAS_CONFIG=/dev/null" in timed
+    assert not any(name in timed for name in ("KEEP", "ROUTE", "REPORT"))
+    assert "LIFTBLAS_REPORT_FILE=" in counted
+    calls = records["lift+report", "python.kalman_filter"]
+    assert calls["gpu_seconds"] == 0 < calls["cpu_seconds"] < calls["ms"] / 1e3
 
 
 @pytest.mark.parametrize(
