@@ -150,33 +150,34 @@ void *object_pin(const void *address)
     return path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) : NULL;
 }
 
-#if __GLIBC_PREREQ(2, 35)
+/* glibc 2.35's struct dl_find_object, as it is on x86-64. Older headers lack it. */
+struct found_object {
+    uint64_t flags;
+    uintptr_t begin, end;
+    const struct link_map *map;
+    uint64_t rest[8];
+};
+
+static int (*_Atomic find_object)(const void *address, struct found_object *found);
+
 struct object_id object_identify(const struct object *object)
 {
-    return (struct object_id){strdup(object->path), object->end};
-}
+    find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    if (find_object)
+        return (struct object_id){strdup(object->path), object->end};
 
-bool object_still_at(struct object_id id, const void *address)
-{
-    struct dl_find_object found;
-
-    return _dl_find_object((void *)address, &found) == 0 &&
-           (uintptr_t)found.dlfo_map_end == id.end &&
-           strcmp(found.dlfo_link_map->l_name, id.path) == 0;
-}
-#else
-/* An older glibc cannot say what lies at an address without a lock, so the object must stay. */
-struct object_id object_identify(const struct object *object)
-{
+    /* An older glibc cannot say what lies at an address without a lock, so the object must stay. */
     dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     return (struct object_id){0};
 }
 
 bool object_still_at(struct object_id id, const void *address)
 {
-    return !id.path && address;
+    struct found_object found;
+
+    return find_object(address, &found) == 0 && found.end == id.end &&
+           strcmp(found.map->l_name, id.path) == 0;
 }
-#endif
 
 void *object_symbol(void *handle, const char *name)
 {

@@ -32,10 +32,11 @@ struct object_id {
     uintptr_t end;
 };
 
-/* For an object that dlopen brought. It stays free to go, so that a plugin can be reloaded. */
+/* For an object that dlopen brought. From glibc 2.35 on it stays free to go, so that a plugin can
+ * be reloaded. */
 struct object_id object_identify(const struct object *object);
 
-/* Takes no lock. */
+/* For an id that has a path. Takes no lock. */
 bool object_still_at(struct object_id id, const void *address);
 
 /* A handle that keeps the object at this address loaded for good, or NULL. */
