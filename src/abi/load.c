@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "abi/lookup.h"
@@ -53,7 +54,7 @@ __attribute__((constructor)) static void on_load(int argc, char **argv)
     huge_pages_take_offer(argv);
     lookup_note_startup();
     witness_objects();
-    if (gettid() == getpid())
+    if (syscall(SYS_gettid) == getpid())
         exit_watch_main_thread();
     if (settings_peek_warm() && expects_blas())
         thread_start(NULL, warm_when_useful, NULL);

@@ -12,11 +12,16 @@ static inline double clock_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-/* Waits for the condition, or until clock_seconds has reached `until_s`. */
+/* Waits for the condition, or until clock_seconds has reached `until_s`. Setting the system's time
+ * meanwhile shifts the limit: glibc 2.28 has no pthread_cond_clockwait. */
 static inline void clock_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double until_s)
 {
-    time_t whole_s = (time_t)until_s;
+    struct timespec limit;
 
-    pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC,
-                           &(struct timespec){whole_s, (long)(1e9 * (until_s - (double)whole_s))});
+    clock_gettime(CLOCK_REALTIME, &limit);
+
+    double left_s = until_s - clock_seconds();
+    long ns = limit.tv_nsec + (left_s > 0 ? (long)(1e9 * left_s) : 0);
+    limit = (struct timespec){limit.tv_sec + ns / 1000000000, ns % 1000000000};
+    pthread_cond_timedwait(condition, lock, &limit);
 }

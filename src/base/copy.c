@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 enum { LINE_BYTES = 64, PAGE_BYTES = 4096, SHARE_BYTES = 16384 };
+enum { POPULATE_WRITE = 23 }; /* for madvise, from Linux 5.14 on; older headers lack it */
 
 static void plain_bytes(char *to, const char *from, int64_t bytes)
 {
@@ -149,7 +150,7 @@ static void touch_part(const struct batch *batch, int part)
     char *end = matrix_at(copy->to, last % rows, last / rows) + 1;
 
     if (!copy->cancelled)
-        madvise(begin, (size_t)(end - begin), MADV_POPULATE_WRITE);
+        madvise(begin, (size_t)(end - begin), POPULATE_WRITE);
 }
 
 static bool seems_untouched(struct matrix m)

@@ -127,7 +127,7 @@ static void emit(enum log_level level, const char *format, va_list arguments)
 
     vsnprintf(text, sizeof(text), format, arguments);
     if (!write_line(log_path, text) && !log_is_stream(log_path)) {
-        const char *cause = strerrordesc_np(errno);
+        const char *cause = strerror(errno);
 
         if (level == LOG_WARN)
             write_line(LOG_STDERR, text);

@@ -3,6 +3,7 @@
 #include "base/signals.h"
 
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/sysfile.h"
@@ -73,7 +74,7 @@ static void *watch(void *unused)
 
 void signals_defer(struct deferral *deferral)
 {
-    *deferral = (struct deferral){.thread = gettid()};
+    *deferral = (struct deferral){.thread = (pid_t)syscall(SYS_gettid)};
     thread_block_signals(&deferral->own_mask);
     pthread_mutex_lock(&lock);
     deferral->next = deferrals;

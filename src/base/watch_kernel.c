@@ -19,6 +19,7 @@
 #define PROC "/proc/thread-self/"
 
 /* Linux 6.7's interface, which older headers lack. */
+enum { USER_MODE_ONLY = 1 };
 enum { FEATURE_WP_UNPOPULATED = 1 << 13, FEATURE_WP_ASYNC = 1 << 15 };
 enum { SCAN_CHECK_WPASYNC = 1 << 1 };
 enum { IS_REGISTERED = 1 << 0, IS_WRITTEN = 1 << 1, IS_PRESENT = 1 << 3, IS_SWAPPED = 1 << 4 };
@@ -65,7 +66,7 @@ static int open_userfaultfd(void)
 {
     struct uffdio_api api = {.api = UFFD_API,
                              .features = FEATURE_WP_ASYNC | FEATURE_WP_UNPOPULATED};
-    int file = above_stdio((int)syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY));
+    int file = above_stdio((int)syscall(SYS_userfaultfd, O_CLOEXEC | USER_MODE_ONLY));
 
     if (file < 0 || ioctl(file, UFFDIO_API, &api) == 0)
         return file;

@@ -76,7 +76,7 @@ static const char *read_text(const char *path, char *text, size_t bytes)
     if (fd >= 0)
         close(fd);
     if (got < 0)
-        return strerrordesc_np(error);
+        return strerror(error);
     text[got] = '\0';
     return strlen(text) == (size_t)got ? NULL : "it is not plain text (save it as UTF-8)";
 }
@@ -87,7 +87,7 @@ char *file_read(const char *path, const char **cause)
     char *text = NULL;
 
     if (stat(path, &status))
-        *cause = strerrordesc_np(errno);
+        *cause = strerror(errno);
     else if (S_ISDIR(status.st_mode))
         *cause = "it is a folder (name the file in it)";
     else if (!S_ISREG(status.st_mode) && strcmp(path, NO_FILE) != 0)
@@ -97,7 +97,7 @@ char *file_read(const char *path, const char **cause)
     else if ((text = malloc((size_t)status.st_size + 1)))
         *cause = read_text(path, text, (size_t)status.st_size);
     else
-        *cause = strerrordesc_np(ENOMEM);
+        *cause = strerror(ENOMEM);
     if (!*cause)
         return text;
     free(text);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -93,8 +94,9 @@ static void jump(int number)
 static void interrupt(void)
 {
     static double to[COUNT];
-    struct sigevent event = {
-        .sigev_signo = SIGALRM, .sigev_notify = SIGEV_THREAD_ID, ._sigev_un._tid = gettid()};
+    struct sigevent event = {.sigev_signo = SIGALRM,
+                             .sigev_notify = SIGEV_THREAD_ID,
+                             ._sigev_un._tid = (pid_t)syscall(SYS_gettid)};
     timer_t timer;
 
     signal(SIGALRM, jump);
