@@ -47,8 +47,14 @@ uninstall:
 package: all
 	cpack --config $(BUILD)/CPackConfig.cmake -B $(abspath $(PACKAGES))
 
+# auditwheel refuses a wheel that is not true to the tag. That rules out the complete library, which
+# needs the system's OpenBLAS.
 wheel:
-	$(PYTHON) -m pip wheel --no-deps --wheel-dir $(PACKAGES) .
+	rm -rf $(BUILD)/wheel
+	$(PYTHON) -m pip wheel --no-deps --wheel-dir $(BUILD)/wheel \
+		--config-settings 'wheel.exclude=libliftblas_full.so;liftblas.pc' .
+	$(PYTHON) -m auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --patcher none \
+		--wheel-dir $(PACKAGES) $(BUILD)/wheel/*.whl
 
 # These build the last commit afresh, and use the network.
 test-packages: all

@@ -16,6 +16,7 @@ target_compile_definitions(liftblas_full PRIVATE LIFTBLAS_CPU_SONAME="${LIFTBLAS
 target_link_libraries(liftblas_full PRIVATE liftblas $<TARGET_FILE:cpu_soname>)
 target_link_options(liftblas_full PRIVATE LINKER:--no-as-needed LINKER:-z,nodelete)
 set_target_properties(liftblas_full PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+build_for_oldest_glibc(cpu_soname liftblas_full)
 
 file(GLOB templates RELATIVE ${PACKAGING}/from_help CONFIGURE_DEPENDS ${PACKAGING}/from_help/*)
 list(TRANSFORM templates PREPEND ${GENERATED}/ OUTPUT_VARIABLE filled)

@@ -17,6 +17,11 @@ add_subdirectory(standin)
 add_subdirectory(blackbox)
 add_subdirectory(clients)
 
+# For the tests under the oldest glibc's loader.
+get_directory_property(standins DIRECTORY standin BUILDSYSTEM_TARGETS)
+list(FILTER standins INCLUDE REGEX "_[0-9]+$")
+build_for_oldest_glibc(${standins} product load)
+
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_sources})
   cmake_path(GET source STEM name)

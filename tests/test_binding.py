@@ -202,8 +202,9 @@ def test_exports_are_the_offloadable_names():
     assert not exported & {"xerbla_", "dger_", "daxpy_", "ddot_", "ilaver_"}
 
 
-def test_the_library_needs_libc_alone():
+def test_the_library_needs_glibc_alone():
     if machine.sanitizer_runtimes():
         pytest.skip("a sanitizer adds its runtime")
     dynamic = subprocess.check_output(["readelf", "-d", machine.LIBRARY], text=True)
-    assert re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic) == ["libc.so.6"]
+    needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic))
+    assert needed - {"libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}

@@ -8,6 +8,7 @@ import pytest
 
 import installed
 import machine
+import oldest
 import terminal
 
 FILES = {
@@ -88,6 +89,10 @@ def test_package(run, tmp_path, packages, kind):
     prefix = installed.unpack(packages, kind, tmp_path / "unpacked")
     installed.check_installation(run, prefix)
     installed.check_no_file_names(prefix, machine.ROOT, machine.BUILD)
+
+
+def test_the_tarball_runs_on_the_oldest_glibc(run, tmp_path, packages):
+    oldest.check_installation(run, installed.unpack(packages, "tar.gz", tmp_path / "unpacked"))
 
 
 def test_the_deb_suits_debian(packages):

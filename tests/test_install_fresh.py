@@ -1,5 +1,6 @@
 """What needs a fresh build of the last commit, or the network: `make test-packages`."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 import installed
 import machine
+import oldest
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("LIFTBLAS_TEST_NETWORK"), reason="make test-packages runs these"
@@ -30,7 +32,8 @@ def pip(environment, *arguments):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """An installation and packages, whose checkout is gone. NVIDIA's headers were inside it."""
+    """An installation and packages, whose checkout is gone. NVIDIA's headers were inside it, and
+    no glibc was."""
     folder = tmp_path_factory.mktemp("built")
     checkout = clone(folder)
     cache = (machine.BUILD / "CMakeCache.txt").read_text()
@@ -44,16 +47,24 @@ def built(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    """A virtual environment with the wheel of a git URL, whose repository is gone."""
-    folder = tmp_path_factory.mktemp("pip")
+def wheel(tmp_path_factory):
+    """Its checkout is gone."""
+    oldest.loader()
+    folder = tmp_path_factory.mktemp("wheel")
     checkout = clone(folder)
-    call(sys.executable, "-m", "venv", folder / "venv")
-    pip(folder / "venv", "wheel", "--no-cache-dir", "--wheel-dir", folder, f"git+file://{checkout}")
+    (checkout / ".deps").symlink_to(machine.ROOT / ".deps")
+    installed.make("wheel", f"PACKAGES={folder}", source=checkout)
     shutil.rmtree(checkout)
-    (wheel,) = folder.glob("liftblas-*-py3-none-linux_*.whl")
-    pip(folder / "venv", "install", wheel)
-    return folder / "venv"
+    (wheel,) = folder.glob("*.whl")
+    return wheel
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory, wheel):
+    folder = tmp_path_factory.mktemp("venv")
+    call(sys.executable, "-m", "venv", folder)
+    pip(folder, "install", wheel)
+    return folder
 
 
 @pytest.mark.parametrize("kind", ["prefix", "deb", "tar.gz"])
@@ -66,8 +77,16 @@ def test_without_the_checkout(run, tmp_path, built, kind):
 def test_wheel(run, environment):
     installed.check_installation(run, environment)
     assert b"/pip-" not in (environment / "lib/libliftblas.so").read_bytes()
-    for file in "lib/libliftblas_full.so", "share/man/man1/liftblas.1":
-        assert (environment / file).is_file()
+    assert (environment / "share/man/man1/liftblas.1").is_file()
+
+
+def test_the_wheel_is_true_to_its_tag(run, wheel, environment):
+    assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl")
+    command = [sys.executable, "-m", "auditwheel", "show", "--json", wheel]
+    tag = json.loads(subprocess.check_output(command))["overall_tag"]
+    assert tag.startswith("manylinux_2_")
+    assert int(tag.split("_")[2]) <= 28
+    oldest.check_installation(run, environment)
 
 
 def test_jupyter_kernel(run, environment):
