@@ -142,9 +142,9 @@ def array(declaration: str, rows: list[str]) -> str:
 
 
 def spelling_row(interface: str, bits: str, pattern: str) -> str:
-    prefix, suffix = pattern.split("{}")
+    prefix, mark, suffix = re.split("[{}]", pattern)
     int_bytes = 0 if bits == "?" else int(bits) // 8
-    return f'"{prefix}", "{suffix}", {int_bytes}, {str(interface == "cblas").lower()}'
+    return f'"{prefix}", "{suffix}", {int_bytes}, {int(interface == "cblas")}, {int(mark == "A")}'
 
 
 def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[str], list[str]]:
@@ -170,7 +170,7 @@ def exports(routines: list[Routine], spellings: list[list[str]]) -> tuple[list[s
             passing = passings.setdefault(tuple(routine.members(letter, cblas)), len(passings))
             for spelling, (interface, _, pattern) in enumerate(spelled):
                 if cblas == (interface == "cblas"):
-                    name = pattern.format(letter + routine.name)
+                    name = pattern.format(letter + routine.name, A=(letter + routine.name).upper())
                     stubs.append(routine.stub(name, len(symbols), letter, cblas))
                     symbols.append(f"{len(signatures)}, {spelling}")
             signatures.append(

@@ -34,7 +34,7 @@ void *front_find(const char *name)
 
 bool front_agrees(const char *name, const void *front, const void *other)
 {
-    if (strstr(name, "64_")) /* a probe of libblastrampoline would make it print an error */
+    if (strstr(name, "64")) /* a probe of libblastrampoline would make it print an error */
         return true;
     return provider_int_bytes(object_pin(front)) == provider_int_bytes(object_pin(other));
 }

@@ -53,7 +53,7 @@ static inline struct args signature_args(const struct signature *signature, cons
 struct spelling {
     const char *prefix, *suffix;
     int int_bytes; /* 0: ask the provider */
-    bool cblas;
+    bool cblas, capitals;
 };
 
 /* One exported name. Indices, not pointers, so that loading the library relocates little. */
