@@ -11,9 +11,12 @@ import pytest
 
 import machine
 
-OWN_WIDTH = ["dgemm_", "dgemm", "cblas_dgemm"]
+OWN_WIDTH = ["dgemm_", "dgemm", "DGEMM", "cblas_dgemm"]
 FIXED_WIDTH = {
     "dgemm_64_": 64,
+    "dgemm_64": 64,
+    "DGEMM_64": 64,
+    "cblas_dgemm_64": 64,
     "scipy_dgemm_": 32,
     "scipy_dgemm_64_": 64,
     "cblas_dgemm64_": 64,
@@ -187,7 +190,7 @@ def table(name):
 
 def test_exports_are_the_offloadable_names():
     expected = {
-        pattern.format(letter + name)
+        pattern.format(letter + name, A=(letter + name).upper())
         for file in ("level1.txt", "level2.txt", "level3.txt", "lapack.txt")
         for name, letters, *_ in table(file)
         for letter in letters

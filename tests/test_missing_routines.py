@@ -73,7 +73,10 @@ def test_the_cpu_finishes_gemmt_after_any_failure(run, problem):
         ("openblas", "dgemm", 32),
         ("openblas", "dgemm_64_", 64),
         ("openblas", "scipy_cblas_dgemm64_", 64),
+        ("openblas", "DGEMM", 32),
+        ("openblas", "cblas_dgemm_64", 64),
         ("openblas64", "dgemm", 64),
+        ("openblas64", "DGEMM", 64),
         ("openblas64", "scipy_dgemm_", 32),
         ("openblas64", "scipy_cblas_dgemm", 32),
     ],
@@ -107,6 +110,7 @@ print(out.value)
         ("openblas", "scipy_dgetrf_", 32),
         ("openblas64", "dgetrf", 64),
         ("openblas", "dgetrf_64_", 64),
+        ("openblas", "DGETRF", 32),
     ],
 )
 def test_lapack_in_another_spelling(run, blas, name, bits):

@@ -77,12 +77,14 @@ int main() { return dgemm(2, 0.5, (double[]){1, 2, 3, 4}) != 11; }
 """
 
 
+@pytest.mark.parametrize("name", ["dgemm", "DGEMM"])
 @pytest.mark.parametrize("whole", [False, True], ids=["links a BLAS", "is a BLAS"])
-def test_what_a_wrapper_passes_on_is_offloaded(run, whole):
+def test_what_a_wrapper_passes_on_is_offloaded(run, whole, name):
     (run.cwd / "whole.c").write_text(WHOLE)
     rest = [run.cwd / "whole.c"] if whole else OPENBLAS
-    wrapper = build_library(run.cwd / "wrapper.so", BY_VALUE, *rest)
-    result = run([build(run.cwd / "main", CALLS_BY_VALUE, wrapper)], route="gpu")
+    wrapper = build_library(run.cwd / "wrapper.so", BY_VALUE.replace("dgemm(", f"{name}("), *rest)
+    program = build(run.cwd / "main", CALLS_BY_VALUE.replace("dgemm", name), wrapper)
+    result = run([program], route="gpu")
     assert [(c.routine, c.where) for c in result.trace] == [("dgemm", "gpu")]
 
 

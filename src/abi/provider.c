@@ -149,12 +149,8 @@ static const char *unfitness(void *library)
 
     if (!library)
         return dlerror();
-    for (int i = 0; i < abi_spelling_count; i++) {
-        char name[64];
-
-        snprintf(name, sizeof name, "%sdgemm%s", abi_spellings[i].prefix, abi_spellings[i].suffix);
-        has_gemm |= dlsym(library, name) != NULL;
-    }
+    for (int i = 0; i < abi_spelling_count; i++)
+        has_gemm |= dlsym(library, spell_routine(TYPE_D, "gemm", &abi_spellings[i]).text) != NULL;
 
     if (dlsym(library, "liftblas_front")) /* whatever its file is called */
         return "that is liftblas itself";

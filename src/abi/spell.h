@@ -17,7 +17,15 @@ static inline struct name spell_routine(enum type type, const char *routine,
 
     snprintf(name.text, sizeof name.text, "%s%c%s%s", spelling->prefix, type_letter(type), routine,
              spelling->suffix);
+    for (char *letter = name.text; spelling->capitals && *letter; letter++)
+        *letter = (char)(*letter >= 'a' ? *letter - 'a' + 'A' : *letter);
     return name;
+}
+
+/* The name with nothing around it. */
+static inline struct spelling spelling_bare(bool capitals)
+{
+    return (struct spelling){.prefix = "", .suffix = "", .capitals = capitals};
 }
 
 static inline struct name spell_signature(const struct signature *signature,

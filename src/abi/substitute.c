@@ -57,7 +57,8 @@ void substitute_run(const struct binding *binding, const struct blas *call)
  * program's own xerbla comes before the library's. */
 static void report(const struct binding *binding, int64_t position)
 {
-    struct name name = spell_signature(binding->signature, &(struct spelling){"", "", 0, false});
+    const struct spelling small = spelling_bare(false), capital = spelling_bare(true);
+    struct name name = spell_signature(binding->signature, &small);
 
     for (int i = 0; i < abi_spelling_count; i++) {
         const struct spelling *spelling = &abi_spellings[i];
@@ -76,9 +77,8 @@ static void report(const struct binding *binding, int64_t position)
             return;
         }
 
-        size_t length = (size_t)snprintf(text.text, sizeof text.text, "%-6s", name.text);
-        for (char *letter = text.text; *letter; letter++)
-            *letter = (char)(*letter >= 'a' ? *letter - 'a' + 'A' : *letter);
+        size_t length = (size_t)snprintf(text.text, sizeof text.text, "%-6s",
+                                         spell_signature(binding->signature, &capital).text);
         ((void (*)(const char *, const int64_t *, size_t))xerbla)(text.text, &position, length);
         return;
     }

@@ -5,11 +5,12 @@
 
 /* X(name, bytes in an integer). OWN_BYTES is the width of whichever library provides the name. */
 #define SUFFIXED_NAMES(X)                                                                          \
-    X(dgemm_, OWN_BYTES) X(dgemm_64_, 8) X(scipy_dgemm_, 4) X(scipy_dgemm_64_, 8)
-#define FORTRAN_NAMES(X) X(dgemm, OWN_BYTES) SUFFIXED_NAMES(X)
+    X(dgemm_, OWN_BYTES)                                                                           \
+    X(dgemm_64_, 8) X(dgemm_64, 8) X(DGEMM_64, 8) X(scipy_dgemm_, 4) X(scipy_dgemm_64_, 8)
+#define FORTRAN_NAMES(X) X(dgemm, OWN_BYTES) X(DGEMM, OWN_BYTES) SUFFIXED_NAMES(X)
 #define CBLAS_NAMES(X)                                                                             \
     X(cblas_dgemm, OWN_BYTES)                                                                      \
-    X(cblas_dgemm64_, 8) X(scipy_cblas_dgemm, 4) X(scipy_cblas_dgemm64_, 8)
+    X(cblas_dgemm64_, 8) X(cblas_dgemm_64, 8) X(scipy_cblas_dgemm, 4) X(scipy_cblas_dgemm64_, 8)
 
 /* As C programs declare it: without the hidden lengths of the two flags. */
 #define FORTRAN_PARAMETERS                                                                         \

@@ -40,6 +40,7 @@ SUFFIXED_NAMES(X)
 #undef X
 
 void dgemm(FORTRAN_PARAMETERS) __attribute__((alias("dgemm_")));
+void DGEMM(FORTRAN_PARAMETERS) __attribute__((alias("dgemm_")));
 
 #define X(name, bytes)                                                                             \
     void name(CBLAS_PARAMETERS)                                                                    \
