@@ -16,6 +16,7 @@ import machine
 MESSAGE = re.compile(r"liftblas\[(\d+)\]: (.*)\n")
 TRACE = re.compile(r"(\w+)((?: \w+=-?\d+)*) (gpu|cpu) (\w+) ([\d.]+) ms ?(.*)")
 NOT_INHERITED = ("LIFTBLAS_", "NVBLAS_", "STANDIN_", "XDG_", "LD_PRELOAD", "OMPI_", "SLURM_")
+NOT_INHERITED += ("MPI_LOCAL", "MV2_", "PALS_")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ import machine
 LAUNCHERS = {
     "openmpi": ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
     "mpich": ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
+    "mvapich": ("MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"),
+    "pals": ("PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"),
     "slurm": ("SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"),
 }
 OPEN_MPI = {
@@ -58,15 +60,39 @@ def test_a_rank_that_makes_no_sense_is_harmless(run, rank):
     assert cards_used(run_rank(run, "slurm", rank))
 
 
+def peak_bytes(run, launcher, ranks, **options):
+    """Of the first rank, on a card of 512 MiB."""
+    options |= {"tile": None, "STANDIN_DEVICES": "memory=512M"}
+    return run_rank(run, launcher, 0, ranks, (3500, 3500, 32), **options)["devices"][0][
+        "peak_bytes"
+    ]
+
+
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 @pytest.mark.parametrize("gpus", [None, 0])
 def test_a_rank_takes_only_its_share_of_a_card(run, launcher, gpus):
-    def peak_bytes(ranks):
-        options = {"tile": None, "gpus": gpus, "STANDIN_DEVICES": "memory=512M"}
-        stats = run_rank(run, launcher, 0, ranks, (3500, 3500, 32), **options)
-        return stats["devices"][0]["peak_bytes"]
+    shared, alone = (peak_bytes(run, launcher, ranks, gpus=gpus) for ranks in (8, 1))
+    assert shared <= (512 << 20) / 8 < alone
 
-    assert peak_bytes(8) <= (512 << 20) / 8 < peak_bytes(1)
+
+def test_each_slurm_node_has_its_own_count(run):
+    peaks = [
+        peak_bytes(run, "slurm", "8,1(x2),16(x10),1", SLURM_NODEID=n) for n in (0, 2, 3, 12, 13)
+    ]
+    eight, one, sixteen = (peak_bytes(run, "openmpi", ranks) for ranks in (8, 1, 16))
+    assert peaks == [eight, one, sixteen, sixteen, one]
+    assert sixteen < eight < one
+
+
+@pytest.mark.parametrize("counts", ["", ",", "2", "2(x", "2(x0),(", f"2(x{'9' * 30})"])
+def test_counts_that_make_no_sense_are_harmless(run, counts):
+    assert cards_used(run_rank(run, "slurm", 1, counts, SLURM_NODEID=5)) == [1]
+
+
+@pytest.mark.parametrize("launcher", [name for name in LAUNCHERS if name != "slurm"])
+def test_an_mpi_launcher_comes_before_slurm(run, launcher):
+    daemon = {"SLURM_LOCALID": 0, "SLURM_STEP_TASKS_PER_NODE": "1(x2)"}
+    assert cards_used(run_rank(run, launcher, 3, **daemon)) == [3]
 
 
 def test_eight_real_ranks_on_one_gpu(run):

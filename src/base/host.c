@@ -55,26 +55,54 @@ int host_cores(void)
     return known;
 }
 
-/* -1 unless it could count the ranks on one machine, among which memory and cores are divided. */
-static int variable_number(const char *name)
+/* The number that the text starts with, or -1. */
+static long leading_number(const char *text)
 {
-    const char *text = secure_getenv(name);
-    long number = text && *text >= '0' && *text <= '9' ? strtol(text, NULL, 10) : -1;
+    return text && *text >= '0' && *text <= '9' ? strtol(text, NULL, 10) : -1;
+}
+
+/* -1 unless it could count the ranks on one machine, among which memory and cores are divided. */
+static int rank_number(const char *text)
+{
+    long number = leading_number(text);
 
     return number <= 4096 ? (int)number : -1;
+}
+
+/* Slurm lists a count for each node: 3,2(x2) is 3, 2, 2. Returns this node's item, or NULL. */
+static const char *own_item(const char *list)
+{
+    int64_t node = max_int(leading_number(secure_getenv("SLURM_NODEID")), 0);
+
+    while (list) {
+        const char *end = list + strcspn(list, "(,"), *comma = strchr(end, ',');
+
+        node -= strncmp(end, "(x", 2) == 0 ? max_int(leading_number(end + 2), 1) : 1;
+        if (node < 0)
+            break;
+        list = comma ? comma + 1 : NULL;
+    }
+    return list;
 }
 
 struct host_rank host_rank(void)
 {
     /* Slurm comes last: under mpirun, its variables describe the launcher's daemons. */
-    static const char names[][2][28] = {
-        {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
-        {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
-        {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"},
+    static const struct {
+        char index[28], count[28];
+        bool lists_nodes;
+    } launchers[] = {
+        {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", false},
+        {"MPI_LOCALRANKID", "MPI_LOCALNRANKS", false},
+        {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE", false},
+        {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", false},
+        {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE", true},
     };
 
-    for (int i = 0; i < COUNT_OF(names); i++) {
-        int index = variable_number(names[i][0]), count = variable_number(names[i][1]);
+    for (int i = 0; i < COUNT_OF(launchers); i++) {
+        const char *counts = secure_getenv(launchers[i].count);
+        int index = rank_number(secure_getenv(launchers[i].index));
+        int count = rank_number(launchers[i].lists_nodes ? own_item(counts) : counts);
 
         /* A batch script and a lone rank have an index too, but the machine to themselves. */
         if (index > 0 || (index == 0 && count > 1))
