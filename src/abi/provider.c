@@ -52,6 +52,18 @@ static bool is_r(const void *address)
            defined_beside(address, (struct name){"R_registerRoutines"});
 }
 
+/* A file that has linked MKL statically, as PyTorch does, has only the routines that it calls. MKL
+ * gives each a second name in capitals, which a routine of the file's own would lack. */
+static bool is_mkls(const void *target, const struct signature *signature,
+                    const struct spelling *spelling)
+{
+    struct spelling capital = spelling_bare(true);
+
+    capital.suffix = spelling->int_bytes == 8 ? "_64" : "";
+    return defined_beside(target, (struct name){"MKL_Get_Max_Threads"}) &&
+           defined_beside(target, spell_signature(signature, &capital)) == target;
+}
+
 bool provider_is_standard(const void *target, const struct signature *signature,
                           const struct spelling *spelling)
 {
@@ -64,7 +76,8 @@ bool provider_is_standard(const void *target, const struct signature *signature,
         if (defined_beside(target, spell_signature(signature, spelling)) != target)
             return false;
     }
-    return has_witnesses(target, signature->family, signature->type, spelling);
+    return has_witnesses(target, signature->family, signature->type, spelling) ||
+           is_mkls(target, signature, spelling);
 }
 
 bool provider_is_lapack(const void *address, enum type type, const struct spelling *spelling)
@@ -74,23 +87,30 @@ bool provider_is_lapack(const void *address, enum type type, const struct spelli
 
 int provider_int_bytes(void *library)
 {
-    /* This is 3 as a 32-bit integer, and negative as a 64-bit one. */
+    /* This is 3 as a 32-bit integer, and negative as a 64-bit one. To Level 1 that is no error, but
+     * an empty vector. */
     const int64_t count = (int64_t)0xffffffff00000003, step = 1;
     static const float values[] = {1, 2, 1};
+    static const double ones[] = {1, 1, 1};
     int (*isamax)(const int64_t *, const float *, const int64_t *) = dlsym(library, "isamax_");
     int (*cblas_isamax)(int64_t, const float *, int64_t) = dlsym(library, "cblas_isamax");
     void (*ilaver)(int64_t *, int64_t *, int64_t *) = dlsym(library, "ilaver_");
+    double (*ddot)(const int64_t *, const double *, const int64_t *, const double *,
+                   const int64_t *) = dlsym(library, "ddot_");
 
     if (isamax)
         return isamax(&count, values, &step) == 2 ? 4 : 8;
     if (cblas_isamax)
         return cblas_isamax(count, values, step) == 1 ? 4 : 8;
-    if (!ilaver)
-        return 0;
+    if (ilaver) {
+        int64_t major = -1, minor = -1, patch = -1;
 
-    int64_t major = -1, minor = -1, patch = -1;
-    ilaver(&major, &minor, &patch);
-    return major < 0 ? 4 : 8;
+        ilaver(&major, &minor, &patch);
+        return major < 0 ? 4 : 8;
+    }
+    if (ddot) /* R's BLAS and PyTorch have none of the others */
+        return ddot(&count, ones, &step, ones, &step) == 3 ? 4 : 8;
+    return 0;
 }
 
 /* OpenBLAS's own functions carry the affixes of its BLAS names. */
@@ -191,7 +211,7 @@ void *provider_find_in_system(const char *name, int int_bytes)
     static const char *const narrow[] = {"libopenblas.so.0", "libblas.so.3", "liblapack.so.3"};
     static const char *const wide[] = {"libopenblas64_.so.0", "libopenblas64.so.0",
                                        "libblas64.so.3"};
-    void *target = NULL, *global = object_pin(object_symbol(RTLD_NEXT, "isamax_"));
+    void *target = NULL, *global = object_pin(object_symbol(RTLD_NEXT, "idamax_"));
 
     /* Builds of either width have the same inner names, which must not bind to the other's. */
     bool clashes = global && provider_int_bytes(global) != (int_bytes ?: 4);
