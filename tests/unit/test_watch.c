@@ -32,6 +32,7 @@
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 
 enum { OLD = 1, NEW = 2, MAX_FILES = 64 };
+enum { PAGEOUT = 21, USER_MODE_ONLY = 1 }; /* Linux's, which older headers lack */
 
 /* One mapping of BYTES, aligned to a huge page, with inaccessible memory on both sides. */
 static char *reserved, *memory;
@@ -177,7 +178,7 @@ static void store_between_mprotects(char *at)
 static void store_and_page_out(char *at)
 {
     store(at);
-    madvise(memory, BYTES, MADV_PAGEOUT);
+    madvise(memory, BYTES, PAGEOUT);
 }
 
 static void read_a_file(char *at)
@@ -217,7 +218,7 @@ static void drop_a_page_table(char *at)
 static void free_lazily(char *at)
 {
     madvise(start_of(at, HUGE_PAGE), HUGE_PAGE, MADV_FREE);
-    madvise(start_of(at, HUGE_PAGE), HUGE_PAGE, MADV_PAGEOUT);
+    madvise(start_of(at, HUGE_PAGE), HUGE_PAGE, PAGEOUT);
     if (*at == OLD)
         store(at);
 }
@@ -340,7 +341,7 @@ static void test_pages_that_were_freed_lazily_before(void **state)
     madvise(memory, BYTES, MADV_FREE);
 
     struct watch *watch = watch_begin(memory, BYTES);
-    madvise(memory, BYTES, MADV_PAGEOUT);
+    madvise(memory, BYTES, PAGEOUT);
     assert_false(watch_is_clean(watch, memory, BYTES) && memchr(memory, 0, BYTES));
     watch_end(watch);
 }
@@ -512,7 +513,7 @@ static void test_another_userfaultfd_is_left_alone(void **state)
     need_tracking(state);
 
     struct watch *watch = begin_clean(memory, BYTES);
-    int own = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+    int own = (int)syscall(SYS_userfaultfd, USER_MODE_ONLY);
     renew(MADV_NORMAL);
     assert_int_equal(ioctl(own, UFFDIO_API, &api), 0);
     assert_int_equal(ioctl(own, UFFDIO_REGISTER, &request), 0);
@@ -528,7 +529,7 @@ static void test_the_program_takes_our_descriptor(void **state)
     for (int i = 0; i < 2; i++) {
         struct watch *watch = begin_clean(memory, BYTES);
         int ours = find_descriptor();
-        int own = i ? (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY) : open("/dev/null", 0);
+        int own = i ? (int)syscall(SYS_userfaultfd, USER_MODE_ONLY) : open("/dev/null", 0);
 
         assert_int_equal(dup2(own, ours), ours);
         assert_false(watch_is_clean(watch, memory, BYTES));
