@@ -107,13 +107,20 @@ int objects_count(void)
     return count;
 }
 
+/* The kernel leaves the gap between the segments of the dynamic linker unmapped. On RHEL 8 that is
+ * 2 MiB, and small libraries come to lie in it. So the innermost object is the holder. */
 int objects_find(const struct objects *objects, const void *address)
 {
+    int found = -1;
+
     for (int i = 0; i < objects->count; i++) {
-        if ((uintptr_t)address >= objects->at[i].begin && (uintptr_t)address < objects->at[i].end)
-            return i;
+        const struct object *object = &objects->at[i];
+
+        if ((uintptr_t)address >= object->begin && (uintptr_t)address < object->end &&
+            (found < 0 || object->begin > objects->at[found].begin))
+            found = i;
     }
-    return -1;
+    return found;
 }
 
 struct search {
