@@ -4,6 +4,7 @@
 #include <link.h>
 #include <string.h>
 
+#include "abi/dynamic.h"
 #include "base/array.h"
 #include "base/loaded.h"
 
@@ -13,63 +14,18 @@ struct listing {
     uintptr_t only;
 };
 
-/* glibc relocates the addresses in a dynamic section, unless that is read-only. */
-static const void *dynamic_address(const struct dl_phdr_info *info, ElfW(Xword) value)
-{
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    return (const void *)(value < info->dlpi_addr ? info->dlpi_addr + value : value);
-}
-
-static bool has_relocation(const struct dl_phdr_info *info, const ElfW(Dyn) * entry,
-                           const char *name)
-{
-    static const int tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
-    ElfW(Xword) values[DT_NUM] = {0};
-
-    for (; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag < DT_NUM)
-            values[entry->d_tag] = entry->d_un.d_val;
-    }
-
-    const ElfW(Sym) *symbols = dynamic_address(info, values[DT_SYMTAB]);
-    const char *strings = dynamic_address(info, values[DT_STRTAB]);
-    for (int table = 0; table < 2; table++) {
-        const ElfW(Rela) *relocations = dynamic_address(info, values[tables[table][0]]);
-
-        for (size_t i = 0; i < values[tables[table][1]] / sizeof *relocations; i++) {
-            size_t symbol = ELF64_R_SYM(relocations[i].r_info);
-
-            if (symbol != 0 && strcmp(strings + symbols[symbol].st_name, name) == 0)
-                return true;
-        }
-    }
-    return false;
-}
-
 static int add_object(struct dl_phdr_info *info, size_t size, void *context)
 {
     struct listing *listing = context;
     struct objects *objects = &listing->objects;
-    struct object object = {.begin = UINTPTR_MAX};
-    const ElfW(Dyn) *dynamic = NULL;
+    struct dynamic dynamic = dynamic_read(info);
+    struct object object = {.begin = dynamic.whole.begin, .end = dynamic.whole.end};
 
     (void)size;
     if (!ARRAY_MAKE_ROOM(objects->at, objects->count, objects->capacity))
         return 1;
-    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
-         segment++) {
-        uintptr_t address = info->dlpi_addr + segment->p_vaddr;
-
-        if (segment->p_type == PT_LOAD) {
-            object.begin = address < object.begin ? address : object.begin;
-            object.end = address + segment->p_memsz;
-        } else if (segment->p_type == PT_DYNAMIC) {
-            dynamic = (const ElfW(Dyn) *)address; /* NOLINT(performance-no-int-to-ptr) */
-        }
-    }
-    if (dynamic && listing->name &&
-        (!listing->only || (listing->only >= object.begin && listing->only < object.end)))
-        object.imports = has_relocation(info, dynamic, listing->name);
+    if (listing->name && (!listing->only || span_holds(dynamic.whole, listing->only)))
+        object.imports = dynamic_imports(&dynamic, listing->name);
     object.path = strdup(info->dlpi_name);
     if (object.path)
         objects->at[objects->count++] = object;
