@@ -258,7 +258,7 @@ def test_an_unusable_cpu_blas_costs_one_line(run, client, make, cause):
     result = run([client], cpu_blas=library, route="cpu", timeout=20)
     assert (result.stdout, len(result.trace)) == (RIGHT, 2)
     [warning] = result.warnings
-    assert library in warning
+    assert warning.count(library) == 1
     assert re.search(cause, warning.replace(library, ""))
 
 

@@ -167,14 +167,21 @@ static const char *unfitness(void *library)
 {
     bool has_gemm = false;
 
-    if (!library)
-        return dlerror();
     for (int i = 0; i < abi_spelling_count; i++)
         has_gemm |= dlsym(library, spell_routine(TYPE_D, "gemm", &abi_spellings[i]).text) != NULL;
 
     if (dlsym(library, "liftblas_front")) /* whatever its file is called */
         return "that is liftblas itself";
     return has_gemm ? NULL : "it has no dgemm";
+}
+
+/* The dynamic linker's message starts with the file that it is about. */
+static const char *without_path(const char *message, const char *path)
+{
+    size_t length = strlen(path);
+
+    return strncmp(message, path, length) || message[length] != ':' ? message
+                                                                    : message + length + 2;
 }
 
 const char *provider_open(const char *path, void **library)
@@ -188,7 +195,7 @@ const char *provider_open(const char *path, void **library)
     if (ending && strcasecmp(ending, ".dll") == 0)
         return "that is a Windows library; name a .so";
     *library = loaded_open(path, RTLD_LAZY);
-    return unfitness(*library);
+    return *library ? unfitness(*library) : without_path(dlerror(), path);
 }
 
 void *provider_configured(void)
