@@ -71,7 +71,7 @@ def test_arguments_after_the_program_are_its_own(cli):
     assert cli("--warm=off", "printf", "%s\\n", *words).stdout.splitlines() == words
 
 
-@pytest.mark.parametrize("name", ["config", "--help", "-x"])
+@pytest.mark.parametrize("name", ["config", "help", "--help", "-x"])
 def test_any_name_is_a_program_after_two_dashes(cli, run, name):
     (run.home / name).write_text("#!/bin/sh\necho mine\n")
     (run.home / name).chmod(0o755)
@@ -245,7 +245,7 @@ def test_the_help_the_manual_and_the_example_have_every_setting(cli):
     manual = (machine.ROOT / "docs/settings.md").read_text()
     example = (machine.ROOT / "config/liftblas.conf").read_text()
     assert len(defaults) >= 16
-    assert cli("-h").stdout == cli("config", "--help").stdout == help_text
+    assert cli("-h").stdout == cli("help").stdout == cli("config", "--help").stdout == help_text
     for key, value in defaults:
         assert re.search(rf"--(\[no-\])?{key.replace('_', '-')}[ =[].*\[{value}\]\n", help_text)
         assert f"| `{key}` | `{value}` |" in manual

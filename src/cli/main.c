@@ -52,7 +52,7 @@ static int run(char **arguments)
         arguments = options_parse(&config, arguments + 1);
 
     const char *next = *arguments ? *arguments : "";
-    if (!strcmp(next, "--help") || !strcmp(next, "-h"))
+    if (!strcmp(next, "--help") || !strcmp(next, "-h") || !strcmp(next, "help"))
         return print_help();
     if (!strcmp(next, "--version"))
         return puts("liftblas " LIFTBLAS_VERSION) < 0;
