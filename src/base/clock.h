@@ -2,14 +2,21 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdint.h>
 #include <time.h>
 
-static inline double clock_seconds(void)
+/* Does no floating-point arithmetic. */
+static inline int64_t clock_ns(void)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static inline double clock_seconds(void)
+{
+    return 1e-9 * (double)clock_ns();
 }
 
 /* Waits for the condition, or until clock_seconds has reached `until_s`. Setting the system's time

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/host.h"
 #include "base/loaded.h"
 #include "base/signals.h"
@@ -34,14 +35,6 @@ static _Atomic pid_t owner; /* a forked child has no table, and takes a row of i
 static _Atomic pid_t ready_in;
 static _Atomic double swept_s;
 
-/* FNV-1a */
-static uint64_t mix(uint64_t hash, const void *bytes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
-    return hash;
-}
-
 /* All that decides, before the driver has been asked, which cards a process will take. A batch
  * system gives each job files of its own. Whoever is wrongly left out shows as other work on the
  * card. The home folder keeps apart users who share an id, as in containers. */
@@ -52,11 +45,11 @@ static uint64_t cards_key(void)
     uint64_t files = cuda_device_files();
     int64_t rank_card =
         gpus->count ? 0 : host_rank().index % max_int(__builtin_popcountll(files), 1);
-    uint64_t key = mix(mix(1, &files, sizeof files), &rank_card, sizeof rank_card);
+    uint64_t key = hash_bytes(hash_bytes(1, &files, sizeof files), &rank_card, sizeof rank_card);
 
     for (int i = 0; i < COUNT_OF(texts); i++)
-        key = mix(key, texts[i], strlen(texts[i]) + 1);
-    return mix(key, gpus->index, (size_t)gpus->count * sizeof *gpus->index);
+        key = hash_bytes(key, texts[i], strlen(texts[i]) + 1);
+    return hash_bytes(key, gpus->index, (size_t)gpus->count * sizeof *gpus->index);
 }
 
 /* Anyone can make a file there, and its owner could shorten it under our mapping. */
