@@ -14,8 +14,8 @@ PROCESS = machine.CLIENTS / "process"
 def row(result, routine):
     """A row of the table, with the words after its numbers as "why"."""
     words = re.search(rf"(?m)^{routine} (.*)", result.stderr)[1].split()
-    numbers = dict(zip(COLUMNS, map(float, words[: len(COLUMNS)]), strict=True))
-    return numbers | {"why": words[len(COLUMNS) :]}
+    numbers = [None if word == "-" else float(word) for word in words[: len(COLUMNS)]]
+    return dict(zip(COLUMNS, numbers, strict=True)) | {"why": words[len(COLUMNS) :]}
 
 
 def test_table_and_file_agree_with_the_calls(run):
@@ -48,6 +48,13 @@ def test_reasons_are_counted_and_explained(run):
     assert "small: too small to gain from a GPU" in result.stderr
     assert result.total("offloadable_cpu_seconds") == 0
     assert "could speed up" not in result.stderr
+
+
+def test_a_factorization_that_fails_has_no_rate(run):
+    script = "[~, p] = chol(-eye(500) - 1); assert(p, 1)"
+    result = run([*machine.octave(), "--eval", script], report="on", route="cpu")
+    assert (row(result, "dpotrf")["cpu_calls"], row(result, "dpotrf")["cpu_rate"]) == (1, None)
+    assert result.total("cpu_flops", "dpotrf") == 0
 
 
 def test_the_file_is_appended_to_and_brings_no_table(run):

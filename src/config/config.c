@@ -214,7 +214,7 @@ static void load_variable(struct config *config, const char *name)
     struct key key;
 
     if (!text || !*text || !strcmp(name, CONFIG_VARIABLE) || !strcmp(name, WARNED_VARIABLE) ||
-        !strcmp(name, OFFER_VARIABLE))
+        !strcmp(name, OFFER_VARIABLE) || !strcmp(name, LEDGER_VARIABLE))
         return;
 
     enum key_match match = key_find(name + strlen(VARIABLE_PREFIX), &key);

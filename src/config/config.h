@@ -11,6 +11,9 @@
 /* The launcher puts here the files whose warnings it has printed, as ":PATH:PATH:". */
 #define WARNED_VARIABLE "LIFTBLAS_WARNED"
 
+/* And here the path of the memory in which it collects the report. */
+#define LEDGER_VARIABLE "LIFTBLAS_LEDGER"
+
 enum { CONFIG_ERRORS_TOLD = 10, CONFIG_MESSAGE_BYTES = 768 };
 
 enum layer {

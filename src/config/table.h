@@ -19,8 +19,8 @@
     X(huge_pages, choice, "auto", "huge pages for malloc; auto means in Octave and R only")        \
     X(log, level, "warn", "what to log; trace adds a line for each call")                          \
     X(log_file, output, "stderr", "where the log is appended")                                     \
-    X(report, toggle, "off", "print a summary on stderr at exit")                                  \
-    X(report_file, optional_output, "off", "append the summary there as JSON Lines")               \
+    X(report, toggle, "off", "say on stderr at exit where the time went")                          \
+    X(report_file, optional_output, "off", "append each routine's totals as JSON Lines")           \
     X(verify, toggle, "off", "spot-check GPU results on the CPU")                                  \
     X(device_pointers, toggle, "off", "operands may already be in GPU memory")
 

@@ -2,10 +2,9 @@
  * such others have been seen, so a lone caller's routes repeat. */
 #pragma once
 
+#include "observe/totals.h"
 #include "routines/method.h"
 #include "runtime/crowd.h"
-
-enum side { SIDE_GPU, SIDE_CPU, SIDE_COUNT };
 
 /* One call's. It starts as zero. */
 struct contention {

@@ -6,9 +6,11 @@
 
 #include "base/clock.h"
 #include "dispatch/contention.h"
+#include "dispatch/forecast.h"
 #include "dispatch/keeping.h"
 #include "dispatch/policy.h"
 #include "dispatch/startup.h"
+#include "observe/activity.h"
 #include "observe/report.h"
 #include "observe/trace.h"
 #include "routines/verify/verify.h"
@@ -171,6 +173,16 @@ static void learn(struct passage *passage)
     contention_learn(&passage->contention, &passage->call, &passage->outcome);
 }
 
+static void tell_absence(struct passage *passage)
+{
+    start_tell_absence(passage->outcome.cpu_estimate_s);
+}
+
+static void forecast(struct passage *passage)
+{
+    forecast_call(&passage->call, passage->request->cpu, passage->outcome.seconds);
+}
+
 /* Our own steps meet NaN and overflow, which the caller may have made traps, and they set errno. */
 static void unnoticed(void (*step)(struct passage *), struct passage *passage)
 {
@@ -202,9 +214,17 @@ void dispatch_call(struct request *request)
     bool observed = report_is_wanted() || log_tracing();
     struct tally before = observed ? report_tally() : (struct tally){0};
     double began_s = observed ? clock_seconds() : 0;
+    int row = totals_row(request->args.routine, request->args.type);
+    struct activity around = ledger ? activity_enter(ACCOUNT_GPU + row) : (struct activity){0};
 
     if (!request->refusal)
         unnoticed(route, &passage);
+    if (outcome->status == STATUS_NO_GPU)
+        unnoticed(tell_absence, &passage);
+    if (ledger && outcome->status == STATUS_INVALID) /* xerbla may not return */
+        activity_leave(around);
+    else if (ledger && !outcome->done)
+        activity_change(ACCOUNT_CPU + row);
 
     uint64_t number = ++calls;
     if (!outcome->done)
@@ -223,4 +243,9 @@ void dispatch_call(struct request *request)
         report_call(&request->args, outcome, before);
     if (log_tracing())
         trace_call(&request->args, !request->refusal, outcome);
+    if (!ledger)
+        return;
+    activity_leave(around);
+    if (!outcome->done && outcome->cpu_estimate_s > 0 && !activity_is_covered(around))
+        unnoticed(forecast, &passage);
 }

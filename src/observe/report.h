@@ -1,4 +1,4 @@
-/* The totals of each routine, which are printed at exit. */
+/* Counts calls: in the process's own totals, which it writes at exit, and in the ledger. */
 #pragma once
 
 #include "routines/method.h"
@@ -11,8 +11,14 @@ struct tally {
     double flops;
 };
 
+/* As the library is loaded: joins the launcher's report, if there is one. */
+bool report_join(void);
+
 bool report_is_wanted(void);
 struct tally report_tally(void);
 
 /* Counts a call, less the calls nested in it. `before` is from its start. Takes no lock. */
 void report_call(const struct args *in, const struct outcome *outcome, struct tally before);
+
+/* The same for a routine with this row among the ledger's names. */
+void report_uncovered(int row, int64_t ns, struct tally before);

@@ -26,6 +26,10 @@ bool start_fits_a_seat(double bytes);
 /* The host memory that CUDA's start has yet to take; 0 once a card is open. */
 int64_t start_host_bytes(void);
 
+/* For a call that would have gone to a GPU: warns once if the machine has none, when such calls
+ * have come to a tenth of a second of the CPU's estimated time. */
+void start_tell_absence(double cpu_s);
+
 /* Inside a session, once cuSOLVER has been tried. */
 void start_note_solver(void);
 

@@ -1,4 +1,5 @@
 /* Starts the driver, and tells callers that hold no lock how far the start has come. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -10,6 +11,8 @@ static _Atomic enum status closed_to[TYPE_COUNT];
 static const struct gpu_rates *_Atomic best[TYPE_COUNT];
 static _Atomic enum status rest_cause;
 static _Atomic double rest_until_s; /* of all cards */
+static char absence[128];           /* why the driver gave no card */
+static atomic_bool is_absence_news;
 
 enum status start_closure(void)
 {
@@ -96,6 +99,12 @@ void start_discover(void)
 
     if (status != STATUS_OK && status != STATUS_NO_GPU)
         log_warn("using the CPU: %s", cuda_last_error());
+
+    /* Whoever hides all cards with an empty list knows that there are none. */
+    if (status == STATUS_NO_GPU && *(getenv("CUDA_VISIBLE_DEVICES") ?: "all")) {
+        *stpncpy(absence, cuda_last_error(), sizeof absence - 1) = '\0';
+        is_absence_news = true;
+    }
     for (enum type type = 0; type < TYPE_COUNT && status == STATUS_OK; type++) {
         const char *variable = cuda_precision_override(type);
 
@@ -107,6 +116,18 @@ void start_discover(void)
     exit_watch_again();
     start_publish_cards();
     runtime.discovered = true;
+}
+
+void start_tell_absence(double cpu_s)
+{
+    static const int64_t WORTH_A_LINE_NS = 100000000;
+    static _Atomic int64_t missed_ns;
+
+    if (!is_absence_news)
+        return;
+    missed_ns += (int64_t)(1e9 * cpu_s);
+    if (missed_ns >= WORTH_A_LINE_NS && atomic_exchange(&is_absence_news, false))
+        log_warn("large calls stay on the CPU: %s", *absence ? absence : "no GPU can be used");
 }
 
 void start_note_solver(void)
