@@ -200,7 +200,7 @@ def test_exports_are_the_offloadable_names():
     expected |= {f"{letter}{name}_" for name, letter, *_ in table("linpack.txt")}
     listing = subprocess.check_output(["nm", "-D", "--defined-only", machine.LIBRARY], text=True)
     exported = {line.split()[-1] for line in listing.splitlines()}
-    assert exported == expected | {"liftblas_front"}
+    assert exported == expected | {"liftblas_front", "__gmon_start__"}
     assert exported >= {*OWN_WIDTH, *FIXED_WIDTH}
     assert not exported & {"xerbla_", "dger_", "daxpy_", "ddot_", "ilaver_"}
 

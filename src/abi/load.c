@@ -5,10 +5,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "abi/imports.h"
 #include "abi/lookup.h"
 #include "abi/witness.h"
 #include "base/loaded.h"
 #include "config/huge_pages.h"
+#include "observe/ledger.h"
+#include "observe/report.h"
 #include "runtime/runtime.h"
 
 enum { LOOK_EVERY_US = 50000, LOOKS = 1200 };
@@ -52,12 +55,22 @@ __attribute__((constructor)) static void on_load(int argc, char **argv)
 {
     (void)argc;
     huge_pages_take_offer(argv);
+    if (report_join())
+        imports_time(NULL);
     lookup_note_startup();
     witness_objects();
     if (syscall(SYS_gettid) == getpid())
         exit_watch_main_thread();
     if (settings_peek_warm() && expects_blas())
         thread_start(NULL, warm_when_useful, NULL);
+}
+
+/* The start-up code of every object calls this, if anyone defines it: after the object has been
+ * relocated, and before its constructors. A sanitizer's runtime does so before it is ready. */
+__attribute__((visibility("default"), no_sanitize("address", "thread"))) void __gmon_start__(void)
+{
+    if (ledger)
+        imports_time(__builtin_return_address(0));
 }
 
 __attribute__((destructor)) static void on_unload(void)
