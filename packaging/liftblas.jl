@@ -1,13 +1,16 @@
-# Sends Julia's BLAS and LAPACK calls through liftblas. Include this file from startup.jl.
+# Sends Julia's BLAS and LAPACK calls through liftblas. `liftblas julia` loads this file, and so
+# may startup.jl.
 # Only the routines that liftblas has are redirected, and Julia's own BLAS stays behind them.
-module LiftBLAS
+VERSION < v"1.7" || isdefined(@__MODULE__, :LiftBLAS) || @eval module LiftBLAS
 
 Base.Experimental.@compiler_options compile=min optimize=0 infer=false  # it runs once
 
-using Libdl: dlopen, dlsym
+using Libdl: dlopen, dlsym, find_library
 using LinearAlgebra: BLAS
 
-let liftblas = dlopen(joinpath(dirname(realpath(@__FILE__)), "../../lib/libliftblas.so"))
+# This file lies in a build folder, an installation or the checkout.
+let folders = joinpath.(dirname(realpath(@__FILE__)), [".", "../../lib", "../build"])
+    liftblas = dlopen(find_library("libliftblas", folders))
     config = BLAS.get_config()
     for library in config.loaded_libs
         if library.suffix != "64_"

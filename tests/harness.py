@@ -167,6 +167,14 @@ class Runner:
         return Result(process.returncode, stdout, rest, warnings, trace, report, stats)
 
 
+def build(run, source, *flags, name="program", compiler=("cc", "-xc")):
+    """Compiles a source text into the run's working folder."""
+    program = run.cwd / name
+    command = [*compiler, "-", "-xnone", "-o", program, *flags]
+    subprocess.run(command, input=source, text=True, check=True)
+    return program
+
+
 def read_json_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 

@@ -4,11 +4,11 @@ import errno
 import os
 import re
 import shutil
-import subprocess
 
 import pytest
 
 import machine
+from harness import build
 
 CALLS_DGEMM = """
 void dgemm_(char *, char *, int *, int *, int *, double *, double *, int *, double *, int *,
@@ -49,13 +49,6 @@ def problem(result):
     assert result.stdout.endswith("\n1 problem found.\n")
     assert result.returncode == 1
     return found
-
-
-def build(run, source, *flags, name="program"):
-    program = run.cwd / name
-    command = ["cc", "-xc", "-", "-xnone", "-o", program, *flags]
-    subprocess.run(command, input=source, text=True, check=True)
-    return program
 
 
 def test_a_healthy_machine(run):
@@ -164,7 +157,7 @@ def test_a_program_runs_as_it_would_and_leaves_no_file(run):
     [(library, bits, names)] = bound(healthy(result))
     assert ("openblas" in library, bits, names) == (True, 32, ["dgemm_"])
     assert "\ninput --help\n" in result.stdout
-    assert "small=1" in result.stderr
+    assert "small=2" in result.stderr
     assert list(run.home.iterdir()) == []
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import installed
 import machine
+from harness import build
 from installed import recipe
 
 
@@ -104,7 +105,12 @@ def test_ruby(user, prefix, route):
     assert [(c.routine, c.where) for c in result.trace] == [("dgemm", route), ("dgesv", route)]
 
 
-@pytest.mark.skipif(not shutil.which("julia"), reason="no julia on PATH; it is too large for setup")
+needs_julia = pytest.mark.skipif(
+    not shutil.which("julia"), reason="no julia on PATH; it is too large for setup"
+)
+
+
+@needs_julia
 @pytest.mark.parametrize(
     ("launcher", "route"), [([], "gpu"), ([], "cpu"), (["liftblas"], "cpu")], ids=str
 )
@@ -119,6 +125,42 @@ def test_julia(run, user, prefix, launcher, route):
     assert route == "gpu" or libraries.count("libopenblas") == 1  # the stand-in loads another
     routines = {"dgemm", "zgemm", "dsyrk", "dgetrf", "dgetrs", "dpotrf", "dpotrs", "dgesdd"}
     assert {call.routine for call in result.calls(where=route)} >= routines
+
+
+JULIA_PRODUCT = "ones(9, 9) * ones(9, 9)"
+
+
+@needs_julia
+@pytest.mark.parametrize(
+    "words", [["liftblas"], [machine.LAUNCHER, "doctor"]], ids=["run", "doctor"]
+)
+def test_julia_needs_only_the_launcher(user, words):
+    result = user([*words, "julia", "-O0", "-e", JULIA_PRODUCT], route_dgemm="cpu")
+    assert result.total("cpu_calls", "dgemm") == 1
+
+
+@needs_julia
+def test_julia_with_the_script_of_the_checkout(user):
+    if machine.BUILD != machine.ROOT / "build":
+        pytest.skip("the checkout's script takes the library in build/")
+    script = machine.ROOT / "packaging/liftblas.jl"
+    result = user(["julia", "-O0", "-L", script, "-e", JULIA_PRODUCT], route="cpu")
+    assert result.total("cpu_calls", "dgemm") == 1
+
+
+@pytest.mark.parametrize("version", [[], ["+1.10"]], ids=["plain", "juliaup"])
+def test_the_launcher_has_julia_load_the_installed_script(run, user, prefix, version):
+    save_program(run, "julia", '#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    script = str(prefix / "share/liftblas/liftblas.jl")
+    words = user(["liftblas", "julia", *version, "x.jl", "a b"]).stdout.splitlines()
+    assert words == [*version, "--load", script, "x.jl", "a b"]
+
+
+def test_doctor_gives_the_manuals_advice_on_a_julia_that_a_script_starts(run, user, prefix):
+    library = build(run, "int nothing;", "-shared", name="libblastrampoline.so.5")
+    program = build(run, "int main(void) { return 0; }", "-Wl,--no-as-needed", library)
+    result = user(["liftblas", "doctor", program], check=False)
+    assert f"put {recipe('Julia', prefix).strip()} in startup.jl" in result.stdout
 
 
 def link(run, prefix, sources, flags):

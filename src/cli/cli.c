@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/arith.h"
+
 void cli_complain(const char *format, ...)
 {
     char text[2 * PATH_MAX], line[sizeof(text)];
@@ -32,4 +34,24 @@ char *cli_format(const char *format, ...)
         CLI_FAIL(EXIT_BROKEN, "out of memory");
     va_end(arguments);
     return text;
+}
+
+char *cli_find_installed(const char *file, const char *place)
+{
+    const char *const places[] = {".", place};
+    char *folder = realpath("/proc/self/exe", NULL), *found = NULL;
+
+    if (!folder)
+        CLI_FAIL(EXIT_BROKEN, "cannot tell where liftblas is installed: /proc/self/exe: %m");
+    *strrchr(folder, '/') = '\0';
+    for (int i = 0; !found && i < COUNT_OF(places); i++) {
+        char *candidate = cli_format("%s/%s/%s", folder, places[i], file);
+
+        found = realpath(candidate, NULL);
+        free(candidate);
+    }
+    if (!found)
+        CLI_FAIL(EXIT_BROKEN, "%s is neither in %s nor in %s from there", file, folder, place);
+    free(folder);
+    return found;
 }

@@ -25,6 +25,10 @@ void cli_complain(const char *format, ...) __attribute__((format(printf, 1, 2)))
 void cli_setenv(const char *name, const char *value);
 char *cli_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* The real path of a file beside the executable, or else in `place` from there. Exits if there is
+ * none. The caller frees it. */
+char *cli_find_installed(const char *file, const char *place);
+
 /* Takes the options at the head of `arguments` into `config`, and returns the rest, which may start
  * with "--", --help or --version. Exits on an unknown option. */
 char **options_parse(struct config *config, char **arguments);
@@ -32,6 +36,11 @@ void options_print_help(void);
 
 /* Adds the library to LD_PRELOAD. Exits if it cannot. */
 void preload_add(void);
+
+/* The path of liftblas.jl, for the caller to free; and a command line that loads it, if the program
+ * is Julia. */
+char *julia_script(void);
+char **julia_command_line(char **command_line);
 
 /* Puts a loaded config, the preload and their options into the environment, for children. */
 void launch_prepare(const struct config *config);

@@ -1,6 +1,5 @@
 /* Runs a program, and works out from what its processes witnessed whether its BLAS is in reach. */
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -12,8 +11,12 @@
 #include "base/array.h"
 #include "cli/cli.h"
 #include "cli/doctor.h"
+#include "cli/summary.h"
 
 #define RELINK "link it to a shared BLAS, such as libopenblas.so or libblas.so.3"
+#define GIVE_WORK                                                                                  \
+    "give it work for a routine that `liftblas --help` lists; a BLAS that ctypes or the like "     \
+    "opens by its path is out of a preload's reach"
 
 /* The distinct lines of all processes. */
 static struct {
@@ -44,33 +47,6 @@ static void read_lines(FILE *file)
 static const char *after(int index, const char *head)
 {
     return strncmp(lines.at[index], head, strlen(head)) ? NULL : lines.at[index] + strlen(head);
-}
-
-/* Returns the wait status, or sets the exit status that says why the program did not start. Ctrl-C
- * is for the program alone. */
-static int run(char **command_line, int *refusal)
-{
-    int failure[2], status = 0;
-    unsigned char exit_status;
-
-    signal(SIGCHLD, SIG_DFL);
-
-    pid_t child = pipe2(failure, O_CLOEXEC) ? -1 : fork();
-    if (child < 0)
-        CLI_FAIL(EXIT_BROKEN, "cannot start a process: %m");
-    if (child == 0) {
-        exit_status = (unsigned char)launch_exec(command_line);
-        _exit(write(failure[1], &exit_status, 1) < 0);
-    }
-    signal(SIGINT, SIG_IGN);
-    signal(SIGQUIT, SIG_IGN);
-    close(failure[1]);
-    waitpid(child, &status, 0);
-    if (read(failure[0], &exit_status, 1) == 1)
-        *refusal = exit_status;
-    close(failure[0]);
-    signal(SIGINT, SIG_DFL);
-    return status;
 }
 
 /* "BITS PATH" of a line that tells of a binding, or else an empty string. */
@@ -151,10 +127,24 @@ static void explain_absence(const char *program, bool failed)
     free(path);
 }
 
+static void explain_julia(void)
+{
+    char *script = julia_script();
+    char *remedy =
+        cli_format("give it work that multiplies or factors matrices; unless the launcher "
+                   "starts `julia` itself, put include(\"%s\") in startup.jl",
+                   script);
+
+    doctor_problem(remedy, "no call of Julia's reached liftblas");
+    free(remedy);
+    free(script);
+}
+
 /* For a run in which liftblas was loaded, and no call reached it. `failed` is as above. */
-static void explain_silence(bool failed)
+static void explain_silence(const struct uncovered *uncovered, bool failed)
 {
     const char *importer = NULL, *provider = NULL, *holder = NULL;
+    bool is_julia = false;
 
     for (int i = 0; i < lines.count; i++) {
         const char *program = after(i, "program "), *path = program ?: after(i, "object ");
@@ -163,6 +153,7 @@ static void explain_silence(bool failed)
             continue;
 
         struct elf_traits traits = doctor_inspect(path);
+        is_julia |= strstr(basename(path), "libblastrampoline") != NULL;
         if (traits.exports && !program) {
             doctor_say("BLAS", "%s, loaded", path);
             provider = provider ?: path;
@@ -172,12 +163,17 @@ static void explain_silence(bool failed)
             holder = holder ?: path;
         }
     }
-    if (holder)
+    if (is_julia)
+        explain_julia();
+    else if (holder)
         doctor_problem(RELINK, "%s has a static BLAS inside, whose calls cannot be intercepted",
                        holder);
+    else if (uncovered)
+        doctor_problem(GIVE_WORK,
+                       "only routines that liftblas does not cover were called, above all %s",
+                       uncovered->name);
     else if (importer)
-        doctor_problem("give it work that multiplies or factors matrices; a BLAS opened by its "
-                       "path (ctypes, Julia) is out of a preload's reach",
+        doctor_problem(GIVE_WORK,
                        "no Level 3 or LAPACK call was made, though those of %s can be intercepted",
                        importer);
     else if (provider)
@@ -191,31 +187,45 @@ static void explain_silence(bool failed)
                        "no BLAS call was made, and no BLAS was loaded");
 }
 
+static char *witness_path;
+
+static void remove_witness(void)
+{
+    unlink(witness_path);
+}
+
 void doctor_program(char **command_line)
 {
     const char *folder = getenv("TMPDIR");
-    char *path = cli_format("%s/liftblas-XXXXXX", folder && *folder == '/' ? folder : "/tmp");
-    int descriptor = mkostemp(path, O_CLOEXEC);
+
+    witness_path = cli_format("%s/liftblas-XXXXXX", folder && *folder == '/' ? folder : "/tmp");
+
+    int descriptor = mkostemp(witness_path, O_CLOEXEC);
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    int refusal = 0;
-
     if (!file)
-        CLI_FAIL(EXIT_BROKEN, "cannot create %s: %m; set TMPDIR", path);
-    cli_setenv(WITNESS_VARIABLE, path);
+        CLI_FAIL(EXIT_BROKEN, "cannot create %s: %m; set TMPDIR", witness_path);
+    atexit(remove_witness);
+    cli_setenv(WITNESS_VARIABLE, witness_path);
 
-    int status = run(command_line, &refusal);
-    unlink(path);
-    free(path);
-    if (refusal)
-        exit(refusal);
+    const struct summary *summary = summary_run(command_line);
+    const struct uncovered *uncovered = summary_longest(summary, PART_UNCOVERED);
+    const struct uncovered *bypassing = summary_longest(summary, PART_BYPASSING);
+    int status = summary->run.status;
+
     read_lines(file);
     fclose(file);
 
     bool called = show_bindings();
+    if (uncovered)
+        doctor_say("uncovered",
+                   "%.3f s of %.3f s went to routines that liftblas does not cover, above all %s",
+                   summary->part_s[PART_UNCOVERED], summary->run.seconds, uncovered->name);
     if (lines.count == 0)
         explain_absence(*command_line, status != 0);
+    else if (bypassing)
+        doctor_problem(BYPASS_REMEDY, "%s bypasses liftblas: " BYPASS_CAUSE, bypassing->name);
     else if (!called)
-        explain_silence(status != 0);
+        explain_silence(uncovered, status != 0);
 
     const char *remedy = called ? "see whether it does the same without liftblas"
                                 : "read its own message above; if that is \"ASan runtime does not "

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/summary.h"
 #include "config/huge_pages.h"
 
 /* A variable that a flag overrules is removed: LIFTBLAS_ROUTE_DGEMM would otherwise outrank the
@@ -99,7 +100,7 @@ int launch_exec(char **command_line)
 {
     const char *program = command_line[0];
 
-    execvp(program, command_line);
+    execvp(program, julia_command_line(command_line));
 
     int error = errno;
     bool here = !access(program, F_OK);
@@ -126,5 +127,7 @@ int launch_run(struct config *config, char **operands)
         return EXIT_USAGE;
     config_start_log(config);
     launch_prepare(config);
+    if (config->values.report)
+        return supervise_end_alike(summary_run(operands)->run.status);
     return launch_exec(operands);
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/arith.h"
+#include "base/hash.h"
 #include "cli/cli.h"
 
 #define LIBRARY_STEM "libliftblas"
@@ -16,36 +16,6 @@
 static bool preloadable(const char *path)
 {
     return !strpbrk(path, SEPARATORS "$");
-}
-
-static char *find_library(void)
-{
-    static const char *const places[] = {".", "../lib"};
-    char *folder = realpath("/proc/self/exe", NULL), *library = NULL;
-
-    if (!folder)
-        CLI_FAIL(EXIT_BROKEN, "cannot tell where liftblas is installed: /proc/self/exe: %m");
-    *strrchr(folder, '/') = '\0';
-    for (int i = 0; !library && i < COUNT_OF(places); i++) {
-        char *candidate = cli_format("%s/%s/" LIBRARY_STEM ".so", folder, places[i]);
-
-        library = realpath(candidate, NULL);
-        free(candidate);
-    }
-    if (!library)
-        CLI_FAIL(EXIT_BROKEN, LIBRARY_STEM ".so is neither in %s nor in ../lib from there", folder);
-    free(folder);
-    return library;
-}
-
-/* FNV-1a */
-static uint64_t hash(const char *text)
-{
-    uint64_t value = 0xcbf29ce484222325;
-
-    for (; *text; text++)
-        value = (value ^ (unsigned char)*text) * 0x100000001b3;
-    return value;
 }
 
 /* Whoever can write to the folder can have code loaded into the program. */
@@ -65,7 +35,8 @@ static char *link_to(const char *library)
     const char *base = getenv("TMPDIR");
     char *folder = cli_format("%s/liftblas-%u",
                               base && *base == '/' && preloadable(base) ? base : "/tmp", geteuid());
-    char *link = cli_format("%s/" LIBRARY_STEM "-%016" PRIx64 ".so", folder, hash(library));
+    char *link = cli_format("%s/" LIBRARY_STEM "-%016" PRIx64 ".so", folder,
+                            hash_bytes(HASH_START, library, strlen(library)));
 
     if (!make_private_folder(folder) || (symlink(library, link) && errno != EEXIST))
         CLI_FAIL(EXIT_BROKEN,
@@ -102,7 +73,7 @@ static void set_preload(const char *library)
 
 void preload_add(void)
 {
-    char *library = find_library();
+    char *library = cli_find_installed(LIBRARY_STEM ".so", "../lib");
     char *link = preloadable(library) ? NULL : link_to(library);
 
     set_preload(link ? link : library);
