@@ -76,10 +76,11 @@ def test_a_plugin_that_comes_and_goes(run, mode):
 
 
 def test_read_only_tables_stay_so(run):
-    source = CALLS_DSPEV.replace("return 0;", 'return system("grep /program /proc/$PPID/maps");')
-    program = build(run, "#include <stdlib.h>" + source, *DIRECT, "-Wl,-z,now,-z,relro", OPENBLAS)
+    show = 'FILE *f = fopen("/proc/self/maps", "r"); for (int c; (c = getc(f)) > 0;) putchar(c);'
+    source = CALLS_DSPEV.replace("return 0;", f"{show} return 0;")
+    program = build(run, source, *DIRECT, "-Wl,-z,now,-z,relro", OPENBLAS)
     said = report(run, [program]).result.stdout, run([program], via="plain").stdout
-    reported, plain = (re.findall(r" (r..p) (\w+)", text) for text in said)
+    reported, plain = (re.findall(r"(?m) (r..p) (\w+) .*/program$", text) for text in said)
     assert reported == plain != []
 
 
