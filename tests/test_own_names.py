@@ -46,7 +46,8 @@ def test_every_kind_of_argument_and_result(run, caller, scope):
 
 def test_every_exported_name(run):
     listing = subprocess.check_output(["nm", "-D", "--defined-only", machine.LIBRARY], text=True)
-    names = [line.split()[-1] for line in listing.splitlines() if "liftblas" not in line]
+    hooks = ("liftblas_front", "__gmon_start__")  # not names of routines
+    names = [line.split()[-1] for line in listing.splitlines() if not line.endswith(hooks)]
     own = "".join(
         f"double {name}(double x) {{ return x + {i}; }}\n" for i, name in enumerate(names)
     )

@@ -162,6 +162,14 @@ def test_an_exception_passes_and_the_time_after_it_is_the_programs(run):
     assert found.parts["own"] >= 0.2
 
 
+def test_gprof_keeps_the_hook_by_which_objects_are_found(run):
+    if machine.sanitizer_runtimes():
+        pytest.skip("gprof is not for a sanitized program")
+    found = report(run, [build(run, CALLS_DSPEV, *DIRECT, "-pg", OPENBLAS)])
+    assert found.calls() == {"dspev": 3}
+    assert (run.cwd / "gmon.out").stat().st_size > 0
+
+
 def test_a_programs_own_library_is_its_own_code(run):
     library = build(run, "int dggev_(void) { return 5; }", "-shared", name="libown.so")
     source = (
