@@ -13,7 +13,7 @@ class Routine:
 
     types: str
     keys: str
-    work: str  # sizes whose product counts the multiply-adds; s is min(m, n), o the side's order
+    work: str  # sizes whose product counts the work; s and l are min and max(m, n), o the side's
     share: float = 1  # of that product
     serial_ns: float = 0  # for each unit of that product, whatever the number of threads
 
@@ -64,6 +64,22 @@ LAPACK = {
     "gesdd": Routine("sdcz", "m n jobz", "mns", 4, 0.25),
     "geev": Routine("sdcz", "n jobz", "nnn", 4, 1),
     "geevx": Routine("sdcz", "n jobz", "nnn", 4, 1),
+    "ggev": Routine("sdcz", "n", "nnn", 4, 6),
+    "trcon": Routine("sdcz", "n uplo", "nn", 0, 5),
+    "sycon": Routine("sdcz", "n uplo", "nn", 0, 5),
+    "hecon": Routine("cz", "n uplo", "nn", 0, 5),
+    "sytri": Routine("sdcz", "n uplo", "nnn", 1 / 3, 0.03),
+    "hetri": Routine("cz", "n uplo", "nnn", 1 / 3, 0.03),
+    "sytrs": Routine("sdcz", "n nrhs uplo", "nnr", 1, 0.1),
+    "hetrs": Routine("cz", "n nrhs uplo", "nnr", 1, 0.1),
+    "geqp3": Routine("sdcz", "m n", "mns", 1, 0.04),
+    "gelsy": Routine("sdcz", "m n nrhs", "mnt", 2, 0.04),
+    "gemqrt": Routine("sdcz", "m n k", "mnk", 2, 0.02),
+    "syevx": Routine("sd", "n uplo jobz", "nnn", 1, 1.2),
+    "sygvx": Routine("sd", "n uplo jobz", "nnn", 2, 1.2),
+    "gehrd": Routine("sdcz", "n", "nnn", 2, 0.05),
+    "orghr": Routine("sd", "n", "nnn", 1, 0.015),
+    "trsyl": Routine("sdcz", "m n", "mnl", 1, 0.8),
 }
 LAPACK |= {
     {"or": "un", "sy": "he"}[name[:2]] + name[2:]: Routine(
@@ -129,6 +145,7 @@ class Case:
         m, k, nrhs = self.sizes.get("m", n), self.sizes.get("k", n), self.sizes.get("nrhs", 1)
         order = n if self.options.get("side") == "R" else m
         known = {"m": m, "n": n, "k": k, "r": nrhs, "s": min(m, n), "t": n + nrhs, "o": order}
+        known["l"] = max(m, n)
         sizes = sorted(known[letter] for letter in routine.work)
         product, element = math.prod(sizes), ELEMENT_BYTES.get(self.name[:1], 8)
         if tile:
@@ -162,6 +179,8 @@ def random_cases(count: int, seed: int, threads: int, most_seconds: float) -> li
             sizes = [round(2 ** draw.uniform(3, 13)) for _ in range(4)]
             if name.endswith("gqr") or name.startswith("gels"):
                 sizes[:2] = sorted(sizes[:2], reverse=True)
+            if name == "gemqrt":
+                sizes[2] = min(sizes[0], sizes[2])
             values = dict(zip(("m", "n", "k", "nrhs"), map(str, sizes), strict=True))
             if square:
                 values = dict.fromkeys(values, values["n"])

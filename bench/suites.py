@@ -88,6 +88,14 @@ LAPACK = """
     dgeev:n=2048 dgeevx:n=2048,jobz=N
 """
 
+PIVOTED = """
+    dsytrf:n=6000 zhetrf:n=3000,uplo=U dsytri:n=3000 dsytrs:n=3000,nrhs=100 dsycon:n=6000
+    dtrcon:n=6000 dpstrf:n=6000 dgeqp3:n=6000 dgeqp3:m=50000,n=500 dgelsy:m=6000,n=2000
+    dgeqrt:n=6000 dgemqrt:n=4000 dsygvx:n=6000,range=I,iu=50 dsyevx:n=3000,range=I,iu=50
+    dgehrd:n=2000 dorghr:n=2000 dtrsyl:n=2000 dggev:n=1000
+    octave.sylvester:n=2000 numpy.lyapunov:n=2000 numpy.indefinite:n=6000
+"""
+
 # Far beyond the routing suite's longest side, as in a regression with millions of rows.
 LONG = """
     dsyrk:n=4,k=3000000,transa=T dsyrk:n=4,k=3000000 dsyrk:n=12,k=1000000,transa=T
@@ -139,6 +147,7 @@ SUITES = {
     "every": Suite(every_routine(), EVERYONE, driver_options=",enough=10"),
     "capped": Suite(["dgemm:n=32768,reps=1"], "lift lift-4G", must_offload=True),
     "lapack": Suite(LAPACK.split(), "lift resident cpu", must_offload=True),
+    "pivoted": Suite(PIVOTED.split(), "lift cpu", must_offload=True),
     "overhead": Suite(
         within("overhead", "fortran cblas fortran_gemv cblas_gemv fortran_copy cblas_copy true"),
         "lift cpu",

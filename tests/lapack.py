@@ -9,14 +9,23 @@ FAMILIES = {
     "lu": ["getrf", "getrs", "getri", "gesv"],
     "cholesky": ["potrf", "potrs", "potri", "lauum", "posv"],
     "triangular": ["trtrs", "trtri"],
-    "condition": ["gecon", "pocon"],
+    "condition": ["gecon", "pocon", "trcon"],
+    "semidefinite": ["pstrf"],
+    "indefinite": ["sytrf", "sysv", "sytrs", "sytri", "sycon"],
+    "sylvester": ["trsyl"],
+    "blocked_qr": ["geqrt", "gemqrt"],
     "qr": ["geqrf", "orgqr", "ormqr"],
+    "pivoted_qr": ["geqp3"],
+    "hessenberg": ["gehrd", "orghr"],
     "gels": ["gels"],
+    "gelsy": ["gelsy"],
     "gelsd": ["gelsd"],
     "syev": ["syev", "syevd", "syevr"],
     "sygv": ["sygv", "sygvd"],
+    "partial": ["syevx", "sygvx"],
     "svd": ["gesvd", "gesdd"],
     "geev": ["geev", "geevx"],
+    "ggev": ["ggev"],
 }
 CONDITION = FAMILIES["condition"]
 NAMES = [name for names in FAMILIES.values() for name in names]
@@ -27,11 +36,15 @@ THREADS = {"OPENBLAS_NUM_THREADS": 2 if machine.REAL_GPU else 1}
 
 
 def typed(letters, names):
-    """typed("dz", ["syev"]) is ["dsyev", "zheev"]."""
+    """typed("dz", ["syev"]) is ["dsyev", "zheev"]. sytrf and its kin have both complex forms."""
     return [
-        letter + (COMPLEX_PREFIX.get(name[:2], name[:2]) if letter in "cz" else name[:2]) + name[2:]
+        letter + prefix + name[2:]
         for letter in letters
         for name in names
+        for prefix in dict.fromkeys(
+            [COMPLEX_PREFIX.get(name[:2], name[:2]) if letter in "cz" else name[:2]]
+            + ["sy"] * (name in FAMILIES["indefinite"])
+        )
     ]
 
 

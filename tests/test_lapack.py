@@ -12,16 +12,20 @@ from lapack import FAMILIES, NAMES
 
 KINDS = ["plain", "clustered", "deficient", "rank10", "condition", "scaled"]
 # These have no result for a matrix of lower rank. test_forwarded has their singular inputs.
-FULL_RANK = ("cholesky", "triangular", "condition", "gels")
+FULL_RANK = ("cholesky", "triangular", "condition", "gels", "indefinite", "sylvester")
 
 # Some hundreds, and what a real GPU gets for a "large" case.
 SIZES = dict.fromkeys(["lu", "cholesky", "triangular", "condition", "qr", "gels"], (300, 2050))
-SIZES |= dict.fromkeys(["gelsd", "svd"], (200, 2050))
-SIZES |= {"syev": (260, 2050), "sygv": (200, 1500), "geev": (150, 1030)}
+SIZES |= dict.fromkeys(["semidefinite", "indefinite", "blocked_qr"], (200, 2050))
+SIZES |= dict.fromkeys(["pivoted_qr", "gelsy", "hessenberg", "partial"], (150, 1030))
+SIZES |= {"sylvester": (100, 1030)} | dict.fromkeys(["gelsd", "svd"], (200, 2050))
+SIZES |= {"syev": (260, 2050), "sygv": (200, 1500), "geev": (150, 1030), "ggev": (100, 600)}
 
-TAKE_WORKSPACE = ["getri", *NAMES[NAMES.index("geqrf") :]]
+# The CPU's gelsy accepts less than it documents, and then lets its geqp3 fail.
+TAKE_WORKSPACE = ["getri", "sytrf", "sysv", *NAMES[NAMES.index("geqrf") :]]
+TAKE_WORKSPACE.remove("gelsy")
 CAN_BE_SINGULAR = ["getrf", "getri", "gesv", "potrf", "potri", "posv", "gels"]
-CAN_BE_SINGULAR += FAMILIES["triangular"] + FAMILIES["sygv"]
+CAN_BE_SINGULAR += FAMILIES["triangular"] + FAMILIES["sygv"] + ["sygvx", "sytrf", "sysv", "sytri"]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -79,3 +83,16 @@ def test_columns_in_unlike_units_stay_on_the_gpu(run):
 
 def test_an_interval_that_ends_on_an_eigenvalue_has_the_cpus_count(run):
     lapack.residuals(run, [f"{letter}:ties:plain:90:0" for letter in "sdcz"])
+
+
+def test_triangles_that_geqrt_did_not_make_go_to_the_cpu(run):
+    lapack.residuals(run, [f"{letter}:foreign_triangles:plain:60:0" for letter in "sdcz"])
+
+
+def test_a_sylvester_equation_that_needs_care_has_the_cpus_answer(run):
+    lapack.residuals(run, [f"{letter}:hard_sylvester:plain:40:0" for letter in "sdcz"])
+
+
+def test_a_sylvester_equation_of_several_tiles(run):
+    cases = ["z:sylvester:plain:400:3", "d:sylvester:plain:650:4", "s:sylvester:plain:650:2"]
+    lapack.residuals(run, cases).assert_offloaded("ztrsyl", "dtrsyl", "strsyl")

@@ -1,4 +1,4 @@
-"""Each check of cuSOLVER's results can fail, and the caller then gets a right result all the same.
+"""Each check of the card's results can fail, and the caller then gets a right result all the same.
 
 The stand-in's solver_faults.c has the faults. The scripts in hosts/ check what the caller gets.
 """
@@ -17,12 +17,17 @@ UNMENDED = [
     ("potrf", "vectors", "sygv:plain", "sygv sygvd"),
     ("geqrf", "vectors", "qr:plain", "geqrf"),
     ("geqrf", "values", "gels:plain", "gels"),
+    ("geqrf", "vectors", "blocked_qr:plain", "geqrt"),
+    ("geqrf", "values", "pivoted_qr:plain", "geqp3"),
+    ("geqrf", "values", "gelsy:plain", "gelsy"),
+    ("syevd", "values", "partial:plain", "syevx sygvx"),
     ("syevd", "values", "syev:plain", "syev syevd syevr"),
     ("syevd", "values", "sygv:plain", "sygv sygvd"),
     ("gesvd", "values", "svd:plain", "gesvd gesdd"),
     ("gesvd", "order", "svd:plain", "gesvd gesdd"),
     ("gesvd", "vectors", "gelsd:plain", "gelsd"),
     ("geev", "values", "geev:plain", "geev geevx"),
+    ("geev", "vectors", "ggev:plain", "ggev"),
 ]
 
 # These spare some calls: those that want no vectors, or in which the spoilt element is negligible.
@@ -75,6 +80,7 @@ def test_another_way_on_the_card_replaces_it(run, letter, row):
 
 WRONG_OPERANDS = {
     "a": "getrf gesv potrf posv geqrf gels gelsd syev syevd syevr sygv sygvd",
+    "kernel": "sytrf sysv pstrf gehrd trsyl",
     "b": "getrs getri gesv",
     "values": "geqrf syev syevd geev geevx",
     "u": "gelsd gesvd gesdd",

@@ -13,6 +13,14 @@ SWEEPS = [
     "s:triangular:plain:12:2",
     "d:condition:plain:12:1",
     "c:qr:plain:12:1",
+    "d:indefinite:plain:6:0",
+    "s:semidefinite:deficient:8:0",
+    "d:pivoted_qr:plain:8:2",
+    "d:gelsy:deficient:8:1",
+    "c:blocked_qr:plain:12:2",
+    "d:hessenberg:plain:8:2",
+    "d:sylvester:plain:8:1",
+    "d:partial:plain:12:0",
     "d:gels:plain:12:0",
     "z:gels:plain:12:5",
     "d:gelsd:deficient:12:1",
@@ -22,6 +30,7 @@ SWEEPS = [
     "c:svd:deficient:12:1",
     "d:geev:plain:12:2",
     "z:geev:plain:76:1",
+    "d:ggev:plain:12:2",
 ]
 
 
@@ -66,18 +75,16 @@ def each_family(size):
 )
 def test_the_cpu_takes_over(run, reason, options):
     result = lapack.residuals(run, each_family(80), EXCUSED=reason, **options)
-    need_no_solver = {
-        "getri",
-        "potrs",
-        "potri",
-        "lauum",
-        "trtrs",
-        "trtri",
-        "gecon",
-        "pocon",
-        "orgqr",
-        "ormqr",
-    }
+    need_no_solver = {"getri", "potrs", "potri", "lauum", "orgqr", "ormqr", "gemqrt"}
+    for family in [
+        "triangular",
+        "condition",
+        "semidefinite",
+        "indefinite",
+        "hessenberg",
+        "sylvester",
+    ]:
+        need_no_solver |= set(FAMILIES[family])
     for routine in lapack.typed("d", set(NAMES) - need_no_solver if reason == "info" else NAMES):
         assert result.reasons(routine)[reason] > 0, routine
 
@@ -106,4 +113,4 @@ def test_a_rank_that_the_cpu_must_decide_costs_no_svd(run):
 def test_cuda_12_serves_all_but_geev(run):
     result = lapack.residuals(run, each_family(80), EXCUSED="option", STANDIN_DRIVER=12080)
     on_cpu = {row["routine"] for row in result.report if row["reasons"].get("option")}
-    assert on_cpu == {"dgeev", "dgeevx"}
+    assert on_cpu == {"dgeev", "dgeevx", "dggev"}

@@ -11,14 +11,18 @@ from lapack import typed
 SIZE = 400 if machine.REAL_GPU else 100
 
 OCTAVE = "getrf getrs getri potrf potrs potri trtrs trtri geqrf orgqr gelsd syev sygv geevx gesvd"
+OCTAVE += " trcon geqp3 gehrd orghr trsyl ggev"
 R = "dgesv zgesv dgetrf dpotrf dpotri dormqr zunmqr dsyevr zheev dgeev zgeev dgesdd zgesdd"
+R += " dgeqp3 zgeqp3 dpstrf"
 NUMPY = "gesv potrf geqrf orgqr gelsd syevd geev gesdd"
 SCIPY = "getrf getrs getri potrf potrs trtrs geqrf orgqr gelsd syevr sygvd geev gesdd"
+SCIPY += " sygvx ggev geqp3 gelsy gehrd orghr trsyl"
 
 
 def python(flavour, package, letters, names):
-    script = ["lapack_everyday.py", SIZE, package]
-    return lambda: machine.python(flavour, package), script, typed(letters, names.split())
+    script, routines = ["lapack_everyday.py", SIZE, package], typed(letters, names.split())
+    routines += ["ssytrf", "dsytrf", "chetrf", "zhetrf"] * (package == "scipy")
+    return lambda: machine.python(flavour, package), script, routines
 
 
 # name: (the host's command, its script with arguments, the routines that it must reach)

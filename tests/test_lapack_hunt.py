@@ -21,13 +21,17 @@ SEED = os.environ.get("LIFTBLAS_TEST_SEED", "1")
 # family: (the largest size, the routines that it must offload)
 FAMILIES = {
     "nonsymmetric": (1000, "geev geevx"),
+    "pairs": (400, "ggev"),
+    "schur": (700, "gehrd orghr trsyl"),
+    "pivoted": (1500, "pstrf geqp3 geqrt gelsy"),
+    "indefinite": (1500, "sytrf sysv sytrs sytri sycon"),
     "iterations": (600, "syev sygv gesvd"),
     "svd": (1500, "gesdd"),
     "symmetric": (2000, "syevd syevr"),
     "least_squares": (1500, "gels gelsd"),
     "generalized": (2000, "sygvd"),
     "qr": (3000, "geqrf orgqr ormqr"),
-    "cholesky": (3000, "potrf posv potrs potri lauum pocon trtrs trtri"),
+    "cholesky": (3000, "potrf posv potrs potri lauum pocon trtrs trtri trcon"),
     "lu": (3000, "getrf gesv getrs getri gecon"),
 }
 LARGEST = ["symmetric:zero_columns", "symmetric:falling_columns", "svd:units", "generalized:kernel"]
@@ -71,9 +75,11 @@ def test_each_structure(run, family, letter):
     assert all(offloaded[name] >= 10 for name in lapack.typed(letter, names.split())), offloaded
     assert not {"failed", "no_gpu", "no_memory"} & {call["route"] for call in calls}
 
-    # In single precision these columns are past the rank threshold, where the CPU decides.
-    ordinary = [c for c in calls if ":units:" in c["case"] and c["routine"][1:] != "gelsd"]
-    assert {call["route"] for call in ordinary} == {"gpu"}, ordinary
+    # In single precision these columns are past the rank threshold, where the CPU decides. And
+    # cuSOLVER's balancing of them leaves ggev a larger residual than the CPU's.
+    delicate = ("gelsd", "gelsy", "pstrf", "ggev")
+    ordinary = [c for c in calls if ":units:" in c["case"] and c["routine"][1:] not in delicate]
+    assert all(call["route"] == "gpu" for call in ordinary), ordinary
 
 
 @pytest.mark.real_gpu

@@ -8,6 +8,7 @@ import machine
 
 SIZE = 400 if machine.REAL_GPU else 130
 SPECTRAL = lapack.typed("dz", ["syev", "syevd", "syevr", "sygvd", "gesvd", "gesdd", "geev"])
+SPECTRAL += lapack.typed("dz", ["syevx", "sygvx", "ggev"])
 
 
 def results(run, size=SIZE, **options):
@@ -73,3 +74,19 @@ def test_a_loop_keeps_its_answer_when_the_gpu_takes_over(run):
     result = run([*machine.rscript(), "-e", PRCOMP], OPENBLAS_NUM_THREADS=1)
     result.assert_offloaded("dgesdd")
     assert result.reasons("dgesdd")["startup"] > 0
+
+
+SCHUR = """
+import hashlib, numpy, scipy.linalg
+a = numpy.random.default_rng(1).standard_normal((200, 200))
+scipy.linalg.hessenberg(a)
+print(hashlib.sha1(scipy.linalg.schur(a)[0].tobytes()).hexdigest())
+"""
+
+
+def test_a_schur_form_keeps_the_cpus_order(run):
+    """The reduction's last bits would change it."""
+    command = [*machine.python(module="scipy"), "-c", SCHUR]
+    result = run(command, **lapack.forced(lapack.FAMILIES["hessenberg"]))
+    assert result.total("gpu_calls", "dgehrd") == result.total("gpu_calls", "dorghr") == 1
+    assert result.stdout == run(command, via="plain", **lapack.THREADS).stdout

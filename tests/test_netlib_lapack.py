@@ -16,9 +16,11 @@ from lapack import FAMILIES
 
 UNABRIDGED = os.environ.get("LIFTBLAS_TEST_UNABRIDGED", "0" if machine.REAL_GPU else "1") == "1"
 
-RATIO = re.compile(r"(.*type[ =]*(\d+).*(?:test|result)[ (]*(\d+))\)?(?:, ratio)? *(?:=|is) *(\S+)")
+RATIO = re.compile(
+    r"((?:.*type[ =]*(\d+)|M=)(?:.*(?:test|result)[ (]*(\d+))?)\)?(?:, [Rr]atio)? *(?:=|is) *(\S+)$"
+)
 VERDICT = re.compile(r"(.*?): *\d+ out of +\d+ tests failed")
-COMPLAINT = re.compile(r"\*\*\*|returned INFO|INFO *=|failed|recognized|Invalid|error:")
+COMPLAINT = re.compile(r"\*\*\*|returned INFO|INFO *=|failed|recognized|Invalid|error:|Error in")
 
 
 def with_values(text, **lists):
@@ -49,9 +51,14 @@ def solvers(letter):
     return linear_input(letter, ["GE", "PO", "TR"], M=sizes, N=sizes, NRHS=[2])
 
 
+def pivoted(letter):
+    sizes = [1, 33]
+    return linear_input(letter, ["SY", "HE", "PS", "QP"], M=sizes, N=sizes, NRHS=[2])
+
+
 def least_squares(letter):
     sizes = [1, 10, 33]
-    return linear_input(letter, ["QR", "LS"], M=sizes, N=sizes, NRHS=[2])
+    return linear_input(letter, ["QR", "LS", "QT"], M=sizes, N=sizes, NRHS=[2])
 
 
 def eigen_input(letter, name, **lists):
@@ -72,15 +79,36 @@ def singular(letter):
     return drivers_only(eigen_input(letter, "svd.in", M=[16, 10], N=[10, 16]))
 
 
-def nonsymmetric(letter):
+def nonsymmetric(letter, paths=("EV", "VX")):
     text = machine.netlib_input(f"xeigtst{letter}", f"{letter}ed.in")
     sections = re.split(r"(?m)^(?=[SDCZ]\w\w +Data)", text)
-    text = "".join(section for section in sections if section[1:3] in ("EV", "VX"))
+    text = "".join(section for section in sections if section[1:3] in paths)
     if UNABRIDGED:
         return text
     text, count = re.subn(r"\d+ +Number of matrix dimensions\n.*", "2\n0 20", text)
     assert count == 2
     return text
+
+
+def hessenberg(letter):
+    text = machine.netlib_input(f"xeigtst{letter}", "nep.in")
+    return with_values(text, N=[0, 16])
+
+
+def schur(letter):
+    """The drivers, which call orghr and, for condition numbers, trsyl."""
+    return nonsymmetric(letter, ("ES", "SX"))
+
+
+def pairs(letter):
+    text = machine.netlib_input(f"xeigtst{letter}", f"{letter}gd.in")
+    return "".join(
+        part for part in re.split(r"(?m)^(?=[SDCZ]\w\w +Data)", text) if part[1:3] == "GV"
+    )
+
+
+def sylvester(letter):
+    return machine.netlib_input(f"xeigtst{letter}", f"{letter}ec.in")
 
 
 # input: (the tester, the routines that must run on the GPU)
@@ -89,9 +117,17 @@ INPUTS = {
         "xlintst",
         FAMILIES["lu"] + FAMILIES["cholesky"] + FAMILIES["triangular"] + lapack.CONDITION,
     ),
-    least_squares: ("xlintst", FAMILIES["qr"] + FAMILIES["gels"] + FAMILIES["gelsd"]),
-    symmetric: ("xeigtst", FAMILIES["syev"]),
-    generalized: ("xeigtst", FAMILIES["sygv"]),
+    pivoted: ("xlintst", [*FAMILIES["indefinite"], "pstrf", "geqp3"]),
+    least_squares: (
+        "xlintst",
+        [*FAMILIES["qr"], *FAMILIES["blocked_qr"], "gels", "gelsd", "gelsy"],
+    ),
+    symmetric: ("xeigtst", [*FAMILIES["syev"], "syevx"]),
+    generalized: ("xeigtst", [*FAMILIES["sygv"], "sygvx"]),
+    hessenberg: ("xeigtst", FAMILIES["hessenberg"]),
+    schur: ("xeigtst", ["orghr", "trsyl"]),
+    pairs: ("xeigtst", ["ggev"]),
+    sylvester: ("xeigtst", ["trsyl"]),
     singular: ("xeigtst", FAMILIES["svd"]),
     # geevx is forced too, but stays on the CPU at these sizes: the tester wants the same bits from
     # it with and without condition numbers, and only the CPU computes those.
@@ -125,7 +161,7 @@ def summarise(found):
         else:
             lines.append(case)
     for (path, test), cases in groups.items():
-        types = ",".join(sorted({case[1] for case in cases}, key=int))
+        types = ",".join(sorted({case[1] or "0" for case in cases}, key=int))
         first = re.sub(r"seed=[\d, ]*| (?==)|(?<==) |,? (test|result).*", "", cases[0][0])
         lines.append(f"{path} test {test} x{len(cases)} types {types}; {first}: {cases[0][2]}")
     return lines[::-1]
@@ -134,6 +170,8 @@ def summarise(found):
 @pytest.mark.parametrize("letter", "sdcz")
 @pytest.mark.parametrize("make_input", INPUTS)
 def test_nothing_fails_that_passes_on_the_cpu(run, make_input, letter):
+    if make_input is sylvester and letter in "dz" and "LIFTBLAS_TEST_UNABRIDGED" not in os.environ:
+        pytest.skip("its many tiny calls take long; set LIFTBLAS_TEST_UNABRIDGED")
     tester, names = INPUTS[make_input]
     command = [machine.host(tester + letter)]
     options = {
@@ -159,8 +197,11 @@ def test_a_wrong_result_would_be_seen(run, monkeypatch):
     """With the threshold at zero, the testers report every ratio, in each of their formats."""
     monkeypatch.setitem(globals(), "UNABRIDGED", False)
     for make_input, (tester, _) in INPUTS.items():
-        text = re.sub(r"(?m)^\d+\.0(?= +Threshold)", "0.0", make_input("d"))
+        text = re.sub(r"(?m)^\d+(\.0)?(?= +Threshold)", "0.0", make_input("d"))
         output = run([machine.host(tester + "d")], via="plain", stdin=text, **lapack.THREADS).stdout
+        if make_input is sylvester:  # it has no paths
+            assert any("Error in DTRSYL" in line for line in failures(output))
+            continue
         paths = {verdict[1].strip() for verdict in VERDICT.finditer(output)}
         assert paths
         assert {details[0] for details in failures(output).values() if details} == paths

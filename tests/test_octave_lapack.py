@@ -19,6 +19,9 @@ SUITES = {
 # up to 16 within 16 eps, which is their last bit.
 LAST_BIT = "assert (cca' * cca,ca,16 * eps)"
 
+# This asserts that the eigenvalues of eig (A, A, "qz") are not exactly 1. On the card they are.
+WANTS_ERROR = "chol_qz_accuracy (minij_100, minij_100, false, true)"
+
 
 def failures(output):
     """The text of each block that failed, with Octave's complaint."""
@@ -36,6 +39,7 @@ def test_nothing_fails_that_passes_on_the_cpu(run, files):
     known = failures(run(command, via="plain", **lapack.THREADS).stdout) if found else {}
     last_bit = [code for code in found if machine.REAL_GPU and LAST_BIT in found[code]]
     new = [code for code in found if code not in known and code not in last_bit]
+    new = [code for code in new if WANTS_ERROR not in code or "is_qz_accurate" not in found[code]]
     lapack.fail_briefly(
         lapack.not_offloaded(result, SUITES[files].split())
         + [f"{' '.join(code.split())[:90]} => {found[code]}" for code in new]

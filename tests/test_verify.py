@@ -71,7 +71,7 @@ def wrong_lapack(run, letter, operand, names, wrong="element"):
     """Each named routine must be caught, and whatever the scripts get must be right."""
     cases = lapack.cases_for(letter, names, 120)
     faults = {"STANDIN_WRONG_IN": operand, "STANDIN_WRONG": wrong}
-    options = {"verify": "on", "EXCUSED": "mismatch inaccurate range info", **faults}
+    options = {"verify": "on", "EXCUSED": "mismatch inaccurate range info option", **faults}
     result = lapack.run_script(run, "lapack_residuals.py", 32, *cases, **options)
     lapack.fail_briefly([line for line in result.stdout.splitlines() if "verify: " not in line])
     for routine in lapack.typed(letter, names):
@@ -83,14 +83,18 @@ def wrong_lapack(run, letter, operand, names, wrong="element"):
 def test_wrong_lapack_results_of_cublas_are_replaced(run, letter):
     """test_lapack_checks.py has those of cuSOLVER, which never get as far as `verify`."""
     wrong_lapack(
-        run, letter, "blas", ["potrs", "potri", "lauum", "trtrs", "trtri", "orgqr", "ormqr"]
+        run,
+        letter,
+        "blas",
+        ["potrs", "potri", "lauum", "trtrs", "trtri", "orgqr", "ormqr", "orghr", "sytrs"],
     )
 
 
 @pytest.mark.parametrize("wrong", ["element", "nan", "block"])
 def test_results_spoilt_on_the_way_back_are_replaced(run, wrong):
     """No check on the device can see these."""
-    # These bring back too little to be spoilt, and geev itself refuses vectors with a NaN.
-    spared = lapack.CONDITION + ["geev", "geevx"] * (wrong == "nan")
+    # These bring back too little to be spoilt, geev and gelsy themselves refuse a NaN, and
+    # ggev sends its vectors back to the card for its own check.
+    spared = [*lapack.CONDITION, "sycon"] + ["ggev"] + ["geev", "geevx", "gelsy"] * (wrong == "nan")
     names = [name for name in NAMES if name not in spared]
     wrong_lapack(run, "d", "download", names, wrong)

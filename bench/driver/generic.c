@@ -52,7 +52,9 @@ bool generic_prepare(const char *name, const char *text)
     for (int i = 0; i < ARG_COUNT; i++)
         options.values[i] = value_of(text, keys[i], i == ARG_NRHS);
     example_free(&example);
-    if (example_describe(&example, signature, &options, sizeof(int)) != STATUS_OK)
+
+    enum status status = example_describe(&example, signature, &options, sizeof(int));
+    if (status != STATUS_OK && status != STATUS_SMALL)
         errx(2, "%s does not take these options", name);
     (void)snprintf(symbol, sizeof symbol, "%s_", name);
     function = (abi_function)dlsym(RTLD_DEFAULT, symbol);
@@ -78,7 +80,8 @@ bool generic_check(void)
     if (verify_begin(&result, &example.call, NULL) != STATUS_OK)
         errx(1, "out of memory");
     generic_run();
-    return verify_end(&result, example.call.routine->check != NULL) && arg_int(&example.args, ARG_INFO) == 0;
+    return verify_end(&result, example.call.routine->check != NULL) &&
+           arg_int(&example.args, ARG_INFO) == 0;
 }
 
 double generic_link_bytes(void)

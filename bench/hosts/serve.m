@@ -104,6 +104,12 @@ function [run, check] = workload(name, n)
       A = noise(n) * 4 / sqrt(n);
       run = @() expm(A);
       check = @(E) distance(E * x, exponential_times(A, x));
+    case "sylvester"
+      A = noise(n) + sqrt(n) * eye(n);
+      B = noise(n);
+      C = noise(n);
+      run = @() sylvester(A, B, C);
+      check = @(X) distance(A * (X * x) + X * (B * x), C * x);
     otherwise
       error("no workload named %s", name);
   end

@@ -187,6 +187,27 @@ def process(n: int) -> Workload:
 
 
 @workload
+def lyapunov(n: int) -> Workload:
+    import scipy.linalg
+
+    a, q, x = noise(n, n) - np.sqrt(n) * np.eye(n), symmetric(n, 0), noise(n)
+    return (
+        lambda: scipy.linalg.solve_continuous_lyapunov(a, q),
+        lambda s: distance(a @ (s @ x) + s @ (x @ a), q @ x),
+    )
+
+
+@workload
+def indefinite(n: int) -> Workload:
+    import scipy.linalg
+
+    a, b = symmetric(n, 0), noise(n)
+    return lambda: scipy.linalg.solve(a, b, assume_a="sym"), lambda x: float(
+        np.linalg.norm(a @ x - b) / np.linalg.norm(a) / np.linalg.norm(x)
+    )
+
+
+@workload
 def expm(n: int) -> Workload:
     import scipy.linalg
 

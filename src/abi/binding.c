@@ -195,7 +195,8 @@ static void bind_standard(struct binding *binding, struct site site, struct look
         fall_back(binding, site);
     if (binding->int_bytes && !binding->server)
         binding->small_limit = small_limit(signature);
-    if (family_is_one_pass(signature->family) && !binding->server)
+    if ((family_is_one_pass(signature->family) || signature->description->not_within_lapack) &&
+        !binding->server)
         binding->inner = inner_callers(binding, site);
     if (binding->library)
         binding->cpu = provider_describe(binding->library, binding->spelling);

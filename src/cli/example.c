@@ -56,12 +56,13 @@ enum status example_describe(struct example *example, const struct signature *si
             value->integer = options->values[at->name] ?: options->n;
         else if (at->kind == KIND_SCALAR || at->kind == KIND_REAL)
             scalar_store(signature->type, SCALAR(at->name != ARG_BETA), value);
+        else if (at->kind == KIND_LENGTH)
+            value->integer = elements;
+        else if (at->name == ARG_NB)
+            value->integer = min_int(options->values[ARG_NB] ?: BLOCK_COLS, shortest);
         else
-            value->integer = at->kind == KIND_LENGTH               ? elements
-                             : i > 0 && at[-1].kind == KIND_MATRIX ? longest
-                             : at->name == ARG_NB
-                                 ? min_int(options->values[ARG_NB] ?: BLOCK_COLS, shortest)
-                                 : 1;
+            value->integer =
+                i > 0 && at[-1].kind == KIND_MATRIX ? longest : options->values[at->name] ?: 1;
     }
 
     enum status status = routine_decode(signature->description, &example->args, &example->call);

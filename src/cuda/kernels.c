@@ -20,9 +20,9 @@ bool kernels_have(struct cuda_kernels *kernels, const struct cuda_card *card, en
 
     pthread_mutex_lock(&lock);
     if (!kernels->tried) /* the split needs BF16 */
-        cuda_kernel_load(kernels_image, names, card->major >= 8 ? KERNEL_COUNT : KERNEL_SPLIT,
-                         kernels->at);
-    kernels->tried = true;
+        kernels->tried =
+            cuda_kernel_load(kernels_image, names, card->major >= 8 ? KERNEL_COUNT : KERNEL_SPLIT,
+                             kernels->at) != STATUS_NO_MEMORY;
     pthread_mutex_unlock(&lock);
     return kernels->at[kernel];
 }

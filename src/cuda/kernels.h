@@ -13,8 +13,8 @@ struct cuda_kernels {
     struct cuda_kernel *at[KERNEL_COUNT];
 };
 
-/* Loads them into the current context, once, and says whether one is there. A driver older than the
- * compiler refuses them. */
+/* Loads them into the current context, once there is room, and says whether one is there. A driver
+ * older than the compiler refuses them. */
 bool kernels_have(struct cuda_kernels *kernels, const struct cuda_card *card, enum kernel kernel);
 
 /* `lower` is the columns of a lower triangle from the diagonal down. Writes their mirror image. */

@@ -45,7 +45,8 @@
     X(HESSENBERG, "hessenberg")                                                                    \
     X(SYLVESTER, "sylvester")                                                                      \
     X(SCHUR, "schur")                                                                              \
-    X(SCHUR_VECTORS, "schur-vectors")
+    X(SCHUR_VECTORS, "schur-vectors")                                                              \
+    X(QZ, "qz")
 
 #define X(kind, name) PHASE_##kind,
 enum phase_kind { PHASE_KINDS(X) PHASE_COUNT };

@@ -54,6 +54,7 @@ static const struct cpu_phase {
     [PHASE_SYLVESTER]          = {   1,    0,    0,     0,   0.35,    0,    0,     0},
     [PHASE_SCHUR]              = {0.77,   16,    0,     0,  0.041,  270,    0,     0},
     [PHASE_SCHUR_VECTORS]      = {0.76,   16,    0,     0, 0.0011,  130,    0,     2},
+    [PHASE_QZ]                 = {   1,    0,    0,     0,    0.1,  100,    0,     0},
     /* clang-format on */
 };
 
@@ -106,6 +107,7 @@ static const struct gpu_phase {
     [PHASE_SYLVESTER]          = {  0.5,    0, 4000,  400,   10,    0},
     [PHASE_SCHUR]              = {  0.3,  1.7,    0,    0,   92,   69},
     [PHASE_SCHUR_VECTORS]      = {  0.3,  0.2,    0,    0,    0,   23},
+    [PHASE_QZ]                 = {  0.3,  0.5,    0, 1000,   95,   92},
     /* clang-format on */
 };
 

@@ -72,6 +72,9 @@ struct routine {
     /* A call gains only if its matrix is on the card already. */
     bool needs_kept;
 
+    /* The calls that the CPU's LAPACK itself makes are forwarded unseen. */
+    bool not_within_lapack;
+
     /* `run` itself calls job_keep and job_expect, where it needs them. */
     bool announces_outputs;
 };

@@ -13,6 +13,7 @@ from operands import DTYPES
 # Lower case is read only, and upper case may be written. `ld` follows its matrix. A name that ends
 # in :r is only in the real form, and one in :c only in the complex form.
 SIZED_WORK = "WORK lwork RWORK:c lrwork:c IWORK liwork"
+SELECTION = "vl vu il iu abstol FOUND W Z ld WORK lwork RWORK:c IWORK IFAIL"
 EIGENVECTORS = "n A ld W WI:r VL ld VR ld"
 SIGNATURES = {
     "getrf": "m n A ld IPIV",
@@ -28,6 +29,22 @@ SIGNATURES = {
     "trtri": "uplo diag n A ld",
     "gecon": "norm n a ld anorm RCOND WORK IWORK:r RWORK:c",
     "pocon": "uplo n a ld anorm RCOND WORK IWORK:r RWORK:c",
+    "trcon": "norm uplo diag n a ld RCOND WORK IWORK:r RWORK:c",
+    "pstrf": "uplo n A ld JPVT RANK tol RWORK",
+    "sytrf": "uplo n A ld IPIV WORK lwork",
+    "sysv": "uplo n nrhs A ld IPIV B ld WORK lwork",
+    "sytrs": "uplo n nrhs a ld ipiv B ld",
+    "sytri": "uplo n A ld ipiv WORK",
+    "sycon": "uplo n a ld ipiv anorm RCOND WORK IWORK:r",
+    "trsyl": "trana tranb isgn m n a ld b ld C ld SCALE",
+    "geqrt": "m n nb A ld T ld WORK",
+    "gemqrt": "side trans m n k nb a ld t ld C ld WORK",
+    "geqp3": "m n A ld JPVT TAU WORK lwork RWORK:c",
+    "gelsy": "m n nrhs A ld B ld JPVT rcond RANK WORK lwork RWORK:c",
+    "gehrd": "n ilo ihi A ld TAU WORK lwork",
+    "orghr": "n ilo ihi A ld tau WORK lwork",
+    "syevx": f"jobz range uplo n A ld {SELECTION}",
+    "sygvx": f"itype jobz range uplo n A ld B ld {SELECTION}",
     "geqrf": "m n A ld TAU WORK lwork",
     "orgqr": "m n k A ld tau WORK lwork",
     "ormqr": "side trans m n k a ld tau C ld WORK lwork",
@@ -41,6 +58,7 @@ SIGNATURES = {
     "gesvd": "jobu jobvt m n A ld S U ld VT ld WORK lwork RWORK:c",
     "gesdd": "jobz m n A ld S U ld VT ld WORK lwork RWORK:c IWORK",
     "geev": f"jobvl jobvr {EIGENVECTORS} WORK lwork RWORK:c",
+    "ggev": "jobvl jobvr n A ld B ld W WI:r BETA VL ld VR ld WORK lwork RWORK:c",
     "geevx": f"balanc jobvl jobvr sense {EIGENVECTORS} ILO IHI SCALE ABNRM RCONDE RCONDV "
     "WORK lwork IWORK:r RWORK:c",
 }
@@ -50,11 +68,22 @@ WORKSPACES = ("work", "rwork", "iwork")
 FIXED_WORK = {
     "gecon": lambda k, _: {"work": 4 * k, "rwork": 2 * k, "iwork": k},
     "pocon": lambda k, _: {"work": 3 * k, "rwork": k, "iwork": k},
+    "trcon": lambda k, _: {"work": 3 * k, "rwork": k, "iwork": k},
+    "sycon": lambda k, _: {"work": 2 * k, "iwork": k},
+    "sytri": lambda k, _: {"work": 2 * k},
+    "pstrf": lambda k, _: {"rwork": 2 * k},
+    "geqrt": lambda k, most: {"work": k * most},
+    "gemqrt": lambda k, most: {"work": k * (most + 130)},
+    "geqp3": lambda _, most: {"rwork": 2 * most},
+    "gelsy": lambda _, most: {"rwork": 2 * most},
+    "syevx": lambda k, _: {"rwork": 7 * k, "iwork": 5 * k},
+    "sygvx": lambda k, _: {"rwork": 7 * k, "iwork": 5 * k},
     "syev": lambda k, _: {"rwork": 3 * k - 2},
     "sygv": lambda k, _: {"rwork": 3 * k - 2},
     "gesvd": lambda k, _: {"rwork": 5 * k},
     "gesdd": lambda k, most: {"rwork": k * max(5 * k + 7, 2 * most + 2 * k + 1), "iwork": 8 * k},
     "geev": lambda k, _: {"rwork": 2 * k},
+    "ggev": lambda k, _: {"rwork": 8 * k},
     "geevx": lambda k, _: {"rwork": 2 * k, "iwork": 2 * k - 2},
 }
 GUARD_BYTE, GUARD_LENGTH, PADDING = 0xA5, 64, 3
@@ -103,11 +132,21 @@ class Lapack:
         self.integer = np.dtype(f"int{bits}")
         self.log = Path(os.environ["LIFTBLAS_LOG_FILE"]).open("a+")  # noqa: SIM115
         self.warnings = []
+        self.hermitian = True  # or else the complex form of sytrf and its kin is symmetric
         self.latest = ""  # the last call in words, for reports
 
     def full_name(self, name):
-        prefix = {"sy": "he", "or": "un"}.get(name[:2]) if self.is_complex else None
-        return self.letter + (prefix or name[:2]) + name[2:]
+        prefix = {"sy": "he", "or": "un"}.get(name[:2])
+        is_complex_form = self.is_complex and self.hermitian
+        return self.letter + (prefix if is_complex_form and prefix else name[:2]) + name[2:]
+
+    def symmetries(self):
+        """Makes the routines of a complex type Hermitian, and then symmetric."""
+        try:
+            for self.hermitian in [True, False][: 1 + self.is_complex]:
+                yield self.hermitian
+        finally:
+            self.hermitian = True
 
     def parameters(self, name):
         """Pairs of a name, with `ld` as `lda` and so on, and whether it may be written."""
@@ -192,6 +231,11 @@ class Lapack:
         return {key: int(size * (1 + 2**-23 * (size > 2**24))) for key, size in asked.items()} | {
             key: size for key, size in fixed.items() if key in keys
         }
+
+    def on_cpu(self, name, **arguments):
+        return self.invoke(
+            name, arguments | self.workspaces(name, self.query(name, arguments)), True
+        )
 
     def __call__(self, name, **arguments):
         """A query, if the routine has one, and the call with just the workspace asked for."""

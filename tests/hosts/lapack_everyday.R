@@ -25,7 +25,10 @@ for (imaginary in list(0, 1i)) {
   )
   if (!is.complex(a)) {
     r <- chol(s)
+    pivoted <- chol(s, pivot = TRUE)
+    order <- attr(pivoted, "pivot")
     stopifnot(
+      near(crossprod(pivoted), s[order, order]),
       near(crossprod(r), s),
       near(chol2inv(r) %*% s, diag(n)),
       near(determinant(s)$modulus, 2 * sum(log(diag(r))))

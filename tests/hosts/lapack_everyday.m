@@ -39,6 +39,13 @@ for precision = {"single", "double"}
     near("generalized eig", S * V * D, H * V);
     [V, D] = eig(A);
     near("eig", V * D, A * V);
+    [V, D] = eig(A, S);
+    near("eig of a pair", S * V * D, A * V);
+    [Q, R, P] = qr(T);
+    near("pivoted qr", Q * R, T * P);
+    [P, F] = hess(A);
+    near("hess", P * F * P', A);
+    near("sylvester", sylvester(A, S, A * H + H * S), H);
     [U, D, V] = svd(T, "econ");
     near("svd", U * D * V', T);
     near("singular values", svd(T), diag(D));

@@ -19,7 +19,9 @@ from lapack_calls import WORKSPACES, Lapack, same
 
 FLAGS = {"trans": "N", "uplo": "U", "diag": "N", "side": "L", "range": "A", "balanc": "B"}
 FLAGS |= {"jobz": "V", "jobu": "S", "jobvt": "S", "jobvl": "N", "jobvr": "V", "sense": "N"}
-INTEGER_OUTPUTS = ("rank", "found", "ilo", "ihi", "isuppz")
+FLAGS |= {"trana": "N", "tranb": "N"}
+INTEGER_OUTPUTS = ("rank", "found", "ilo", "ihi", "isuppz", "ifail")
+READ_REFLECTORS = ("orgqr", "ormqr", "orghr", "gemqrt")
 
 
 def valid_arguments(lapack, name, n):
@@ -31,10 +33,19 @@ def valid_arguments(lapack, name, n):
     known |= {key: lapack.blank(integer, 2 * n) for key in INTEGER_OUTPUTS}
     known |= {"ipiv": np.arange(1, n + 1, dtype=integer), "tau": np.full(n, 1.5, dtype)}
     known |= {"abstol": 0.0, "anorm": 1.0, "norm": "1"}
-    known["rcond"] = -1.0 if name == "gelsd" else lapack.blank(real, 1)
-    known |= {"syevr": {"vl": 0.0, "vu": 0.0}, "gesdd": {"jobz": "S"}}.get(name, {})
-    if name.startswith("geev"):
-        known["w"] = lapack.blank(dtype, n)
+    known |= {"tol": -1.0, "isgn": 1, "nb": 1, "t": np.full((1, n), 1.5, dtype)}
+    known["jpvt"] = np.zeros(n, integer)
+    known["rcond"] = -1.0 if name.startswith("gels") else lapack.blank(real, 1)
+    if "range" in dict(lapack.parameters(name)):
+        known |= {"vl": 0.0, "vu": 0.0}
+    known |= {
+        "gesdd": {"jobz": "S"},
+        "gehrd": {"ilo": 1, "ihi": n},
+        "orghr": {"ilo": 1, "ihi": n},
+        "trsyl": {key: np.triu(known[key]) for key in "ab"},
+    }.get(name, {})
+    if name.startswith(("geev", "ggev")):
+        known["w"] = known["beta"] = lapack.blank(dtype, n)
 
     implied = ("ld", "info", *WORKSPACES, *("l" + key for key in WORKSPACES))
     keys = [key for key, _ in lapack.parameters(name) if not key.startswith(implied)]
@@ -70,7 +81,7 @@ def compare(lapack, name, arguments, reasons):
     for key, value in vars(expected).items():
         if isinstance(value, np.ndarray) and key not in WORKSPACES:
             found = getattr(result, key)
-            rephased = name.startswith("sygv") and key == "a" and result.info == 0
+            rephased = name[:4] in ("sygv", "syev") and key in "az" and result.info == 0
             assert same(found, value) or (
                 rephased and np.allclose(abs(found), abs(value), 4 * lapack.eps, 0)
             ), f"{key} is not the CPU's"
@@ -89,8 +100,10 @@ def invalid(lapack, name, arguments, sizes):
             bad = "/"
         elif key.startswith("ld"):
             bad = len(arguments[key[2:]]) - 1 if key != "ldvl" else 0
-        elif key in ("m", "n", "k", "nrhs", "itype"):
-            bad = -1
+        elif key in ("m", "n", "k", "nrhs", "itype", "nb") or (
+            isinstance(arguments.get(key), int) and key in ("ilo", "ihi", "isgn")
+        ):
+            bad = -2
         else:
             continue
         check_refused(lapack, name, arguments | {key: bad})
@@ -124,8 +137,8 @@ def nonfinite(lapack, name, arguments, sizes):
     if name == "syevr":  # with vectors, the CPU library itself never returns
         arguments["jobz"] = "N"
     # Each is an element that the routine reads.
-    places = {"a": (n - 2, 1) if name in ("orgqr", "ormqr") else (1, n - 2), "b": (n - 1, n - 1)}
-    places |= {"c": (0, n - 1)} | ({"tau": 1} if name in ("orgqr", "ormqr") else {})
+    places = {"a": (n - 2, 1) if name in READ_REFLECTORS else (1, n - 2), "b": (n - 1, n - 1)}
+    places |= {"c": (0, n - 1)} | ({"tau": 1} if name in READ_REFLECTORS else {})
     for key in places.keys() & arguments.keys():
         for value in (np.nan, -np.inf):
             spoilt = arguments[key].copy()
@@ -153,13 +166,15 @@ def singular(lapack, name, arguments, sizes):
         matrix = arguments[key].copy()
         matrix[:, step] = matrix[step] = 0
         check(matrix)
-        if name in ("potrf", "posv", "sygv", "sygvd"):
+        if name in ("potrf", "posv", "sygv", "sygvd", "sygvx"):
             matrix[step, step] = -1
             check(matrix)
     check(np.zeros_like(matrix), certain=name != "gels")
-    if name in ("getrf", "gesv", "potrf", "posv", "sygv", "sygvd"):
+    if name in ("getrf", "gesv", "potrf", "posv", "sygv", "sygvd", "sygvx", "sytrf", "sysv"):
         # Rounding decides whether a pivot is zero here, and it must be the CPU's rounding.
-        check(matrices.hermitian("deficient", n, lapack.scalar, definite=True)[0], certain=False)
+        dtype = lapack.scalar if lapack.hermitian else lapack.real
+        matrix = matrices.hermitian("deficient", n, dtype, definite=True)[0]
+        check(matrix.astype(lapack.scalar), certain=False)
         matrix = arguments[key].copy()
         matrix[:, -1] = matrix[:, 1]
         matrix[-1] = matrix[1]
@@ -171,11 +186,15 @@ def main():
     function = {f.__name__: f for f in (invalid, workspace, nonfinite, singular)}[test]
     for letter, name in itertools.product("sdcz", names):
         lapack = Lapack(letter, int(bits), isolated=True)
-        arguments = valid_arguments(lapack, name, int(size))
-        try:
-            function(lapack, name, arguments, lapack.query(name, arguments))
-        except AssertionError as error:
-            print(f"{test} {lapack.latest}: {error}", flush=True)
+        has_both = name in ("sytrf", "sysv", "sytrs", "sytri", "sycon")
+        for _ in lapack.symmetries() if has_both else [True]:
+            arguments = valid_arguments(lapack, name, int(size))
+            if not lapack.hermitian:
+                arguments["a"] = (arguments["a"] + arguments["a"].T) / 2
+            try:
+                function(lapack, name, arguments, lapack.query(name, arguments))
+            except AssertionError as error:
+                print(f"{test} {lapack.latest}: {error}", flush=True)
         for warning in lapack.warnings:
             print(warning)
 

@@ -7,6 +7,7 @@ Prints a line of JSON for each call: where it ran, and each error with the CPU's
 
 import json
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -58,15 +59,13 @@ class Hunt:
         return self.rounded(self.source.dense(rows, cols))
 
     def on_cpu(self, name, lapack=None, **arguments):
-        lapack = lapack or self.lapack
-        sizes = lapack.workspaces(name, lapack.query(name, arguments))
-        return lapack.invoke(name, arguments | sizes, direct=True)
+        return (lapack or self.lapack).on_cpu(name, **arguments)
 
     def compare(self, name, errors, **arguments):
         """`errors` measures a result. Returns the CPU's, or None if that is not a success."""
         theirs, ours = self.on_cpu(name, **arguments), self.lapack(name, **arguments)
         pairs = {"info": [(ours.info != theirs.info) / self.lapack.eps, 0]}
-        if ours.info == theirs.info == 0 and ours.route == "gpu":
+        if ours.info == theirs.info <= (name == "pstrf") and ours.route == "gpu":
             expected = errors(theirs)
             for key, error in errors(ours).items():
                 pairs[key] = [error / self.lapack.eps, expected[key] / self.lapack.eps]
@@ -202,6 +201,7 @@ def cholesky(h):
         square |= {"diag": "N", "a": h.given(t)}
         h.compare("trtrs", h.solves(op(trans, t), b), trans=trans, **square, **sides)
         h.compare("trtri", h.inverts(t, part), **square)
+        h.estimates("trcon", t, square["a"], norm=h.pick("1I"), uplo=uplo, diag="N")
 
 
 def qr(h):
@@ -376,7 +376,129 @@ def nonsymmetric(h):
         h.compare(name, errors, jobvr=jobvr, **problem, **more)
 
 
+def pairs(h):
+    def errors(result):
+        alpha = wide(result.w if h.lapack.is_complex else result.w + 1j * result.wi) / h.scale
+        w = alpha / result.beta
+        v = complex_vectors(h, result.vr, w)
+        sizes = lengths(v)[:, 0] * (norm(a) + abs(w) * norm(b))
+        return {"residual": float(np.max(np.linalg.norm(a @ v - b @ v * w, axis=0) / sizes))}
+
+    n, a = h.n, h.matrix(structures.general, h.n, h.n)
+    b = h.rounded(structures.definite(h.source, h.pick(["laplacian", "banded", "circulant"]), n))
+    problem = {"n": n, "a": h.given(a), "b": b.astype(h.dtype), "wi": h.blank(h.lapack.real, n)}
+    problem |= {"w": h.blank(h.dtype, n), "beta": h.blank(h.dtype, n)}
+    vectors = {"vl": h.blank(h.dtype, 1, 1), "vr": h.blank(h.dtype, n, n)}
+    h.compare("ggev", errors, jobvl="N", jobvr="V", **problem, **vectors)
+
+
+def indefinite(h):
+    def mirrored(t):
+        half = np.triu(t, 1) if uplo == "U" else np.tril(t, -1)
+        return half + (adjoint(half) if hermitian else half.T) + np.diag(t.diagonal())
+
+    def factored(result):
+        given = {"a": result.a, "ipiv": result.ipiv}
+        return h.solves(a, b)(h.on_cpu("sytrs", **square, **sides, **given))
+
+    n, uplo, b = h.n, h.pick("UL"), h.probe(h.n, h.pick([1, 40]))
+    square, sides = {"uplo": uplo, "n": n}, {"nrhs": b.shape[1], "b": h.given(b)}
+    for hermitian in h.lapack.symmetries():
+        a = h.matrix(structures.hermitian, n)
+        if h.kind != "units" and h.pick([False, False, True]):  # a saddle point
+            a[-n // 3 :, -n // 3 :] = 0
+        a = mirrored(a)
+        problem = square | {"a": h.given(a), "ipiv": h.blank(h.lapack.integer, n)}
+        h.compare("sysv", h.solves(a, b), **problem, **sides)
+        if factors := h.compare("sytrf", factored, **problem):
+            given = {"a": factors.a, "ipiv": factors.ipiv}
+            h.compare("sytrs", h.solves(a, b), **square, **sides, **given)
+            h.compare("sytri", h.inverts(a, mirrored), **square, **given)
+            h.estimates("sycon", a, factors.a, uplo=uplo, ipiv=factors.ipiv)
+
+
+def pivoted(h):
+    def cholesky_errors(result):
+        rank, order = result.rank[0], result.jpvt - 1
+        r = wide(np.triu(result.a) if uplo == "U" else adjoint(np.tril(result.a)))[:rank]
+        left, p = s[np.ix_(order, order)] * h.scale, probe[: h.n]
+        return {"factor": share(adjoint(r) @ (r @ p) - left @ p, left @ p)}
+
+    def qr_errors(result):
+        moved, r = a[:, result.jpvt - 1], np.triu(wide(result.a)) / h.scale
+        p, sizes = probe[:n] / lengths(moved), abs(r.diagonal())
+        left = np.sqrt(np.cumsum(np.square(abs(r))[::-1], axis=0)[::-1]).max(axis=1)[:k]
+        return {
+            "factors": share(h.reflect(result, r @ p) - moved @ p, moved @ p),
+            "pivots": float((left > (1 + 16 * np.sqrt(h.lapack.eps)) * sizes).any()),
+        }
+
+    def blocked_errors(result):
+        given = {"k": k, "nb": nb, "a": result.a[:, :k], "t": result.t, "side": "L", "trans": "N"}
+        p = probe[:n] / lengths(a)
+        c = (np.triu(wide(result.a)) / h.scale @ p).astype(h.dtype)
+        return {"factors": share(h.on_cpu("gemqrt", m=m, n=1, c=c, **given).c - a @ p, a @ p)}
+
+    def solved(result):
+        x = wide(result.b[:n])
+        size = norm(a) * (norm(a) * norm(x) + norm(b))
+        return {"normal equations": share(adjoint(a) @ (b[:m] - a @ x), size)}
+
+    (m, n), probe, uplo, integer = h.shape(), h.probe(h.n, 1), h.pick("UL"), h.lapack.integer
+    s = h.matrix(
+        structures.hermitian if h.kind in structures.COVARIANCES else structures.definite, h.n
+    )
+    outputs = {"jpvt": h.blank(integer, h.n), "rank": h.blank(integer, 1)}
+    h.compare("pstrf", cholesky_errors, uplo=uplo, n=h.n, a=h.given(s), tol=-1.0, **outputs)
+
+    a, b, k = h.matrix(structures.general, m, n), h.probe(max(m, n), 2), min(m, n)
+    problem, free, nb = {"m": m, "n": n, "a": h.given(a)}, np.zeros(n, integer), min(36, k)
+    h.compare("geqp3", qr_errors, **problem, jpvt=free, tau=h.blank(h.dtype, k))
+    h.compare("geqrt", blocked_errors, **problem, nb=nb, t=h.blank(h.dtype, nb, k))
+    sides = {"nrhs": 2, "b": h.given(b), "rcond": h.lapack.eps * h.n}
+    h.compare("gelsy", solved, **problem, **sides, jpvt=free, rank=h.blank(integer, 1))
+
+
+def schur(h):
+    def reflectors(result):
+        return SimpleNamespace(a=result.a[1:, :-1], tau=result.tau)
+
+    def reflected(result, x):
+        return np.vstack([x[:1], h.reflect(reflectors(result), x[1:])])
+
+    def reduced(result):
+        form = np.triu(wide(result.a), -1) / h.scale
+        error = a @ reflected(result, probe) - reflected(result, form @ probe)
+        return {"similarity": share(error, a)}
+
+    def formed(result):
+        return {"Q": share(result.a @ probe - reflected(factors, probe), probe)}
+
+    def solved(result):
+        x, (left, right) = wide(result.c) / result.scale[0], (op(flag, t) for flag in flags)
+        return {
+            "residual": share(left @ x + x @ right - a, abs(left) @ abs(x) + abs(x) @ abs(right))
+        }
+
+    n, probe = h.n, h.probe(h.n, 1)
+    a, core = h.matrix(structures.general, n, n), {"n": n, "ilo": 1, "ihi": n}
+    factors = h.compare("gehrd", reduced, **core, a=h.given(a), tau=h.blank(h.dtype, n - 1))
+    h.compare("orghr", formed, **core, a=factors.a, tau=factors.tau)
+
+    # A stable system's Lyapunov equation, and its like.
+    t = np.triu(a, h.lapack.is_complex - 1) - 2 * abs(a).sum(axis=0).max() * np.eye(n)
+    t[2::2, 1::2][np.diag_indices((n - 1) // 2)] = 0
+    t = h.rounded(t)
+    flags, given = (
+        h.pick(["NC", "CN", "NN", "CC"]),
+        {"a": h.given(t), "b": h.given(t), "c": h.given(a)},
+    )
+    options = {"trana": flags[0], "tranb": flags[1], "isgn": 1, "scale": h.blank(h.lapack.real, 1)}
+    h.compare("trsyl", solved, m=n, n=n, **given, **options)
+
+
 FAMILIES = [lu, cholesky, qr, least_squares, symmetric, generalized, svd, iterations, nonsymmetric]
+FAMILIES += [pairs, indefinite, pivoted, schur]
 
 
 def main():

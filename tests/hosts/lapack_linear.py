@@ -91,8 +91,16 @@ def triangular(t):
     t.inverts(whole, t.triangle(t.call("trtri", ["info"], **square).a, uplo, diag))
 
 
-def condition(t):
+def check_estimate(t, name, **problem):
     """An estimate has no residual, so the CPU's from the same factors is the measure."""
+    problem["rcond"] = t.blank(t.lapack.real, 1)
+    expected = t.lapack.on_cpu(name, **problem).rcond[0]
+    found = t.call(name, ["range"], **problem).rcond[0]
+    # Rounding may end the search at another column.
+    assert expected / 3 <= found <= expected * 3, f"rcond = {found} for {expected}"
+
+
+def condition(t):
     n, lapack = t.size, t.lapack
     a, _ = matrices.hermitian(t.kind, n, t.dtype, definite=True)
     pivots, uplo = t.blank(lapack.integer, n), t.pick("UL")
@@ -104,12 +112,11 @@ def condition(t):
         if factors.info != 0:
             raise Declined
         problem = {"n": n, "a": factors.a, "anorm": float(abs(a).sum(axis=0).max()), **option}
-        problem["rcond"] = t.blank(lapack.real, 1)
-        sizes = lapack.workspaces(name, lapack.query(name, problem))
-        expected = lapack.invoke(name, problem | sizes, direct=True).rcond[0]
-        found = t.call(name, ["range"], **problem).rcond[0]
-        # Rounding may end the search at another column.
-        assert expected / 3 <= found <= expected * 3, f"rcond = {found} for {expected}"
+        check_estimate(t, name, **problem)
+
+    diag = t.pick("NNU")
+    triangle = {"uplo": uplo, "diag": diag, "n": n, "a": stored(factors.a, uplo, diag)}
+    check_estimate(t, "trcon", norm=t.pick("1IO", every=2), **triangle)
 
 
 def reflect(factors, x, trans="N"):
@@ -238,3 +245,42 @@ def lower_rank(t):
     b = matrices.normal(t.dtype, max(m, n), 1)
     result = t.call("gelsd", always=["info"], m=m, n=n, nrhs=1, a=a, b=b, rcond=-1.0, **outputs)
     assert result.route == "info", "rounding on the GPU decided the rank"
+
+
+def blocked_qr(t):
+    m, n = t.shape()
+    k = min(m, n)
+    nb = min(t.pick([36, 1, 7, k]), k)
+    a, _ = matrices.general(t.kind, m, n, t.dtype)
+    problem = {"m": m, "n": n, "nb": nb, "a": a, "t": t.blank(t.dtype, nb, k)}
+    factors = t.call("geqrt", ["range"], **problem)
+
+    def multiply(call, factors, side, trans, c):
+        reflectors = {"k": k, "nb": nb, "a": factors.a[:, :k], "t": factors.t}
+        return call("gemqrt", side=side, trans=trans, m=len(c), n=c.shape[1], c=c, **reflectors).c
+
+    p = t.probe(n)
+    r = (np.triu(factors.a) @ p / norm(a)).astype(t.dtype)
+    t.small("Q R - A", multiply(t.lapack.on_cpu, factors, "L", "N", r) - a @ p / norm(a), 1)
+
+    given, c = t.lapack.on_cpu("geqrt", **problem), t.right_sides(m)
+    for side, trans in [
+        ("L", t.pick(["N", t.adjoint_flag])),
+        ("R", t.pick([t.adjoint_flag, "N"], 3)),
+    ]:
+        expected = multiply(t.lapack.on_cpu, given, side, trans, c)
+        t.small("the product", multiply(t.call, given, side, trans, c) - expected, norm(c))
+        c = adjoint(c)
+
+
+def foreign_triangles(t):
+    """gemqrt uses T as it is given, also if no geqrt has made it."""
+    n, nb = t.size, 8
+    a, _ = matrices.general(t.kind, n, n, t.dtype)
+    factors = t.lapack.on_cpu("geqrt", m=n, n=n, nb=nb, a=a, t=t.blank(t.dtype, nb, n))
+    factors.t[0, n // 2 // nb * nb + 1] += 0.01
+    problem = {"side": "L", "trans": "N", "m": n, "n": n, "k": n, "nb": nb, "c": a}
+    problem |= {"a": factors.a, "t": factors.t}
+    result = t.call("gemqrt", always=["option"], **problem)
+    assert result.route == "option"
+    t.small("Q C", result.c - t.lapack.on_cpu("gemqrt", **problem).c, norm(a))

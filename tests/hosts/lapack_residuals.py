@@ -10,6 +10,8 @@ import os
 import sys
 
 import lapack_linear as linear
+import lapack_pivoted as pivoted
+import lapack_schur as schur
 import lapack_spectral as spectral
 from lapack_calls import Lapack
 from lapack_trial import Declined, Trial
@@ -18,7 +20,7 @@ from lapack_trial import Declined, Trial
 def check(lapack, case, excused):
     """What is wrong, or None."""
     _, family, kind, size, turn = case.split(":")
-    function = getattr(linear, family, None) or getattr(spectral, family)
+    function = (vars(linear) | vars(pivoted) | vars(schur) | vars(spectral))[family]
     try:
         with contextlib.suppress(Declined):
             function(Trial(lapack, kind, int(size), int(turn), excused))

@@ -13,10 +13,14 @@ toeplitz = scipy.linalg.toeplitz(random.standard_normal(n))
 real, imaginary = random.standard_normal((2, n, n))
 for name, a in {"toeplitz": toeplitz, "real": real, "complex": real + 1j * imaginary}.items():
     h = a + a.conj().T
-    for driver in "ev", "evd", "evr":
+    for driver in "ev", "evd", "evr", "evx":
         results[name, driver] = scipy.linalg.eigh(h, driver=driver, lower=driver == "evd")
     results[name, "part"] = scipy.linalg.eigh(h, subset_by_index=(3, 20))
     results[name, "pair"] = scipy.linalg.eigh(h, np.eye(n) + 1 / n)
+    results[name, "part of a pair"] = scipy.linalg.eigh(
+        h, np.eye(n) + 1 / n, subset_by_index=(0, 9)
+    )
+    results[name, "general pair"] = scipy.linalg.eig(a, np.eye(n) + 1 / n)
     results[name, "svd"] = np.linalg.svd(a)
     results[name, "tall"] = scipy.linalg.svd(a[:, 1:], lapack_driver="gesvd")
     results[name, "wide"] = np.linalg.svd(a[1:])

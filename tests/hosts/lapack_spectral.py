@@ -86,6 +86,21 @@ def ties(t):
     assert (result.found[0], result.route) == (count, "info"), f"{result.found[0]} for {count}"
 
 
+def solved(t, b, x):
+    problem = {"uplo": "L", "n": len(b), "nrhs": x.shape[1], "a": b, "b": x.astype(t.dtype)}
+    return t.lapack.on_cpu("posv", **problem).b
+
+
+def check_generalized_pairs(t, itype, a, b, w, z):
+    p = t.probe(len(w))
+    zp, zwp = z @ p, z @ (w[:, None] * p)
+    left = a @ zp if itype == 1 else a @ (b @ zp) if itype == 2 else b @ (a @ zp)
+    # B has norm 1 and condition 4.
+    t.small("the residual", left - (b @ zwp if itype == 1 else zwp), 4 * norm(a))
+    weighted = solved(t, b, zp) if itype == 3 else b @ zp
+    t.small("the normalisation", adjoint(z) @ weighted - p, 4 * norm(p))
+
+
 def sygv(t):
     n, uplo, itype = t.size, t.pick("UL"), t.pick([1, 2, 3])
     a, _ = matrices.hermitian(t.kind, n, t.dtype)
@@ -97,18 +112,46 @@ def sygv(t):
     result = t.call(with_vectors, too_graded(t, with_vectors), jobz="V", **problem)
     assert (np.diff(result.w) >= 0).all(), "the eigenvalues do not ascend"
     check_cholesky_factor(t, b, result.b, uplo)
-    z, p = result.a, t.probe(n)
-    zp, zwp = z @ p, z @ (result.w[:, None] * p)
-    left = a @ zp if itype == 1 else a @ (b @ zp) if itype == 2 else b @ (a @ zp)
-    # B has norm 1 and condition 4.
-    t.small("the residual", left - (b @ zwp if itype == 1 else zwp), 4 * norm(a))
-    error = z @ (adjoint(z) @ p) - b @ p if itype == 3 else adjoint(z) @ (b @ zp) - p
-    t.small("the normalisation", error, 4 * norm(p))
+    check_generalized_pairs(t, itype, a, b, result.w, result.a)
 
     alone = t.call(without, jobz="N", **problem)
     t.agree("eigenvalues", alone.w, result.w)
     t.triangle(alone.a, uplo)
     check_cholesky_factor(t, b, alone.b, uplo)
+
+
+def partial(t):
+    n, uplo, itype = t.size, t.pick("UL"), t.pick([1, 2, 3], every=2)
+    a, _ = matrices.hermitian(t.kind, n, t.dtype)
+    b, _ = matrices.hermitian("clustered", n, t.dtype, definite=True)
+    which = t.pick("IAVII") if t.kind == "plain" and n > 8 else "I"
+    first, last = (0, n) if which == "A" else (n // 8, n // 3 + 1)
+    square = {"uplo": uplo, "n": n, "a": stored(a, uplo), "w": t.blank(t.lapack.real, n)}
+
+    for name, whole, pair in [
+        ("syevx", "syevd", {}),
+        ("sygvx", "sygvd", {"itype": itype, "b": stored(b, uplo)}),
+    ]:
+        w, jobz = t.lapack.on_cpu(whole, jobz="N", **square, **pair).w, t.pick("VVVN")
+        gaps = [float(w[i - 1] + w[i]) / 2 if which == "V" else 0.0 for i in (first, last)]
+        selection = {"range": which, "vl": gaps[0], "vu": gaps[1], "il": first + 1, "iu": last}
+        outputs = {"found": t.blank(t.lapack.integer, 1), "ifail": t.blank(t.lapack.integer, n)}
+        outputs["z"] = t.blank(t.dtype, n, last - first)
+        result = t.call(name, jobz=jobz, abstol=0.0, **square, **pair, **selection, **outputs)
+
+        assert result.found[0] == last - first, f"found {result.found[0]}"
+        values, z = result.w[: last - first], result.z
+        t.small("eigenvalues", abs(values - w[first:last]).max(), float(abs(w).max()))
+        if pair:
+            check_cholesky_factor(t, b, result.b, uplo)
+        if jobz == "N":
+            assert np.isnan(z).all(), "wrote to z"
+            continue
+        assert n == 1 or not result.ifail[: last - first].any(), "ifail is not zero"
+        if pair:
+            check_generalized_pairs(t, itype, a, b, values, z)
+        else:
+            check_eigenpairs(t, a, values, z)
 
 
 def decompose(t, a, name, jobs):
@@ -231,3 +274,36 @@ def geev(t):
     assert np.isnan([result.rconde, result.rcondv]).all(), "wrote condition numbers"
     balanced = abs(wide(a)) * result.scale / result.scale[:, None]
     t.agree("abnrm", result.abnrm, balanced.sum(axis=0).max(keepdims=True))
+
+
+def ggev(t):
+    n, jobs = t.size, t.pick(["NV", "VV", "NN", "VN"])
+    a, _ = matrices.general("plain" if t.kind == "scaled" else t.kind, n, n, t.dtype)
+    b, _ = matrices.general("clustered", n, n, t.dtype)
+    vl, vr = (t.blank(t.dtype, *[n if job == "V" else 1] * 2) for job in jobs)
+    problem = {"jobvl": jobs[0], "jobvr": jobs[1], "n": n, "a": a, "vl": vl, "vr": vr}
+    problem |= {key: t.blank(t.dtype, n) for key in ("w", "beta")}
+    problem["wi"] = t.blank(t.lapack.real, n)
+    doubtful = ["inaccurate"] * (jobs[0] == "V" or n <= 75)
+    result = t.call("ggev", ["inaccurate"], doubtful, **problem, b=b)
+
+    alpha = wide(result.w if t.lapack.is_complex else result.w + 1j * result.wi) / norm(a)
+    a, w = wide(a) / norm(a), alpha / result.beta
+    assert abs(alpha).max() <= 1 + t.bound and abs(result.beta).max() <= norm(b) * (1 + t.bound)
+    trace = t.lapack.on_cpu(
+        "gesv", n=n, nrhs=n, a=b, ipiv=t.blank(t.lapack.integer, n), b=a.astype(t.dtype)
+    ).b.trace()
+    t.small("the sum of eigenvalues", w.sum() - trace, 4 * np.sqrt(n))
+    for job, v, turn in zip(jobs, (result.vl, result.vr), (adjoint, np.asarray), strict=True):
+        if job == "N":
+            assert np.isnan(v).all(), "wrote vectors that were not asked for"
+            continue
+        v, p = complex_vectors(t, v, w), t.probe(n)
+        t.small("a peak", abs((abs(v.real) + abs(v.imag)).max(axis=0) - 1).max(), 1)
+        error = turn(a) @ (v @ p) - turn(b) @ (v @ (turn(w)[:, None] * p))
+        t.small("the residual", error, norm(v) / np.sqrt(n))
+
+    if t.kind == "plain" and t.turn == 0 and 75 < n < 300:
+        for hard in ("condition", "deficient"):
+            result = t.lapack("ggev", **problem, b=matrices.general(hard, n, n, t.dtype)[0])
+            assert result.route != "gpu", f"B is {hard}"

@@ -56,7 +56,8 @@ def main():
     lapack = Lapack(case[0])
 
     def check_once(driver):
-        fault = check(lapack, case, excused=["failed", "no_memory", "no_gpu"])
+        # Without its kernels, the card cannot serve some routines.
+        fault = check(lapack, case, excused=["failed", "no_memory", "no_gpu", "option"])
         if len(lapack.warnings) > (driver.standin_failures() > 0):
             return f"warnings: {lapack.warnings}"
         return fault

@@ -1,5 +1,7 @@
 /* geev and geevx. The host balances the matrix, and cuSOLVER finds the eigenvalues and the right
  * vectors. It cannot find left ones: they are the rows of the inverse of the right ones. */
+#include "routines/lapack/geev.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -10,11 +12,6 @@
 #include "routines/lapack/lu.h"
 #include "routines/lapack/residual.h"
 #include "routines/lapack/scales.h"
-#include "routines/lapack/spectrum.h"
-
-/* Up to this size (hseqr's NMIN) LAPACK gives the same bits whatever else is asked for, and its
- * own tests rely on that. So whether the GPU's answer stands must not depend on the options. */
-enum { SAME_BITS_SIZE = 75 };
 
 static bool wants(const struct args *in, enum side side)
 {
@@ -46,7 +43,7 @@ static enum status decode(const struct args *in, struct call *call)
     /* cuSOLVER cannot be told not to scale, and gives no Schur form from which to find condition
      * numbers. */
     if (expert && (arg_flag(in, ARG_BALANC) != 'B' || arg_flag(in, ARG_SENSE) != 'N' ||
-                   a.rows <= SAME_BITS_SIZE))
+                   a.rows <= GEEV_SAME_BITS_SIZE))
         return STATUS_OPTION;
     cost_add_square(&call->cost, PHASE_SCHUR, 5, a.rows);
     cost_add_square(&call->cost, PHASE_SCHUR_VECTORS, vectors ? 7.5 : 0, a.rows);
@@ -55,7 +52,7 @@ static enum status decode(const struct args *in, struct call *call)
     return STATUS_OK;
 }
 
-static struct factor diagonal_of(const struct spectrum *spectrum, enum side side)
+struct factor geev_diagonal(const struct spectrum *spectrum, enum side side)
 {
     struct factor w = {FORM_DIAGONAL, spectrum->values, .adjoint = side == LEFT};
 
@@ -64,31 +61,40 @@ static struct factor diagonal_of(const struct spectrum *spectrum, enum side side
     return w;
 }
 
-static struct factor from_side(struct matrix a, enum side side)
+struct factor geev_from_side(struct matrix a, enum side side)
 {
     return factor_plain(side == LEFT ? matrix_adjoint(a) : a);
 }
 
-/* Fetches the vectors, and tests the root mean square of |b v - w v| / |v| over them. */
-static bool take_vectors(struct job *job, struct spectrum *spectrum, enum side side,
-                         struct matrix b, struct matrix v, double tolerance)
+struct matrix geev_probes(struct job *job, const struct spectrum *spectrum, enum side side,
+                          double base, double slope)
 {
-    struct matrix host = spectrum->vectors[side] = dense_fetch(job, v);
-    struct matrix probes = check_probes(job, b.type, b.rows, RESIDUAL_PROBES);
+    struct matrix v = spectrum->vectors[side];
+    struct matrix probes = check_probes(job, v.type, v.rows, RESIDUAL_PROBES);
 
-    for (int64_t j = 0; job_ok(job) && j < b.rows; j += spectrum_width(spectrum, j)) {
+    for (int64_t j = 0; job_ok(job) && j < v.rows; j += spectrum_width(spectrum, j)) {
         struct range cols = {j, j + spectrum_width(spectrum, j)};
-        double square = factor_squares(matrix_cols(host, cols));
-        double weight = isnormal(square) ? 1 / sqrt(square) : NAN;
+        double square = factor_squares(matrix_cols(v, cols));
+        double size = base + slope * sqrt(scalar_square(spectrum_value(spectrum, j)));
+        double weight = isnormal(square) ? 1 / sqrt(square) / size : NAN;
 
         for (int64_t row = cols.begin; row < cols.end; row++) {
             for (int64_t col = 0; col < probes.cols; col++)
                 matrix_store(probes, row, col, SCALAR(matrix_load(probes, row, col).re * weight));
         }
     }
+    return dense_upload(job, probes);
+}
 
-    struct identity is = identity_invariant(from_side(b, side), v, diagonal_of(spectrum, side));
-    return residual_of(job, is, dense_upload(job, probes),
+/* Fetches the vectors, and tests the root mean square of |b v - w v| / |v| over them. */
+static bool take_vectors(struct job *job, struct spectrum *spectrum, enum side side,
+                         struct matrix b, struct matrix v, double tolerance)
+{
+    spectrum->vectors[side] = dense_fetch(job, v);
+
+    struct identity is =
+        identity_invariant(geev_from_side(b, side), v, geev_diagonal(spectrum, side));
+    return residual_of(job, is, geev_probes(job, spectrum, side, 1, 0),
                        check_norm(job, b) * sqrt((double)b.rows)) <= tolerance;
 }
 
@@ -163,8 +169,7 @@ static enum status attempt(struct job *job, struct spectrum *spectrum,
     return holds ? STATUS_OK : STATUS_INACCURATE;
 }
 
-/* The vectors are those of the balanced matrix `b`, and of any length. */
-static struct spectrum decompose(struct job *job, struct matrix b, bool left, bool right)
+struct spectrum geev_decompose(struct job *job, struct matrix b, bool left, bool right)
 {
     int64_t n = b.rows;
     double norm = check_moderate(job, b), root = sqrt((double)n);
@@ -204,7 +209,7 @@ static void write_unbalanced(const struct balance *balance, enum side side, stru
     }
 }
 
-static struct spectrum callers_spectrum(const struct args *in)
+struct spectrum geev_destination(const struct args *in)
 {
     int64_t n = arg_int(in, ARG_N);
     struct spectrum spectrum = {
@@ -213,6 +218,8 @@ static struct spectrum callers_spectrum(const struct args *in)
 
     if (!type_is_complex(in->type))
         spectrum.imaginary = contract_vector(in, ARG_WI, in->type, n);
+    if (arg_has(in, ARG_DIVISORS))
+        spectrum.divisors = contract_vector(in, ARG_DIVISORS, in->type, n);
     return spectrum;
 }
 
@@ -251,11 +258,11 @@ static void run(struct job *job, const struct call *call)
         return;
 
     struct matrix host_b = balance_apply(job, &balance), b = dense_upload(job, host_b);
-    struct spectrum result = callers_spectrum(in);
+    struct spectrum result = geev_destination(in);
     int64_t *places = job_host_memory(job, 2 * b.rows * (int64_t)sizeof *places);
 
     struct spectrum found =
-        decompose(job, b, wants(in, LEFT) || b.rows <= SAME_BITS_SIZE, wants(in, RIGHT));
+        geev_decompose(job, b, wants(in, LEFT) || b.rows <= GEEV_SAME_BITS_SIZE, wants(in, RIGHT));
     job_finish(job);
     if (!job_ok(job))
         return;
@@ -270,9 +277,9 @@ static void run(struct job *job, const struct call *call)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-static void normalize(const struct call *call)
+void geev_normalize(const struct call *call)
 {
-    struct spectrum spectrum = callers_spectrum(call->in);
+    struct spectrum spectrum = geev_destination(call->in);
     int64_t *places = malloc(2 * (size_t)spectrum.values.rows * sizeof *places);
 
     if (places && spectrum_is_well_formed(&spectrum))
@@ -297,7 +304,7 @@ static double balancing_spread(const struct result *result)
 
 static bool check(const struct result *result)
 {
-    struct spectrum spectrum = callers_spectrum(result->in);
+    struct spectrum spectrum = geev_destination(result->in);
     double norm = sqrt(factor_squares(result->a.before));
     double scale =
         wants(result->in, LEFT) || wants(result->in, RIGHT) ? norm * balancing_spread(result) : 0;
@@ -305,9 +312,11 @@ static bool check(const struct result *result)
         spectrum_is_well_formed(&spectrum) && result_has_trace(result, spectrum.values, norm);
 
     for (enum side side = LEFT; side <= RIGHT; side++)
-        holds = holds && result_is_invariant(result, scale, from_side(result->a.before, side),
-                                             spectrum.vectors[side], diagonal_of(&spectrum, side));
+        holds =
+            holds && result_is_invariant(result, scale, geev_from_side(result->a.before, side),
+                                         spectrum.vectors[side], geev_diagonal(&spectrum, side));
     return holds;
 }
 
-const struct routine geev_routine = {decode, {&job_method}, run, check, .normalize = normalize};
+const struct routine geev_routine = {
+    decode, {&job_method}, run, check, .normalize = geev_normalize};

@@ -120,16 +120,20 @@ static void run(struct job *job, const struct call *call)
     contract_succeed(job, in, (struct workspace){0});
 }
 
-/* What was dropped is the rest of R, which lies below the rows that have become T. */
+/* What was dropped is the rest of R, below the rows that have become T. There is no tau, so only
+ * the norm of those two says anything of the factors. */
 static bool check(const struct result *result)
 {
     struct matrix r = factors_upper(result->a.now);
-    int64_t rank = arg_int(result->in, ARG_RANK);
-    struct matrix rest =
-        matrix_block(r, (struct range){rank, r.rows}, (struct range){rank, r.cols});
+    struct range kept = dense_first(arg_int(result->in, ARG_RANK));
+    double norm = sqrt(factor_squares(result->a.before));
+    double dropped = factor_squares(
+        matrix_block(r, (struct range){kept.end, r.rows}, (struct range){kept.end, r.cols}));
+    double error = sqrt(factor_squares(matrix_block(r, kept, kept)) + dropped) - norm;
 
     return order_is_valid(result) &&
-           least_squares_holds(result, result->a.before, rank, sqrt(factor_squares(rest)));
+           probe_is_small(&result->probe, error, norm, result->probe.length) &&
+           least_squares_holds(result, result->a.before, kept.end, sqrt(dropped));
 }
 
 static void example(const struct call *call)

@@ -1,4 +1,4 @@
-/* gehrd and orghr, and the complex unghr. The CPU library's gees, geesx and geev call them too. */
+/* gehrd and orghr, and the complex unghr. */
 #include "cuda/cuda.h"
 #include "cuda/elementwise/task.h"
 #include "routines/lapack/check.h"
@@ -206,7 +206,8 @@ static void example(const struct call *call)
         matrix_store(q.extra, j, 0, qr_unitary_tau(q.m, j));
 }
 
+/* Within gees, the last bits of H decide the order of the eigenvalues. */
 const struct routine hessenberg_routine = {
-    reduce_decode, {&job_method}, reduce_run, .check = reduce_check};
+    reduce_decode, {&job_method}, reduce_run, reduce_check, .not_within_lapack = true};
 const struct routine hessenberg_form_routine = {
     form_decode, {&job_method}, form_run, form_check, .example = example};

@@ -84,24 +84,25 @@ static void check_pivot_cancellation(struct job *job, struct ldl ldl)
     }
 }
 
+static struct factor image_of(const struct ldl *ldl, struct matrix product)
+{
+    return (struct factor){FORM_IMAGE, ldl->on.a, .extra = product};
+}
+
 /* The errors are a share of L D, which is what the U of an LU factorization would be. */
 static void check_factors(struct job *job, const struct ldl *ldl, struct factor before,
                           struct matrix probes)
 {
-    struct factor l = factor_of(FORM_UNIT, ldl_lower(ldl)), rest = before;
-    struct factor prime = factor_of(FORM_UNIT, ldl_prime(ldl, l.m));
-    int64_t n = ldl->done;
+    struct factor l = factor_of(FORM_UNIT, ldl_lower(ldl));
+    struct factor d = image_of(ldl, ldl_apply(job, ldl, TASK_LDL_MULTIPLY, probes));
+    struct identity is = {ldl->done,
+                          ldl->done,
+                          ldl->done,
+                          TERM(before),
+                          {TERM(image_of(ldl, ldl_multiply(job, ldl, probes)))}};
 
-    probes = order_gather(job, probes, ldl->order, ORDER_SAME);
-    before.extra = order_gather(job, before.extra, ldl->order, ORDER_SAME);
-    rest.extra = ldl_apply(job, ldl, TASK_LDL_MULTIPLY, probes);
-
-    double scale = residual_size(job, TERM(l, rest), probes);
-    rest.extra = ldl_apply(job, ldl, TASK_LDL_MULTIPLY, residual_image(job, prime, probes).extra);
-    residual_check(
-        job,
-        residual_of(job, (struct identity){n, n, n, TERM(before), {TERM(l, rest)}}, probes, scale),
-        check_elimination_tolerance(l.m));
+    residual_check(job, residual_of(job, is, probes, residual_size(job, TERM(l, d), probes)),
+                   check_elimination_tolerance(l.m));
 }
 
 static struct ldl factor(struct job *job, const struct args *in)
@@ -236,15 +237,31 @@ static enum status inverse_decode(const struct args *in, struct call *call)
     return screen(call, 4);
 }
 
+/* X A = I for the triangle that the caller gets, relative to |X| |A|. */
+static void check_inverse(struct job *job, const struct ldl *ldl, struct factor x)
+{
+    struct matrix probes = residual_probes(job, x.m.type, x.m.rows);
+    struct factor a = image_of(ldl, ldl_multiply(job, ldl, probes));
+    double scale = residual_size(job, TERM(x), probes) * check_norm(job, a.extra);
+    struct identity is = {ldl->done, ldl->done, ldl->done, TERM_ONE, {TERM(x, a)}};
+
+    residual_check(job, residual_of(job, is, probes, scale / sqrt((double)ldl->done)),
+                   check_elimination_tolerance(x.m));
+}
+
+/* With a pivot that is rounding noise, the product's terms cancel where LAPACK's do not. */
 static void inverse_run(struct job *job, const struct call *call)
 {
+    struct matrix host = contract_square(call->in, ARG_A);
     struct ldl ldl = indefinite_upload_factors(job, call->in);
-    struct matrix x = ldl_inverse(job, &ldl);
 
+    check_pivot_cancellation(job, ldl);
+
+    struct matrix x = matrix_shaped(ldl_inverse(job, &ldl), host.shape);
     if (is_hermitian(call->in))
         dense_make_diagonal_real(job, x);
-    check_finite(job, x);
-    dense_commit(job, x, contract_square(call->in, ARG_A));
+    check_inverse(job, &ldl, factor_of(form_of(call->in), x));
+    dense_commit(job, x, host);
     contract_succeed(job, call->in, (struct workspace){0});
 }
 

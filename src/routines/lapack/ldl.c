@@ -104,18 +104,29 @@ struct matrix ldl_apply(struct job *job, const struct ldl *ldl, enum task_op op,
     return task.ldl.to;
 }
 
-static void solve_unit(struct job *job, struct matrix t, struct matrix c)
+/* P L D L' P' b, or the same with the inverse of each. */
+static struct matrix through_factors(struct job *job, const struct ldl *ldl, bool inverse,
+                                     struct matrix b)
 {
-    job_blas(job, &(struct blas){BLAS_TRSM, true, SCALAR(1), .a = t, .c = c});
+    struct matrix l = ldl_lower(ldl), prime = ldl_prime(ldl, l);
+    struct blas step = {inverse ? BLAS_TRSM : BLAS_TRMM, true, SCALAR(1), .a = inverse ? l : prime,
+                        .c = order_gather(job, b, ldl->order, ORDER_SAME)};
+
+    job_blas(job, &step);
+    step.a = inverse ? prime : l;
+    step.c = ldl_apply(job, ldl, inverse ? TASK_LDL_DIVIDE : TASK_LDL_MULTIPLY, step.c);
+    job_blas(job, &step);
+    return order_gather(job, step.c, order_inverse(job, ldl->order), ORDER_SAME);
+}
+
+struct matrix ldl_multiply(struct job *job, const struct ldl *ldl, struct matrix b)
+{
+    return through_factors(job, ldl, false, b);
 }
 
 struct matrix ldl_solve(struct job *job, const struct ldl *ldl, struct matrix b)
 {
-    b = order_gather(job, b, ldl->order, ORDER_SAME);
-    solve_unit(job, ldl_lower(ldl), b);
-    b = ldl_apply(job, ldl, TASK_LDL_DIVIDE, b);
-    solve_unit(job, ldl_prime(ldl, ldl_lower(ldl)), b);
-    return order_gather(job, b, order_inverse(job, ldl->order), ORDER_SAME);
+    return through_factors(job, ldl, true, b);
 }
 
 /* As M' inverse(D) M with M = inverse(L) P'. A solve's errors would not be symmetric, and one
@@ -125,7 +136,7 @@ struct matrix ldl_inverse(struct job *job, const struct ldl *ldl)
     struct matrix one = dense_identity(job, ldl->on.a.type, ldl->done, ldl->done);
     struct matrix m = order_gather(job, one, ldl->order, ORDER_SAME);
 
-    solve_unit(job, ldl_lower(ldl), m);
+    job_blas(job, &(struct blas){BLAS_TRSM, true, SCALAR(1), .a = ldl_lower(ldl), .c = m});
     job_blas(job, &(struct blas){BLAS_GEMM, .alpha = SCALAR(1), .a = ldl_prime(ldl, m),
                                  .b = ldl_apply(job, ldl, TASK_LDL_DIVIDE, m), .c = one});
     return one;

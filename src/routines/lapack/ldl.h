@@ -49,7 +49,8 @@ static inline struct matrix ldl_prime(const struct ldl *ldl, struct matrix m)
     return ldl->on.hermitian ? matrix_adjoint(m) : matrix_transpose(m);
 }
 
-/* inverse(A) b */
+/* A b, and inverse(A) b */
+struct matrix ldl_multiply(struct job *job, const struct ldl *ldl, struct matrix b);
 struct matrix ldl_solve(struct job *job, const struct ldl *ldl, struct matrix b);
 
 /* Both triangles of inverse(A). */

@@ -135,6 +135,9 @@ enum status pivoted_qr_declare(struct call *call, struct matrix a)
     struct matrix gram = matrix_make(a.type, NULL, a.cols, a.cols, a.cols);
 
     call->operands[OPERAND_A] = operand_inout(a);
+    /* The marks are overwritten too. They count as numbers that are as wide. */
+    call->operands[OPERAND_C] = operand_inout(
+        contract_vector(call->in, ARG_JPVT, call->in->int_bytes == 8 ? TYPE_D : TYPE_S, a.cols));
     cost_add_elimination(&call->cost, PHASE_PIVOTED_QR, a);
     cost_add_detour(&call->cost, PHASE_GRAM, matrix_elements(gram) * (double)a.rows, a.cols, a.cols,
                     min_int(a.rows, a.cols));

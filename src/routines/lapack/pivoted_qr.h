@@ -9,7 +9,7 @@ struct pivoted_qr {
     struct order order;
 };
 
-/* Declares `a`, adds the cost of factoring it, and notes what that holds on a card. */
+/* Declares `a` and `jpvt`, adds the cost of factoring it, and notes what that holds on a card. */
 enum status pivoted_qr_declare(struct call *call, struct matrix a);
 
 /* Overwrites `a` as geqp3 does. The columns that the caller's `jpvt` marks come first. */

@@ -11,17 +11,23 @@
  * skew-symmetric or an orthogonal matrix, and no usual symmetry makes these sums equal. */
 static const double SLOPE = 0.1061032953945969; /* 1 / (3 pi) */
 
+/* Each of the two may have a divisor of its own. */
+static bool is_pair(const struct spectrum *spectrum, int64_t j)
+{
+    struct scalar first = spectrum_value(spectrum, j), second = spectrum_value(spectrum, j + 1);
+
+    return first.im > 0 && second.im < 0 &&
+           (!matrix_is_empty(spectrum->divisors) ||
+            (second.re == first.re && second.im == -first.im));
+}
+
 bool spectrum_is_well_formed(const struct spectrum *spectrum)
 {
     int64_t n = spectrum->values.rows;
 
     for (int64_t j = 0; j < n; j += spectrum_width(spectrum, j)) {
-        struct scalar value = spectrum_value(spectrum, j);
-
-        if (!isfinite(scalar_size(value)) ||
-            (spectrum_width(spectrum, j) == 2 &&
-             (j + 1 == n || value.im < 0 || spectrum_value(spectrum, j + 1).re != value.re ||
-              spectrum_value(spectrum, j + 1).im != -value.im)))
+        if (!isfinite(scalar_size(spectrum_eigenvalue(spectrum, j))) ||
+            (spectrum_width(spectrum, j) == 2 && (j + 1 == n || !is_pair(spectrum, j))))
             return false;
     }
     return true;
@@ -30,7 +36,7 @@ bool spectrum_is_well_formed(const struct spectrum *spectrum)
 static int compare_places(const void *left, const void *right, void *spectrum)
 {
     int64_t i = *(const int64_t *)left, j = *(const int64_t *)right;
-    struct scalar a = spectrum_value(spectrum, i), b = spectrum_value(spectrum, j);
+    struct scalar a = spectrum_eigenvalue(spectrum, i), b = spectrum_eigenvalue(spectrum, j);
     double x = a.re + SLOPE * a.im, y = b.re + SLOPE * b.im;
 
     return x == y ? (i > j) - (i < j) : (x < y) - (x > y);
@@ -53,9 +59,9 @@ static void exchange_columns(struct matrix m, int64_t i, int64_t j)
 
 static void sort(const struct spectrum *spectrum, int64_t *firsts, int64_t *targets)
 {
-    const struct matrix moved[] = {matrix_transpose(spectrum->values),
-                                   matrix_transpose(spectrum->imaginary), spectrum->vectors[LEFT],
-                                   spectrum->vectors[RIGHT]};
+    const struct matrix moved[] = {
+        matrix_transpose(spectrum->values), matrix_transpose(spectrum->imaginary),
+        matrix_transpose(spectrum->divisors), spectrum->vectors[LEFT], spectrum->vectors[RIGHT]};
     int64_t n = spectrum->values.rows, count = 0;
 
     for (int64_t j = 0; j < n; j += spectrum_width(spectrum, j))
@@ -121,11 +127,25 @@ static void normalize_vector(struct matrix v, int64_t j, int64_t width)
     }
 }
 
+static void scale_to_peak(struct matrix v, int64_t j, int64_t width)
+{
+    double peak = 0;
+
+    for (int64_t row = 0; row < v.rows; row++)
+        peak = max_real(peak, scalar_size(spectrum_load(v, row, j, width)));
+    for (int64_t row = 0; isnormal(peak) && row < v.rows; row++)
+        spectrum_store(v, row, j, width,
+                       scalar_over(spectrum_load(v, row, j, width), SCALAR(peak)));
+}
+
 void spectrum_normalize(const struct spectrum *spectrum, int64_t *places)
 {
     sort(spectrum, places, places + spectrum->values.rows);
     for (enum side side = LEFT; side <= RIGHT; side++) {
-        for (int64_t j = 0; j < spectrum->vectors[side].cols; j += spectrum_width(spectrum, j))
+        for (int64_t j = 0; j < spectrum->vectors[side].cols; j += spectrum_width(spectrum, j)) {
             normalize_vector(spectrum->vectors[side], j, spectrum_width(spectrum, j));
+            if (!matrix_is_empty(spectrum->divisors))
+                scale_to_peak(spectrum->vectors[side], j, spectrum_width(spectrum, j));
+        }
     }
 }

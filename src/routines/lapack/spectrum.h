@@ -11,6 +11,7 @@ struct spectrum {
     struct matrix values;
     struct matrix imaginary;  /* of the values, in a real type */
     struct matrix vectors[2]; /* by side; empty if there are none */
+    struct matrix divisors;   /* ggev's beta, if the values are its alpha */
 };
 
 static inline struct scalar spectrum_value(const struct spectrum *spectrum, int64_t j)
@@ -20,6 +21,13 @@ static inline struct scalar spectrum_value(const struct spectrum *spectrum, int6
     if (!type_is_complex(spectrum->values.type))
         value.im = matrix_load(spectrum->imaginary, j, 0).re;
     return value;
+}
+
+static inline struct scalar spectrum_eigenvalue(const struct spectrum *spectrum, int64_t j)
+{
+    return matrix_is_empty(spectrum->divisors)
+               ? spectrum_value(spectrum, j)
+               : scalar_over(spectrum_value(spectrum, j), matrix_load(spectrum->divisors, j, 0));
 }
 
 /* The columns that the vector at column j takes: two, if it stands for a conjugate pair. */
@@ -49,5 +57,6 @@ static inline void spectrum_store(struct matrix v, int64_t row, int64_t j, int64
 bool spectrum_is_well_formed(const struct spectrum *spectrum);
 
 /* Puts a well-formed spectrum into the one order, and gives each vector length 1 and its one sign
- * or phase. `places` has room for twice as many integers as there are values. */
+ * or phase. With divisors, it is the largest |re| + |im| that becomes 1. `places` has room for
+ * twice as many integers as there are values. */
 void spectrum_normalize(const struct spectrum *spectrum, int64_t *places);
