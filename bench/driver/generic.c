@@ -10,8 +10,10 @@
 #include "cli/example.h"
 #include "routines/verify/verify.h"
 
+static const char *const keys[] = ARG_WORDS;
 static struct example example;
 static abi_function function;
+static struct result result; /* of the latest call, until it is checked or the next one is due */
 
 static const struct signature *signature_of(const char *name)
 {
@@ -30,6 +32,15 @@ bool generic_knows(const char *name)
     return signature_of(name) != NULL;
 }
 
+bool generic_takes(const char *name, const char *key)
+{
+    for (const struct parameter *at = signature_of(name)->parameters; at->kind; at++) {
+        if ((at->kind == KIND_FLAG || at->kind == KIND_INTEGER) && strcmp(keys[at->name], key) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* A size, or a flag's letter. */
 static int64_t value_of(const char *text, const char *key, int64_t otherwise)
 {
@@ -44,7 +55,6 @@ static int64_t value_of(const char *text, const char *key, int64_t otherwise)
 
 bool generic_prepare(const char *name, const char *text)
 {
-    static const char *const keys[] = ARG_WORDS;
     const struct signature *signature = signature_of(name);
     struct example_options options = {.n = value_of(text, "n", 0)};
     char symbol[32];
@@ -61,10 +71,29 @@ bool generic_prepare(const char *name, const char *text)
     return function != NULL;
 }
 
+/* LAPACK destroys some inputs that liftblas leaves alone, and of which `verify` keeps no copy. */
+static void save_input(int operand, struct versions *versions)
+{
+    static void *copies[OPERAND_COUNT];
+    struct matrix input = versions->before;
+
+    if (matrix_is_empty(input) || !matrix_is_empty(call_overwritten(&example.call, operand)))
+        return;
+    free(copies[operand]);
+    if (!(copies[operand] = malloc((size_t)matrix_packed_bytes(input))))
+        errx(1, "out of memory");
+    versions->before = matrix_packed(input, copies[operand]);
+    matrix_copy(input, versions->before);
+}
+
 void generic_restore(void)
 {
-    if (!example_fill(&example))
+    if (result.call)
+        verify_end(&result, false);
+    if (!example_fill(&example) || verify_begin(&result, &example.call, NULL) != STATUS_OK)
         errx(1, "out of memory");
+    save_input(OPERAND_A, &result.a);
+    save_input(OPERAND_B, &result.b);
 }
 
 void generic_run(void)
@@ -74,14 +103,10 @@ void generic_run(void)
 
 bool generic_check(void)
 {
-    struct result result;
+    bool holds = verify_end(&result, example.call.routine->check != NULL);
 
-    generic_restore();
-    if (verify_begin(&result, &example.call, NULL) != STATUS_OK)
-        errx(1, "out of memory");
-    generic_run();
-    return verify_end(&result, example.call.routine->check != NULL) &&
-           arg_int(&example.args, ARG_INFO) == 0;
+    result.call = NULL;
+    return holds && arg_int(&example.args, ARG_INFO) == 0;
 }
 
 double generic_link_bytes(void)

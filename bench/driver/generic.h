@@ -7,6 +7,8 @@
 /* Takes a name such as dlauum, with a Fortran routine behind it. False if the tables lack it. */
 bool generic_knows(const char *name);
 
+bool generic_takes(const char *name, const char *key);
+
 /* Starts the case `text`, whose keys are the names of its arguments. False if no library has the
  * routine. */
 bool generic_prepare(const char *name, const char *text);
@@ -15,7 +17,7 @@ bool generic_prepare(const char *name, const char *text);
 void generic_restore(void);
 void generic_run(void);
 
-/* Makes one more call, and says whether its result is right. */
+/* Whether the latest call's result is right. */
 bool generic_check(void);
 
 double generic_link_bytes(void);

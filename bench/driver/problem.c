@@ -68,7 +68,8 @@ static void parse_option(struct problem *p, const char *key, const char *value)
             errx(2, "%s: bad value for %s: '%s'", p->name, key, value);
         return;
     }
-    errx(2, "%s: unknown key '%s'", p->name, key);
+    if (p->routine || !generic_takes(p->name, key))
+        errx(2, "%s: unknown key '%s'", p->name, key);
 }
 
 struct problem problem_parse(const char *text, bool resident)

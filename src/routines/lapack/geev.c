@@ -218,8 +218,8 @@ struct spectrum geev_destination(const struct args *in)
 
     if (!type_is_complex(in->type))
         spectrum.imaginary = contract_vector(in, ARG_WI, in->type, n);
-    if (arg_has(in, ARG_DIVISORS))
-        spectrum.divisors = contract_vector(in, ARG_DIVISORS, in->type, n);
+    if (arg_has(in, ARG_BETA))
+        spectrum.divisors = contract_vector(in, ARG_BETA, in->type, n);
     return spectrum;
 }
 

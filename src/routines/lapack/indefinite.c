@@ -306,8 +306,17 @@ void indefinite_example(const struct call *call)
         arg_set_int_at(in, ARG_IPIV, turned(in, i), turned(in, (i + n) / 2) + 1);
 }
 
+/* Without the identity the noise is indefinite, and needs pivots of both orders. */
+static void factor_example(const struct call *call)
+{
+    struct matrix a = call->operands[OPERAND_A].read;
+
+    for (int64_t i = 0; i < a.rows; i++)
+        matrix_store(a, i, i, SCALAR(matrix_load(a, i, i).re - 1));
+}
+
 const struct routine ldl_factor_routine = {
-    factor_decode, {&job_method}, factor_run, .check = factor_check};
+    factor_decode, {&job_method}, factor_run, factor_check, .example = factor_example};
 const struct routine ldl_solve_routine = {
     solve_decode,      {&job_method}, solve_run, solve_check, .example = indefinite_example,
     .small_order = 200};

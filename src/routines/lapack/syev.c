@@ -312,7 +312,12 @@ static bool check(const struct result *result)
            (result_has_trace(result, w.m, norm) && result_has_norm(result, w.m, norm));
 }
 
+static void range_example(const struct call *call)
+{
+    scalar_store(type_real(call->in->type), SCALAR(0), arg_pointer(call->in, ARG_ABSTOL));
+}
+
 const struct routine syev_routine = {decode, {&job_method}, run,
                                      check,  glance,        .normalize = normalize};
-const struct routine syev_range_routine = {range_decode, {&job_method}, range_run,
-                                           check,        glance,        .normalize = normalize};
+const struct routine syev_range_routine = {
+    range_decode, {&job_method}, range_run, check, glance, normalize, .example = range_example};
