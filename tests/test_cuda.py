@@ -1,5 +1,9 @@
 """What else in a process changes CUDA under liftblas: resets, captures and NVIDIA's variables."""
 
+import json
+import shlex
+import subprocess
+
 import pytest
 
 import lapack
@@ -49,3 +53,28 @@ def test_a_driver_that_refuses_the_kernels(run):
     )
     assert result.standin[0]["failures"] == 1 and not result.warnings
     result.assert_offloaded("sgemm", "ssymm")
+
+
+OLD_HEADER = """
+#define cusolverDnXgeev hidden_geev
+#define cusolverDnXgeev_bufferSize hidden_geev_size
+#include_next <cusolverDn.h>
+#undef cusolverDnXgeev
+#undef cusolverDnXgeev_bufferSize
+#undef CUSOLVER_VERSION
+#define CUSOLVER_VERSION 11400
+"""
+
+
+def test_a_build_against_headers_without_geev_has_the_same_code(tmp_path):
+    """So it uses geev wherever the cuSOLVER that it finds has it."""
+    commands = json.loads((machine.BUILD / "compile_commands.json").read_text())
+    [entry] = [entry for entry in commands if entry["file"].endswith("src/cuda/solver.c")]
+    command = shlex.split(entry["command"])
+    command[command.index("-o") + 1] = "-"
+    (tmp_path / "cusolverDn.h").write_text(OLD_HEADER)
+    old, new = (
+        subprocess.check_output([*command, "-S", "-g0", *flags], cwd=entry["directory"], text=True)
+        for flags in ([f"-I{tmp_path}"], [])
+    )
+    assert old == new

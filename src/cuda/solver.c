@@ -6,7 +6,21 @@
 
 #include "cuda/library.h"
 
-#define HAS_GEEV (CUSOLVER_VERSION >= 11701)
+/* Headers before CUDA 12.6 Update 2 lack these, though the library that is found may have them.
+ * With later headers, the compiler checks that the two agree. */
+/* NOLINTBEGIN(readability-redundant-declaration,readability-named-parameter) */
+cusolverStatus_t cusolverDnXgeev_bufferSize(cusolverDnHandle_t, cusolverDnParams_t,
+                                            cusolverEigMode_t, cusolverEigMode_t, int64_t,
+                                            cudaDataType, const void *, int64_t, cudaDataType,
+                                            const void *, cudaDataType, const void *, int64_t,
+                                            cudaDataType, const void *, int64_t, cudaDataType,
+                                            size_t *, size_t *);
+cusolverStatus_t cusolverDnXgeev(cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t,
+                                 cusolverEigMode_t, int64_t, cudaDataType, void *, int64_t,
+                                 cudaDataType, void *, cudaDataType, void *, int64_t, cudaDataType,
+                                 void *, int64_t, cudaDataType, void *, size_t, void *, size_t,
+                                 int *);
+/* NOLINTEND(readability-redundant-declaration,readability-named-parameter) */
 
 static _Atomic enum solver_state state;
 static void *library;
@@ -138,17 +152,11 @@ static cusolverStatus_t gesvdp(const struct use *use, const struct solver_call *
 
 static cusolverStatus_t geev(const struct use *use, const struct solver_call *call)
 {
-#if HAS_GEEV
     struct matrix a = call->a;
 
     return GENERIC(cusolverDnXgeev, use, CUSOLVER_EIG_MODE_NOVECTOR, mode(call), a.rows, use->type,
                    a.data, a.ld, use->type, call->values.data, use->type, NULL, a.rows, use->type,
                    call->v.data, a.rows, use->type);
-#else
-    (void)use;
-    (void)call;
-    return CUSOLVER_STATUS_NOT_SUPPORTED;
-#endif
 }
 
 /* The names of a function and of its size query, for each type. */
