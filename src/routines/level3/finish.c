@@ -1,4 +1,4 @@
-#include "routines/level3/blocks.h"
+#include "base/blocks.h"
 #include "routines/level3/level3.h"
 
 /* `part` is a storage view into the caller's c. */

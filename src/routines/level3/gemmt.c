@@ -1,7 +1,7 @@
 /* gemmt for a library that has only gemm. */
 #include <string.h>
 
-#include "routines/level3/blocks.h"
+#include "base/blocks.h"
 #include "routines/level3/level3.h"
 
 /* Of a block on the diagonal. Half of each such block is computed in vain. */

@@ -1,7 +1,7 @@
 #include "routines/level3/job.h"
 
+#include "base/blocks.h"
 #include "routines/lapack/dense.h"
-#include "routines/level3/blocks.h"
 
 /* cuBLAS may add a sum's terms one by one, and a CPU library adds them in blocks. */
 enum { PANEL = 8192 };

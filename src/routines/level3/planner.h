@@ -1,8 +1,8 @@
 /* Shared by the planners of this folder. Each plans one schedule: a range of c's columns. */
 #pragma once
 
+#include "base/blocks.h"
 #include "pipeline/builder.h"
-#include "routines/level3/blocks.h"
 
 struct planner {
     struct builder builder;

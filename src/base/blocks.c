@@ -1,4 +1,4 @@
-#include "routines/level3/blocks.h"
+#include "base/blocks.h"
 
 static struct matrix as_full(struct matrix m)
 {
