@@ -55,12 +55,14 @@ def test_level3(run, tester, layouts, letter, cards, options):
     check_tester(run, tester, layouts, letter, cards, options)
 
 
-@pytest.mark.parametrize("letter", "sc")
+@pytest.mark.parametrize("letter", "sdcz")
 @pytest.mark.parametrize(("tester", "layouts"), [(run_fortran, 1), (run_cblas, 2)], ids=["f", "c"])
 def test_level3_on_tensor_cores(run, tester, layouts, letter):
-    result = check_tester(run, tester, layouts, letter, 1, {**TILED, "tensor_cores": "always"})
-    split = {call.routine for call in result.calls(where="gpu") if "bf16x6" in call.extra}
-    assert split == {call.routine for call in result.calls(where="gpu")}
+    # An emulated gemm is many launches, so it gets fewer and larger blocks.
+    scheme, tile = ("bf16x6", 8) if letter in "sc" else ("int8", 64)
+    result = check_tester(run, tester, layouts, letter, 1, {"tile": tile, "tensor_cores": "always"})
+    served = {call.routine for call in result.calls(where="gpu") if scheme in call.extra}
+    assert served == {call.routine for call in result.calls(where="gpu")}
 
 
 @pytest.mark.parametrize("letter", "sdcz")

@@ -1,16 +1,15 @@
 #include "cli/tune.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/probe.h"
+#include "config/store.h"
 
 static void in_child(void (*measure)(struct tuning *tuning), struct tuning *tuning)
 {
@@ -63,31 +62,9 @@ static void keep_other_cards(const struct machine *machine, struct profile *prof
     }
 }
 
-static void make_folder_for(char *path)
+static void print_profile(const void *profile, FILE *out)
 {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        if (mkdir(path, S_IRWXU) && errno != EEXIST && access(path, F_OK))
-            CLI_FAIL(EXIT_FAILURE, "cannot create %s: %m; set XDG_CACHE_HOME", path);
-        *slash = '/';
-    }
-}
-
-/* A reader finds the old profile or the new one, whenever it looks and whatever fails. */
-static void store(const struct profile *profile, const char *path)
-{
-    char *draft = cli_format("%s.XXXXXX", path);
-    int file = mkstemp(draft);
-    FILE *out = file < 0 ? NULL : fdopen(file, "w");
-
-    if (out)
-        profile_print(profile, out);
-    if (!out || fflush(out) || fsync(file) || fclose(out) || rename(draft, path)) {
-        cli_complain("cannot write %s: %m", path);
-        unlink(draft);
-        exit(EXIT_FAILURE);
-    }
-    free(draft);
+    profile_print(profile, out);
 }
 
 int tune_run(struct config *config, char **operands)
@@ -120,8 +97,8 @@ int tune_run(struct config *config, char **operands)
     measure(tuning);
     memcpy(tuning->profile.machine, machine.key, sizeof machine.key);
     keep_other_cards(&machine, &tuning->profile);
-    make_folder_for(machine.path);
-    store(&tuning->profile, machine.path);
+    if (!store_file(machine.path, print_profile, &tuning->profile))
+        CLI_FAIL(EXIT_FAILURE, "cannot write %s: %m; set XDG_CACHE_HOME", machine.path);
     tune_print(tuning);
     printf("\nStored in %s\n", machine.path);
     return EXIT_SUCCESS;

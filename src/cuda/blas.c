@@ -41,12 +41,39 @@ int library_cublas_version(void)
     return cublas.version;
 }
 
-static enum status translate(int result, const char *name)
+enum status library_cublas_status(int result, const char *name)
 {
     if (result == CUBLAS_STATUS_SUCCESS)
         return STATUS_OK;
     return library_fail(result == CUBLAS_STATUS_ALLOC_FAILED ? STATUS_NO_MEMORY : STATUS_FAILED,
                         "cuBLAS %s: %s", name, cublas.status_name((cublasStatus_t)result));
+}
+
+void *library_cublas_function(const char *name)
+{
+    return dlsym(cublas.library, name);
+}
+
+enum status library_cublas_set(struct cuda_blas *blas, const char *name, int value)
+{
+    int (*set)(struct cuda_blas *, int) = library_cublas_function(name);
+
+    return set ? library_cublas_status(set(blas, value), name)
+               : library_fail(STATUS_OPTION, "cuBLAS lacks %s", name);
+}
+
+int cuda_blas_version(void)
+{
+    __typeof__(&cublasGetProperty) get = library_cublas_function("cublasGetProperty");
+    int version = 0;
+
+    for (libraryPropertyType part = MAJOR_VERSION; get && part <= PATCH_LEVEL; part++) {
+        int number = 0;
+
+        get(part, &number);
+        version = 100 * version + number;
+    }
+    return version;
 }
 
 static bool is_on(const char *variable)
@@ -59,7 +86,7 @@ static bool is_on(const char *variable)
 const char *cuda_precision_override(enum type type)
 {
     static const char tf32[] = "NVIDIA_TF32_OVERRIDE";
-    static const char fixed_bits[] = "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT";
+    static const char fixed_bits[] = LIBRARY_FIXED_BITS_VARIABLE;
 
     if (type_real(type) == TYPE_S)
         return is_on(tf32) ? tf32 : NULL;
@@ -107,12 +134,24 @@ enum status cuda_blas_load(int oldest_capability)
                         newest);
 }
 
+/* The environment can turn the emulations on for any handle, and make them drop NaN and Inf. It
+ * overrides the default mask, but not one that names the two. */
+static enum status keep_special_values(struct cuda_blas *blas)
+{
+    enum { INFINITY_AND_NAN = 3 };
+    static const char name[] = "cublasSetEmulationSpecialValuesSupport";
+
+    return library_cublas_function(name) ? library_cublas_set(blas, name, INFINITY_AND_NAN)
+                                         : STATUS_OK;
+}
+
 enum status cuda_blas_open(struct cuda_stream *stream, struct cuda_blas **blas)
 {
-    enum status status = *blas ? STATUS_OK : translate(cublas.create((handle *)blas), "create");
+    enum status status =
+        *blas ? STATUS_OK : library_cublas_status(cublas.create((handle *)blas), "create");
 
     return status
-               ?: translate(cublas.set_stream((handle)*blas, (cudaStream_t)stream), "set stream");
+               ?: library_cublas_status(cublas.set_stream((handle)*blas, (cudaStream_t)stream), "set stream") ?: keep_special_values(*blas);
 }
 
 static op operation(char letter)
@@ -161,17 +200,17 @@ enum status cuda_blas_run(struct cuda_blas *blas, const struct blas *call)
         result = routine.trsm(h, at, uplo, transa, unit, m, n, alpha, a, lda, c, ldc);
     else
         result = routine.gemm(h, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
-    return translate(result, blas_name(call->op));
+    return library_cublas_status(result, blas_name(call->op));
 }
 
 enum status cuda_blas_gemm_bf16(struct cuda_blas *blas, int depth, float alpha, const void *a,
                                 const void *b, float beta, struct matrix c)
 {
-    return translate(cublas.gemm_ex((handle)blas, CUBLAS_OP_T, CUBLAS_OP_N, (int)c.rows,
-                                    (int)c.cols, depth, &alpha, a, CUDA_R_16BF, depth, b,
-                                    CUDA_R_16BF, depth, &beta, c.data, CUDA_R_32F, (int)c.ld,
-                                    CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-                     "BF16 gemm");
+    return library_cublas_status(cublas.gemm_ex((handle)blas, CUBLAS_OP_T, CUBLAS_OP_N, (int)c.rows,
+                                                (int)c.cols, depth, &alpha, a, CUDA_R_16BF, depth,
+                                                b, CUDA_R_16BF, depth, &beta, c.data, CUDA_R_32F,
+                                                (int)c.ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+                                 "BF16 gemm");
 }
 
 /* A function in its four types, which take the same arguments but for the pointers' types. */
@@ -191,9 +230,9 @@ static void *find(struct entry *entry, enum type type)
 
 /* `model` is the double form of the entry's function. */
 #define CALL(entry, model, type, blas, ...)                                                        \
-    (find(entry, type) ? translate(((__typeof__(&(model)))find(entry, type))(                      \
-                                       (cublasHandle_t)(blas), __VA_ARGS__),                       \
-                                   (entry)->names[type])                                           \
+    (find(entry, type) ? library_cublas_status(((__typeof__(&(model)))find(entry, type))(          \
+                                                   (cublasHandle_t)(blas), __VA_ARGS__),           \
+                                               (entry)->names[type])                               \
                        : library_fail(STATUS_OPTION, "cuBLAS lacks %s", (entry)->names[type]))
 
 static int64_t stride(struct matrix vector)

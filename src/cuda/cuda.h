@@ -113,9 +113,21 @@ enum status cuda_stream_wait(struct cuda_stream *stream, struct cuda_event *even
 enum status cuda_event_record(struct cuda_event **event, struct cuda_stream *stream);
 enum status cuda_event_poll(struct cuda_event *event, bool *done);
 
+/* Times the work that is queued in between, by the card's clock. The second waits for the stream.
+ * It starts as zero, and belongs to one context. */
+struct cuda_stopwatch {
+    struct cuda_event *started, *stopped;
+};
+enum status cuda_stopwatch_start(struct cuda_stopwatch *watch, struct cuda_stream *stream);
+enum status cuda_stopwatch_stop(struct cuda_stopwatch *watch, struct cuda_stream *stream,
+                                double *seconds);
+
 /* Loads cuBLAS. May run beside the driver calls of another thread, after cuda_start. */
 enum status cuda_blas_load(int oldest_capability);
 enum status cuda_blas_open(struct cuda_stream *stream, struct cuda_blas **blas);
+
+/* Of the loaded cuBLAS: 130100 for 13.1.0. */
+int cuda_blas_version(void);
 
 /* Queues a call on device views. gemmt also overwrites the other triangle of c. */
 enum status cuda_blas_run(struct cuda_blas *blas, const struct blas *call);

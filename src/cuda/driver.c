@@ -14,6 +14,10 @@
 #define DRIVER_FILE "libcuda.so.1"
 #define QUOTE(symbol) #symbol
 
+/* cuda.h maps this name to a symbol that only drivers from CUDA 12.8 have. */
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end);
+
 /* Every driver function that the library calls. cuda.h maps some names to versioned symbols. */
 #define DRIVER_ENTRIES(X)                                                                          \
     X(cuInit)                                                                                      \
@@ -49,6 +53,7 @@
     X(cuStreamWaitEvent)                                                                           \
     X(cuEventCreate)                                                                               \
     X(cuEventRecord)                                                                               \
+    X(cuEventElapsedTime)                                                                          \
     X(cuEventQuery)                                                                                \
     X(cuModuleLoadData)                                                                            \
     X(cuModuleGetFunction)                                                                         \
@@ -371,12 +376,32 @@ enum status cuda_stream_wait(struct cuda_stream *stream, struct cuda_event *even
     return CALL(cuStreamWaitEvent, (CUstream)stream, (CUevent)event, 0);
 }
 
-enum status cuda_event_record(struct cuda_event **event, struct cuda_stream *stream)
+static enum status record(struct cuda_event **event, unsigned flags, struct cuda_stream *stream)
 {
-    enum status status =
-        *event ? STATUS_OK : CALL(cuEventCreate, (CUevent *)event, CU_EVENT_DISABLE_TIMING);
+    enum status status = *event ? STATUS_OK : CALL(cuEventCreate, (CUevent *)event, flags);
 
     return status ?: CALL(cuEventRecord, (CUevent)*event, (CUstream)stream);
+}
+
+enum status cuda_event_record(struct cuda_event **event, struct cuda_stream *stream)
+{
+    return record(event, CU_EVENT_DISABLE_TIMING, stream);
+}
+
+enum status cuda_stopwatch_start(struct cuda_stopwatch *watch, struct cuda_stream *stream)
+{
+    return record(&watch->started, CU_EVENT_DEFAULT, stream);
+}
+
+enum status cuda_stopwatch_stop(struct cuda_stopwatch *watch, struct cuda_stream *stream,
+                                double *seconds)
+{
+    float ms = 0;
+    enum status status = record(&watch->stopped, CU_EVENT_DEFAULT, stream) ?: cuda_stream_finish(stream)
+        ?: CALL(cuEventElapsedTime, &ms, (CUevent)watch->started, (CUevent)watch->stopped);
+
+    *seconds = 1e-3 * ms;
+    return status;
 }
 
 enum status cuda_event_poll(struct cuda_event *event, bool *done)

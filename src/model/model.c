@@ -29,6 +29,12 @@ double model_host_bytes_s(int copy_threads)
     return min_real(5e9 * copy_threads, 150e9);
 }
 
+/* An H100 has 1979 TOP/s, and reaches 19 TFLOP/s on normally distributed data. */
+double model_emulated_flops(double int8_ops_s)
+{
+    return int8_ops_s / 104;
+}
+
 struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes_s,
                                  int copy_threads)
 {
@@ -45,13 +51,14 @@ struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes
     double ratio = (double)max_int(card->fp32_per_fp64, 1);
     double fp64 = ratio <= 2 && card->major >= 8 ? 1.1 * single : 1.2 * single / ratio;
 
+    /* The driver does not report this rate. It is a GeForce's, and other cards have more. */
+    double int8_ops_s = 2048e3 * card->multiprocessors * card->clock_khz;
+
     if (pcie_bytes_s == 0)
         pcie_bytes_s = card->major >= 9 ? 63e9 : (card->major == 8 ? 31.5e9 : 15.7e9);
     return (struct gpu_rates){
         .flops = {single, fp64, single, fp64},
-        /* The split's accuracy rests on the adder of the tensor cores, which differs between
-           generations, and is proven for this one. */
-        .tensor_flops = capability == 90 ? 2 * single : 0,
+        .emulated_flops = card->major >= 8 ? model_emulated_flops(int8_ops_s) : 0,
         .memory_bytes_s = max_real(fp64 / 23, single / 50),
         .link_bytes_s = min_real(0.72 * pcie_bytes_s, model_host_bytes_s(copy_threads)),
         .call_s = 50e-6,

@@ -23,8 +23,7 @@ struct cpu_rates {
 
 struct gpu_rates {
     double flops[TYPE_COUNT]; /* in a large gemm */
-    double tensor_flops; /* in single precision through the BF16 split; 0 if that is not for this
-                            card */
+    double emulated_flops;    /* in a large dgemm on the INT8 units; 0 if the card cannot do that */
     double memory_bytes_s;
     double link_bytes_s; /* one way, from and to pageable memory */
     double call_s;       /* what the smallest call takes */
@@ -43,6 +42,9 @@ struct cpu_rates model_cpu_rates(const struct cpu_library *library, int threads)
  * that could gain is ruled out. `pcie_bytes_s` is 0 if unknown. */
 struct gpu_rates model_gpu_rates(const struct cuda_card *card, double pcie_bytes_s,
                                  int copy_threads);
+
+/* The rate of an emulated dgemm, from the published rate of the INT8 units without sparsity. */
+double model_emulated_flops(double int8_ops_s);
 
 /* What the copy threads move in all, whichever way and to whichever card. */
 double model_host_bytes_s(int copy_threads);

@@ -126,7 +126,6 @@ static struct gpu_rates corrected(struct gpu_rates gpu, const struct profile_car
 {
     if (!card)
         return gpu;
-    gpu.tensor_flops *= card->flops[TYPE_S] / gpu.flops[TYPE_S];
     memcpy(gpu.flops, card->flops, sizeof gpu.flops);
     gpu.memory_bytes_s = card->memory_bytes_s;
     gpu.link_bytes_s =
@@ -152,7 +151,10 @@ struct gpu_rates profile_best_rates(const struct profile *profile, enum type typ
         if (!best || profile->cards[i].flops[type] > best->flops[type])
             best = &profile->cards[i];
     }
-    return corrected(model_gpu_rates(NULL, 0, copy_threads), best, copy_threads);
+
+    struct gpu_rates assumed = model_gpu_rates(NULL, 0, copy_threads);
+    assumed.emulated_flops = 0; /* nothing says that the measured card can emulate */
+    return corrected(assumed, best, copy_threads);
 }
 
 double profile_cuda_start_s(const struct profile *profile)

@@ -228,7 +228,9 @@ void builder_add(struct builder *builder, enum step_kind kind, const struct blas
 void builder_compute(void *builder, const struct blas *call)
 {
     const struct product *product = &((struct builder *)builder)->schedule->product;
-    int64_t odd_rows = product->scheme ? product->scheme->odd_rows(product->state, call) : 0;
+    int64_t odd_rows = product->scheme && product->scheme->odd_rows
+                           ? product->scheme->odd_rows(product->state, call)
+                           : 0;
 
     if (odd_rows == 0) {
         builder_add(builder, STEP_PLAIN, call, blas_reads_c(call));

@@ -164,9 +164,10 @@ void job_expect(struct job *job, struct matrix host)
     add_output(job, host, false);
 }
 
-/* Not before the card has work, or they would hold up the uploads. */
-static void prepare_outputs(struct job_private *self)
+void job_prepare_outputs(struct job *job)
 {
+    struct job_private *self = job->private;
+
     for (; self->outputs_prepared < self->output_count; self->outputs_prepared++) {
         struct output *output = &self->outputs[self->outputs_prepared];
 
@@ -184,22 +185,13 @@ void job_commit(struct job *job, struct matrix device, struct matrix host)
 
     if (!job_ok(job))
         return;
-    prepare_outputs(self);
+    job_prepare_outputs(job);
     for (int i = 0; i < self->output_count; i++) {
         if (self->outputs[i].undo)
             batch_wait(&self->outputs[i].copy.batch);
     }
     self->committing = true;
     job_download(job, device, host);
-}
-
-void job_blas(struct job *job, const struct blas *call)
-{
-    if (job_ok(job) && !matrix_is_empty(call->c))
-        job_check(job,
-                  scheme_native.launch(&(struct product){.kernel = call}, job->private->lease));
-    if (job_ok(job))
-        prepare_outputs(job->private);
 }
 
 void job_task(struct job *job, struct task *task)

@@ -20,6 +20,7 @@ struct job {
     struct cuda_blas *blas;     /* bound to `stream` */
     void **solver;              /* the lease's place for a cuSOLVER handle; starts as NULL */
     double spared_bytes;        /* of uploads, since a kept matrix had them */
+    const char *scheme;         /* the name of one that took part, unless all was native */
     struct job_private *private;
 };
 
@@ -82,6 +83,9 @@ void job_commit(struct job *job, struct matrix device, struct matrix host);
 void job_blas(struct job *job, const struct blas *call);
 void job_copy(struct job *job, struct matrix from, struct matrix to);
 void job_zero(struct job *job, struct matrix device);
+
+/* job_blas may emulate FP64, in several steps. This is always one call of cuBLAS. */
+void job_blas_native(struct job *job, const struct blas *call);
 
 /* Queues the elementwise kernel. Gives STATUS_OPTION if the driver cannot load it. */
 void job_task(struct job *job, struct task *task);

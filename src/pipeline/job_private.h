@@ -39,6 +39,9 @@ void job_send(struct job *job, struct matrix host, struct matrix device);
  * called while the card has work. */
 void job_check_inputs(struct job *job);
 
+/* Starts the undo copies. Not before the card has work, or they would hold up the uploads. */
+void job_prepare_outputs(struct job *job);
+
 void job_release_inputs(struct job *job);
 
 /* Sends a kept matrix, of which the job's operand is a part. STATUS_NOT_KEPT if it has changed, or

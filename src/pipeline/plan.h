@@ -39,6 +39,7 @@ struct card_traits {
     double flops, link_bytes_s; /* gemm's rate in the call's type; the link's, one way */
     const struct scheme *scheme;
     double scheme_flops; /* the rate of the kernels that it takes on; 0 if it is the native one */
+    double speedup, limit_s; /* as in struct scheme_terms */
     int64_t memory_bytes;
     bool has_kernels;
     bool peer; /* can copy from the schedule before */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/host.h"
 #include "base/sysfile.h"
+#include "cuda/emulation.h"
 #include "model/profile.h"
 
 int cards_copy_threads(const struct settings *settings)
@@ -107,6 +108,8 @@ enum status cards_discover(const struct settings *settings, struct cards *cards)
             card->listings;
         card->rates = profile_gpu_rates(profile_get(), properties, pcie_bytes_s(properties),
                                         cards->copy_threads);
+        if (!emulation_is_possible(properties))
+            card->rates.emulated_flops = 0;
         oldest = (int)min_int(oldest, cuda_capability(properties));
     }
     for (int i = 0; i < cards->count; i++)

@@ -13,6 +13,8 @@ struct card {
     int index, ordinal; /* among the cards in use; the driver's */
     struct cuda_card properties;
     struct gpu_rates rates;
+    /* By real type: its converting scheme's rate over the native one. 0 until that was tried. */
+    _Atomic double speedups[TYPE_D + 1];
     int listings;          /* of this ordinal in the `gpus` setting, which share its memory */
     int oldest_capability; /* of the cards in use, since one cuBLAS must serve them all */
     atomic_bool lost;

@@ -47,6 +47,8 @@ struct lease {
     struct cuda_stream *streams[QUEUE_COUNT];
     struct cuda_event *step_events[QUEUE_COUNT][STEP_EVENTS];
     struct cuda_blas *blas;
+    struct cuda_blas *emulator; /* a second handle, once FP64 has been emulated */
+    struct cuda_stopwatch stopwatch;
     void *solver;
     int *flag;                     /* pinned, for a kernel to tell the host something */
     struct cuda_event *flag_ready; /* follows that kernel */

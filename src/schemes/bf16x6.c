@@ -43,39 +43,51 @@ struct state {
     bool unfit;       /* some factor so far was, so the rest is multiplied natively */
 };
 
-static double flops(const struct card *card, const struct blas *call)
+/* As on an H100. Nothing that the driver reports tells that from a card with weak tensor cores. */
+static double guess(const struct gpu_rates *rates)
 {
-    enum tensor_use use = settings_get()->tensor_cores;
-    const struct gpu_rates *rates = &card->rates;
-    int64_t terms = call->a.cols * type_parts(call->c.type);
-
-    if (type_real(call->c.type) != TYPE_S || call->a.cols > MAX_DEPTH || use == TENSOR_OFF ||
-        card->properties.major < 8)
-        return 0;
-    if (use == TENSOR_ALWAYS)
-        return rates->tensor_flops ?: rates->flops[TYPE_S];
-
-    bool is_more_accurate = terms >= (blas_is_triangular(call->op) ? 2 * MIN_TERMS : MIN_TERMS);
-    bool is_compute_bound = blas_flops(call) / rates->flops[TYPE_S] >
-                            max_real(blas_bytes(call) / rates->link_bytes_s, MIN_S);
-    return is_more_accurate && is_compute_bound && call->alpha.im == 0 ? rates->tensor_flops : 0;
+    (void)rates;
+    return 2;
 }
 
-static bool load(struct card *card)
+static double flops(const struct card *card, const struct blas *call)
 {
-    return kernels_have(&card->kernels, &card->properties, KERNEL_SPLIT);
+    const struct gpu_rates *rates = &card->rates;
+    double native = rates->flops[TYPE_S];
+    int64_t terms = call->a.cols * type_parts(call->c.type);
+
+    if (call->a.cols > MAX_DEPTH || card->properties.major < 8) /* the first with BF16 */
+        return 0;
+    if (scheme_is_forced())
+        return guess(rates) * native;
+
+    bool is_more_accurate = terms >= (blas_is_triangular(call->op) ? 2 * MIN_TERMS : MIN_TERMS);
+    bool is_compute_bound =
+        blas_flops(call) / native > max_real(blas_bytes(call) / rates->link_bytes_s, MIN_S);
+    return is_more_accurate && is_compute_bound && call->alpha.im == 0
+               ? scheme_speedup(&scheme_bf16x6, card) * native
+               : 0;
+}
+
+static enum status load(struct lease *lease)
+{
+    struct card *card = lease->card;
+
+    return kernels_have(&card->kernels, &card->properties, KERNEL_SPLIT) ? STATUS_OK
+                                                                         : STATUS_OPTION;
 }
 
 /* A product's panels add up to one long sum, whereas each update of trmm and trsm is a sum of its
  * own. */
-static void *begin(const struct blas *call, int64_t workspace_bytes)
+static void *begin(const struct scheme_terms *terms)
 {
+    const struct blas *call = terms->call;
     struct state *state = calloc(1, sizeof *state);
 
     if (!state)
         return NULL;
-    state->capacity_bytes = workspace_bytes;
-    if (settings_get()->tensor_cores != TENSOR_ALWAYS) {
+    state->capacity_bytes = terms->workspace_bytes;
+    if (!terms->takes_all) {
         state->min_edge = 128;
         state->min_depth = blas_is_triangular(call->op) ? MIN_TERMS / type_parts(call->c.type) : 0;
     }
@@ -241,7 +253,7 @@ static enum status multiply_run(struct state *state, struct product *product, st
     const struct blas *gemm = product->kernel;
     int parts = type_parts(gemm->c.type);
 
-    product->used = "bf16x6";
+    product->used = scheme_bf16x6.name;
     return cuda_blas_gemm_bf16(
         lease->blas, SPLIT_TERMS * padded_depth(matrix_cols(gemm->a, run->inner)),
         (float)gemm->alpha.re, product->workspace + run->left.offset,
@@ -274,4 +286,5 @@ static enum status launch(struct product *product, struct lease *lease)
     return status;
 }
 
-const struct scheme scheme_bf16x6 = {flops, launch, RUN_TERMS, load, begin, end, odd_rows, plan};
+const struct scheme scheme_bf16x6 = {flops, launch, "bf16x6", TYPE_S, RUN_TERMS, INT64_MAX,
+                                     guess, load,   begin,    end,    odd_rows,  plan};

@@ -12,13 +12,30 @@ static enum status native_launch(struct product *product, struct lease *lease)
 
 const struct scheme scheme_native = {native_flops, .launch = native_launch};
 
-const struct scheme *scheme_choose(const struct card *card, const struct blas *call)
+bool scheme_is_forced(void)
 {
-    static const struct scheme *const preferred[] = {&scheme_bf16x6};
+    return settings_get()->tensor_cores == TENSOR_ALWAYS;
+}
 
-    for (int i = 0; i < COUNT_OF(preferred); i++) {
-        if (preferred[i]->flops(card, call) > 0)
-            return preferred[i];
+/* One that is not expected to gain is never tried, and so costs nothing. */
+double scheme_speedup(const struct scheme *scheme, const struct card *card)
+{
+    double guess = scheme->guess(&card->rates), tried = card->speedups[scheme->precision];
+    double speedup = tried > 0 ? tried : guess;
+
+    if (settings_get()->tensor_cores == TENSOR_OFF || min_real(guess, speedup) < SCHEME_WORTH_IT)
+        return 0;
+    return speedup;
+}
+
+enum status scheme_run(struct product *product, struct lease *lease)
+{
+    for (;;) {
+        enum status status = product->scheme->launch(product, lease);
+
+        if (status == STATUS_OK && product->progress == LAUNCH_WAITING)
+            status = cuda_stream_finish(lease->streams[QUEUE_COMPUTE]);
+        if (status != STATUS_OK || product->progress == LAUNCH_DONE)
+            return status;
     }
-    return &scheme_native;
 }

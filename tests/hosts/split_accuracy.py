@@ -6,47 +6,10 @@ import sys
 
 import cupy as cp
 import numpy as np
+from product_families import families
 
-random = cp.random.default_rng(7)
-
-
-def uniform(rows, k):
-    return random.random((rows, k), dtype=cp.float32)
-
-
-def normal(rows, k):
-    return random.standard_normal((rows, k), dtype=cp.float32)
-
-
-def grades(count, first, last):
-    return cp.logspace(first, last, count, dtype=cp.float32)
-
-
-def cancelling(rows, k):
-    """Against a factor of ones, the second half of each sum nearly undoes the first."""
-    return cp.where(cp.arange(k) < k // 2, 1, -1).astype(cp.float32) * (1 + uniform(rows, k) / 1024)
-
-
-def sparse(density):
-    return lambda rows, k: uniform(rows, k) * (uniform(rows, k) < density)
-
-
-def both(make):
-    return make, make
-
-
-FAMILIES = {
-    "uniform": both(uniform),
-    "normal": both(normal),
-    "wide": both(lambda rows, k: normal(rows, k) * cp.exp(3 * normal(rows, k))),
-    "wider": both(lambda rows, k: normal(rows, k) * cp.exp(4 * normal(rows, k))),
-    "cancelling": (cancelling, lambda rows, k: 1 + uniform(rows, k) / 1024),
-    "graded rows": both(lambda rows, k: normal(rows, k) * grades(rows, -4, 4)[:, None]),
-    "graded up": both(lambda rows, k: uniform(rows, k) * grades(k, -4, 4)),
-    "graded down": both(lambda rows, k: uniform(rows, k) * grades(k, 4, -4)),
-    "half zero": both(sparse(0.5)),
-    "mostly zero": both(sparse(0.02)),
-}
+FAMILIES = families(cp.float32)
+del FAMILIES["lognormal"], FAMILIES["graded across"]  # these probe the FP64 emulation's limits
 
 
 def factor(make, letter, rows, k):

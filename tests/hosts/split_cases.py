@@ -1,4 +1,4 @@
-"""Single-precision products whose results are known exactly. The first argument names the case, or
+"""Products whose results are known exactly. The first argument names the case, or
 gives a value for the factors' first elements; with @end, for a's last."""
 
 import sys
@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 case, dtype, n, k = sys.argv[1], np.dtype(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4])
+digits = np.finfo(dtype).nmant + 1
 random = np.random.default_rng(3)
 
 
@@ -18,7 +19,7 @@ def integers(limit):
 
 
 def wide(x):
-    return x.astype(np.result_type(x, np.float64))
+    return x.astype(np.result_type(x, np.float64 if digits == 24 else np.longdouble))
 
 
 a, b = draw(random.standard_normal, n, k), draw(random.standard_normal, k, n)
@@ -27,9 +28,9 @@ if case == "permutation":
     assert np.array_equal(a @ np.eye(k, dtype=dtype), a)
     assert np.array_equal(np.eye(k, dtype=dtype)[order] @ b, b[order])
 elif case == "integers":
-    # Sums of magnitudes stay below 2^24, and the large factor needs as many pieces as that allows.
+    # Sums of magnitudes stay below 2^digits, and the large factor is as long as that allows.
     for small in (1, 2, 15):
-        a = draw(integers((2**23 - 1) // (small * k)), n, k)
+        a = draw(integers((2 ** (digits - 1) - 1) // (small * k)), n, k)
         b = draw(lambda shape, top=small: random.choice([-top, top], shape), k, n)
         assert np.array_equal(a @ b, wide(a) @ wide(b))
         assert np.array_equal(b.T @ a.T, wide(b.T) @ wide(a.T))

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "standin.h"
+#include "driver.h"
 
 struct call {
-    int m, n, k, ldc;
+    int m, n, k, ldc, adder_bits;
     float alpha, beta;
     const uint16_t *a, *b;
     float *c;
@@ -32,6 +32,10 @@ static void run(void *closure)
 
     sgemm("T", "N", &call->m, &call->n, &call->k, &call->alpha, a, &call->k, b, &call->k,
           &call->beta, call->c, &call->ldc);
+    for (int64_t j = 0; j < call->n && call->adder_bits < 24; j++) {
+        for (int64_t i = 0; i < call->m; i++)
+            ((uint32_t *)call->c)[i + j * call->ldc] &= ~0U << (24 - call->adder_bits);
+    }
     free(a);
     free(b);
 }
@@ -54,12 +58,14 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
         .n = n,
         .k = k,
         .ldc = ldc,
+        .adder_bits = (int)handle->context->adder_bits,
         .alpha = *(const float *)alpha,
         .beta = *(const float *)beta,
         .a = standin_matrix(A, k, m, lda, sizeof(uint16_t)),
         .b = standin_matrix(B, k, n, ldb, sizeof(uint16_t)),
         .c = standin_matrix(C, m, n, ldc, sizeof(float)),
     };
+    standin_spend(UNIT_BF16, 2.0 * m * n * k);
     standin_queue(handle->stream, run, &call, sizeof call);
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -29,6 +29,7 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId)
     if (standin_call(__func__, handle->context) != CUDA_SUCCESS)
         return CUBLAS_STATUS_INTERNAL_ERROR;
     handle->stream = streamId;
+    handle->emulation.workspace = NULL; /* as the manual says */
     return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "blas_emulation.h"
 #include "standin.h"
 
 enum routine { GEMM, SYMM, HEMM, SYRK, HERK, SYR2K, HER2K, TRMM, TRSM, ROUTINE_COUNT };
@@ -36,6 +37,7 @@ struct call {
     union element alpha, beta;
     struct operand a, b, c;
     void (*cpu)();
+    struct emulated emulated;
 };
 
 static void scale_c(const struct call *call, struct scalar by)
@@ -80,8 +82,9 @@ static void run(void *closure)
                (const char *)call->b.data + j * call->b.ld * size, call->m * size);
     if (scales_last)
         scalar_store(call->type, SCALAR(1), &call->alpha);
-    call->cpu(args[0], args[1], args[2], args[3], args[4], args[5], args[6], args[7], args[8],
-              args[9], args[10], args[11], args[12]);
+    if (!emulation_compute(&call->emulated))
+        call->cpu(args[0], args[1], args[2], args[3], args[4], args[5], args[6], args[7], args[8],
+                  args[9], args[10], args[11], args[12]);
     if (scales_last)
         scale_c(call, alpha);
     standin_spoil("blas", call->type, (void *)call->c.data, call->m, call->n, call->c.ld);
@@ -153,6 +156,35 @@ static void place_operands(struct call *call)
     STANDIN_REQUIRE(in_place || !overlap(call->b, call->c, type_bytes(type)));
 }
 
+static struct matrix view_of(enum type type, struct operand m, cublasOperation_t op)
+{
+    bool trans = op != CUBLAS_OP_N;
+    struct matrix view =
+        matrix_make(type, (void *)m.data, trans ? m.cols : m.rows, trans ? m.rows : m.cols, m.ld);
+
+    view.trans = trans;
+    view.conj = op == CUBLAS_OP_C;
+    return view;
+}
+
+/* Only gemm is emulated, and only it takes time. */
+static void admit_gemm(cublasHandle_t handle, struct call *call)
+{
+    enum type type = call->type;
+    double flops = type_fma_flops(type) * call->m * call->n * call->k;
+
+    call->emulated =
+        emulation_admit(handle, &(struct blas){.alpha = scalar_load(type, &call->alpha),
+                                               .beta = scalar_load(type, &call->beta),
+                                               .a = view_of(type, call->a, call->transa),
+                                               .b = view_of(type, call->b, call->transb),
+                                               .c = view_of(type, call->c, CUBLAS_OP_N)});
+    if (call->emulated.is_wanted)
+        standin_spend(UNIT_INT8, 100 * flops);
+    else
+        standin_spend(type_real(type) == TYPE_S ? UNIT_FP32 : UNIT_FP64, flops);
+}
+
 static cublasStatus_t submit(const char *name, cublasHandle_t handle, const void *alpha,
                              const void *beta, struct call call)
 {
@@ -171,6 +203,8 @@ static cublasStatus_t submit(const char *name, cublasHandle_t handle, const void
         functions[call.routine][call.type] =
             standin_cpu_routine(call.type, routines[call.routine].name);
     call.cpu = functions[call.routine][call.type];
+    if (call.routine == GEMM)
+        admit_gemm(handle, &call);
     standin_queue(handle->stream, run, &call, sizeof call);
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -20,6 +20,8 @@ enum { DEVICES_MAX = 16 };
 struct CUctx_st {
     char name[64];
     int64_t memory_bytes, taken_bytes, sms, mhz, fp32_per_fp64, capability, peer_group, exclusive;
+    int64_t bf16_per_fp32, int8_per_fp32, adder_bits;
+    double clock_s;
     int ordinal; /* after CUDA_VISIBLE_DEVICES */
     bool lost, active, reaches[DEVICES_MAX];
     int resets, references;

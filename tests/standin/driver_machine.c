@@ -32,14 +32,15 @@ static int64_t number(const char *text)
 
 static void add_device(char *description)
 {
-    static char *const keys[] = {"memory", "taken", "sms",       "mhz",  "fp64",
-                                 "cc",     "peer",  "exclusive", "name", 0};
+    static char *const keys[] = {"memory",    "taken", "sms",  "mhz",   "fp64", "cc", "peer",
+                                 "exclusive", "bf16",  "int8", "adder", "name", 0};
 
     STANDIN_REQUIRE(standin_machine.device_count < DEVICES_MAX);
     CUcontext device = &standin_machine.devices[standin_machine.device_count++];
-    int64_t *numbers[] = {&device->memory_bytes, &device->taken_bytes,   &device->sms,
-                          &device->mhz,          &device->fp32_per_fp64, &device->capability,
-                          &device->peer_group,   &device->exclusive};
+    int64_t *numbers[] = {&device->memory_bytes,  &device->taken_bytes,   &device->sms,
+                          &device->mhz,           &device->fp32_per_fp64, &device->capability,
+                          &device->peer_group,    &device->exclusive,     &device->bf16_per_fp32,
+                          &device->int8_per_fp32, &device->adder_bits};
 
     *device = (struct CUctx_st){.name = "Stand-in",
                                 .memory_bytes = 16 * GIB,
@@ -48,6 +49,9 @@ static void add_device(char *description)
                                 .fp32_per_fp64 = 2,
                                 .capability = 90,
                                 .peer_group = 1,
+                                .bf16_per_fp32 = 15,
+                                .int8_per_fp32 = 30,
+                                .adder_bits = 24,
                                 .ordinal = -1};
     while (*description) {
         char *value;

@@ -32,6 +32,8 @@ struct CUstream_st {
 struct CUevent_st {
     CUcontext device;
     struct mark mark;
+    bool is_timed;
+    double clock_s;
 };
 
 static struct CUstream_st streams[STREAMS_MAX];
@@ -207,6 +209,7 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
     *phEvent = calloc(1, sizeof **phEvent);
     STANDIN_REQUIRE(*phEvent);
     (*phEvent)->device = driver_current();
+    (*phEvent)->is_timed = !(Flags & CU_EVENT_DISABLE_TIMING);
     return CUDA_SUCCESS;
 }
 
@@ -222,6 +225,33 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     DRIVER_ENTER(stream_device(hStream), CUDA_ERROR_UNKNOWN);
     STANDIN_REQUIRE(hEvent && hEvent->device == stream_device(hStream));
     hEvent->mark = stream_end(resolve(hStream));
+    hEvent->clock_s = hEvent->device->clock_s;
+    return CUDA_SUCCESS;
+}
+
+void standin_spend(enum standin_unit unit, double operations)
+{
+    DRIVER_LOCK();
+    CUcontext device = driver_current();
+    const double per_fp32[] = {
+        [UNIT_FP32] = 1,
+        [UNIT_FP64] = device->fp32_per_fp64 > 2 ? 1 / (double)device->fp32_per_fp64 : 1,
+        [UNIT_BF16] = (double)device->bf16_per_fp32,
+        [UNIT_INT8] = (double)device->int8_per_fp32,
+    };
+
+    device->clock_s += operations / (256e6 * (double)(device->sms * device->mhz) * per_fp32[unit]);
+}
+
+/* The symbol that every driver has. */
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
+{
+    STANDIN_REQUIRE(hStart && hEnd && hStart->is_timed && hEnd->is_timed);
+    DRIVER_ENTER(hEnd->device, CUDA_ERROR_UNKNOWN);
+    STANDIN_REQUIRE(hStart->device == hEnd->device && hStart->mark.stream && hEnd->mark.stream);
+    STANDIN_REQUIRE(reached(hStart->mark) && reached(hEnd->mark));
+    *pMilliseconds = (float)(1e3 * (hEnd->clock_s - hStart->clock_s));
     return CUDA_SUCCESS;
 }
 

@@ -6,15 +6,15 @@
  *
  *   STANDIN_DEVICES    a count, or a description of each device, with `;` between them:
  *                      memory=16G,taken=0,sms=132,mhz=1980,fp64=2,cc=90,peer=1,exclusive=0,
- *                      name=Stand-in
+ *                      bf16=15,int8=30,adder=24,name=Stand-in
  *                      These are the defaults. `taken` is memory that other processes hold, `fp64`
  *                      is how many times faster FP32 is, and devices with one non-zero `peer` can
- *                      reach each other. CUDA_VISIBLE_DEVICES selects among them.
- *   STANDIN_SEED       the order of queued work
- *   STANDIN_DRIVER     the driver's version, 13000 by default
- *   STANDIN_START_MS   how long cuInit takes; an exit meanwhile is misuse
- *   STANDIN_HOLD       a call whose name contains this text creates the file `held` in the working
- *                      directory, and waits until there is a file `go`
+ *                      reach each other. `bf16` and `int8` are how many times faster than FP32
+ * those units are, by the clock that events read, and `adder` is the bits that a BF16 product's
+ * result keeps. CUDA_VISIBLE_DEVICES selects among them. STANDIN_SEED       the order of queued
+ * work STANDIN_DRIVER     the driver's version, 13000 by default STANDIN_START_MS   how long cuInit
+ * takes; an exit meanwhile is misuse STANDIN_HOLD       a call whose name contains this text
+ * creates the file `held` in the working directory, and waits until there is a file `go`
  *   STANDIN_NEIGHBOUR  what another program does while there is a file `neighbour` in the working
  *                      directory: it `computes`, so that all queued work waits for its turn; or it
  *                      `fills` or `locks` the device, so that no context can be made
@@ -41,6 +41,13 @@
 struct cublasContext {
     CUcontext context;
     CUstream stream;
+    struct emulation {
+        bool is_on, is_eager, has_mask;
+        int mask, max_bits;
+        char *workspace;
+        int64_t workspace_bytes;
+        int *bits;
+    } emulation;
 };
 
 _Noreturn void standin_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -61,6 +68,11 @@ CUcontext standin_context(void);
 /* Queues `run` with a copy of `closure`. The stream must be the current context's; NULL is its
  * default stream. `run` is never called if the device is lost first. */
 void standin_queue(CUstream stream, void (*run)(void *closure), const void *closure, size_t bytes);
+
+enum standin_unit { UNIT_FP32, UNIT_FP64, UNIT_BF16, UNIT_INT8 };
+
+/* Advances the current device's clock by the time of so many operations. Nothing else does. */
+void standin_spend(enum standin_unit unit, double operations);
 
 /* Runs all that is queued on the stream. Gives an error if its device is lost. */
 CUresult standin_finish(CUstream stream);

@@ -3,6 +3,7 @@
 #include "pipeline/execute.h"
 #include "routines/level3/level3.h"
 #include "routines/method.h"
+#include "schemes/choice.h"
 
 /* A call's plan and how far it came. */
 struct attempt {
@@ -20,18 +21,36 @@ static const double WORTH_A_CARD = 0.95;
 /* Bounds a plan's own size on the host. */
 static const double MAX_BLOCKS = 1 << 16;
 
+static double best_flops(const struct card_traits *card)
+{
+    return card->scheme_flops ?: card->flops;
+}
+
+static double native_flops(const struct card_traits *card)
+{
+    return card->flops;
+}
+
+static double total(const struct attempt *attempt, int cards,
+                    double (*flops_of)(const struct card_traits *card))
+{
+    double flops = 0;
+
+    for (int i = 0; i < cards; i++)
+        flops += flops_of(&attempt->plan.schedules[i].traits);
+    return flops;
+}
+
 /* Rules out, without the cost of planning, cards that are so slow or so short of memory that the
  * CPU is faster. Three square blocks must fit, and each product of two has them sent anew. */
 static bool is_worth_planning(const struct attempt *attempt, const struct blas *call, int cards)
 {
-    double element = (double)type_bytes(call->c.type), flops = 0;
+    double element = (double)type_bytes(call->c.type), flops = total(attempt, cards, best_flops);
     double bytes = blas_bytes(call);
 
-    for (int i = 0; i < cards; i++)
-        flops += attempt->plan.schedules[i].traits.flops;
     for (int i = 0; i < cards; i++) {
         const struct card_traits *card = &attempt->plan.schedules[i].traits;
-        double share = card->flops / flops, memory = (double)card->memory_bytes;
+        double share = best_flops(card) / flops, memory = (double)card->memory_bytes;
         double fmas = share * blas_flops(call) / type_fma_flops(call->c.type);
         double edge = __builtin_sqrt(memory / element / 3);
         double blocks = max_real(fmas / (edge * edge * edge), share * bytes / memory);
@@ -44,12 +63,22 @@ static bool is_worth_planning(const struct attempt *attempt, const struct blas *
     return blas_flops(call) / flops <= attempt->limit_s;
 }
 
+static double host_bytes_s(void)
+{
+    return model_host_bytes_s(cards_copy_threads(settings_get()));
+}
+
 static bool plan_for(struct attempt *attempt, const struct blas *call, int cards)
 {
     plan_clear(&attempt->plan);
     attempt->plan.card_count = cards;
-    return is_worth_planning(attempt, call, cards) &&
-           level3_plan(call, settings_get()->tile, &attempt->plan);
+    if (!is_worth_planning(attempt, call, cards) ||
+        !level3_plan(call, settings_get()->tile, &attempt->plan))
+        return false;
+
+    /* If the call gains only by a scheme, that must have found room to take it on. */
+    return blas_flops(call) / total(attempt, cards, native_flops) <= attempt->limit_s ||
+           plan_simulate_s(&attempt->plan, host_bytes_s()) <= attempt->limit_s;
 }
 
 static void describe_cards(struct attempt *attempt, const struct blas *call, int cards)
@@ -63,6 +92,8 @@ static void describe_cards(struct attempt *attempt, const struct blas *call, int
             .traits = {.flops = scheme_native.flops(card, call),
                        .scheme = scheme,
                        .scheme_flops = scheme == &scheme_native ? 0 : scheme->flops(card, call),
+                       .speedup = scheme_speedup(scheme_for(call->c.type), card),
+                       .limit_s = attempt->limit_s < __builtin_inf() ? attempt->limit_s : 0,
                        .link_bytes_s = card->rates.link_bytes_s,
                        .memory_bytes = attempt->leases[i]->cap_bytes,
                        .peer = i > 0 &&
@@ -75,13 +106,12 @@ static void describe_cards(struct attempt *attempt, const struct blas *call, int
 static int choose_size(struct attempt *attempt, const struct blas *call, int available)
 {
     static _Atomic double missed_s;
-    double host_bytes_s = model_host_bytes_s(cards_copy_threads(settings_get()));
     double best_s = __builtin_inf(), best_open_s = best_s;
     int best = 1, best_open = 1, closed = 0, closed_in_best = 0;
 
     for (int size = 1; size <= available; size++) {
         double seconds = plan_for(attempt, call, size)
-                             ? plan_simulate_s(&attempt->plan, host_bytes_s)
+                             ? plan_simulate_s(&attempt->plan, host_bytes_s())
                              : __builtin_inf();
 
         closed += size > 1 && !attempt->leases[size - 1]->card->has_served;
@@ -117,13 +147,14 @@ static enum status open_leases(struct attempt *attempt, const struct blas *call,
             return status;
         }
         status = session_use(lease);
+        if (status == STATUS_OK && traits->scheme_flops > 0)
+            status = scheme_prepare(traits->scheme, lease, call, &traits->scheme_flops);
         if (status != STATUS_OK) {
             session_recover(&lease, 1, status);
             return status;
         }
         card->has_served = true;
-        if (traits->scheme_flops > 0 && !traits->scheme->load(card))
-            traits->scheme_flops = 0;
+        traits->speedup = scheme_speedup(scheme_for(call->c.type), card);
         traits->has_kernels = blas_is_symm(call->op) &&
                               kernels_have(&card->kernels, &card->properties, KERNEL_SYMMETRIZE);
         traits->peer = traits->peer && lease_reach(lease, attempt->leases[i - 1]->card);
@@ -240,6 +271,13 @@ static int dismiss(struct attempt *attempt, int available, int cards, enum statu
     return kept;
 }
 
+/* The route may have counted on a scheme that the cards turn out not to have. */
+static enum status check_pace(const struct attempt *attempt, const struct blas *call, int cards)
+{
+    return blas_flops(call) / total(attempt, cards, best_flops) > attempt->limit_s ? STATUS_SLOWER
+                                                                                   : STATUS_OK;
+}
+
 static void run_on_cards(struct attempt *attempt, const struct session *session,
                          const struct blas *call, struct outcome *outcome)
 {
@@ -258,7 +296,10 @@ static void run_on_cards(struct attempt *attempt, const struct session *session,
         else
             cards =
                 outcome->gpu_estimate_s >= SHARE_FROM_S ? choose_size(attempt, call, available) : 1;
-        outcome->status = open_leases(attempt, call, cards) ?: execute(attempt, call, cards);
+        outcome->status = open_leases(attempt, call, cards);
+        if (outcome->status == STATUS_OK && before == 0)
+            outcome->status = check_pace(attempt, call, cards);
+        outcome->status = outcome->status ?: execute(attempt, call, cards);
         before = available;
         if (outcome->status != STATUS_OK && !has_begun(&attempt->plan))
             available = dismiss(attempt, available, cards, outcome->status);
@@ -287,7 +328,10 @@ static void run(struct exec *exec, const struct call *call)
 
 static double estimate(const struct call *call, const struct gpu_rates *gpu)
 {
-    return model_gpu_s(gpu, &call->cost, true);
+    struct gpu_rates rates = *gpu;
+
+    rates.flops[call->cost.type] = scheme_expected_flops(gpu, &call->blas);
+    return model_gpu_s(&rates, &call->cost, true);
 }
 
 const struct method plan_method = {estimate, .run = run};

@@ -52,7 +52,7 @@ static void run_in_place(struct job *job, const void *context)
         call.c = matrix_packed(call.c, job_memory(job, matrix_packed_bytes(c)));
         job_copy(job, c, matrix_storage(call.c));
     }
-    job_blas(job, &call);
+    job_blas_native(job, &call); /* a failure between steps would leave c half written */
     if (in_scratch)
         job_copy(job, matrix_storage(call.c), c);
     if (c_on_host)

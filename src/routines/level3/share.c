@@ -5,18 +5,24 @@
 /* Keeps sizes and pitches within what cuBLAS and the driver take. */
 static const int64_t MAX_EDGE = 1 << 22;
 
-/* A scheme that converts its factors gets half of the card's memory for them. */
+/* A scheme that converts its factors gets up to half of the card's memory for them. */
 static bool begin_scheme(struct planner *planner, const struct blas *call)
 {
     struct product *product = &planner->builder.schedule->product;
     const struct scheme *scheme = planner->traits.scheme;
-    int64_t workspace_bytes = planner->traits.memory_bytes / 2;
+    struct scheme_terms terms = {
+        call,
+        min_int(planner->traits.memory_bytes / 2, scheme->max_workspace_bytes),
+        planner->traits.flops,
+        planner->traits.speedup,
+        planner->traits.limit_s,
+        scheme_is_forced()};
 
-    planner->traits.memory_bytes -= workspace_bytes;
+    planner->traits.memory_bytes -= terms.workspace_bytes;
     planner->traits.flops = planner->traits.scheme_flops;
     if (!planner->fine)
         planner->depth_align = scheme->depth_align;
-    product->state = scheme->begin(call, workspace_bytes);
+    product->state = scheme->begin(&terms);
     product->scheme = product->state ? scheme : NULL;
     return product->scheme;
 }
