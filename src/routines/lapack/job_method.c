@@ -26,6 +26,7 @@ static void run_job(struct job *job, const void *context)
     }
     if (job_ok(job))
         call->routine->run(job, call);
+    errand->outcome->scheme = job->scheme;
     errand->outcome->bytes_up = call->cost.bytes_up - job->spared_bytes;
     errand->outcome->bytes_spared = max_real(job->spared_bytes, 0);
 }
