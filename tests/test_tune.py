@@ -62,13 +62,26 @@ def tuned(tmp_path_factory):
     return run, reference, tune(run, "--cpu-blas", reference, **noise)
 
 
-def test_tune_stores_one_file_that_doctor_accepts(tuned):
+def test_tune_stores_one_profile_that_doctor_accepts(tuned):
     run, reference, result = tuned
-    [path] = (run.home / ".cache/liftblas").iterdir()
+    [path] = run.home.glob(".cache/liftblas/*.profile")
     assert f"Stored in {path}\n" in result.stdout
     assert f"CPU BLAS: {reference}\n" in result.stdout
     assert "blas_vector_bytes = 0\n" in path.read_text()
     assert re.search(f"profile +{path}\n", run(["doctor"], via="launcher").stdout)
+
+
+def test_tune_tries_both_schemes_and_stores_the_results(tuned):
+    run, _, result = tuned
+    pattern = r"  (\w+): ([\d.]+) times .* self-test passed, so it is (.*)"
+    shown = re.findall(pattern, result.stdout)
+    assert [scheme for scheme, _, _ in shown] == ["bf16x6", "int8"]
+    for scheme, speedup, verdict in shown:
+        [path] = run.home.glob(f".cache/liftblas/*.{scheme}")
+        assert f"speed_percent = {round(100 * float(speedup))}\n" in path.read_text()
+        assert verdict == ("used" if float(speedup) >= 1.25 else "not used")
+    percent = max(round(100 * float(shown[1][1])), 100)
+    assert f"emulation_percent = {percent}\n" in profile_path(run).read_text()
 
 
 def test_the_lapack_of_another_library_is_not_timed(tuned):
@@ -129,7 +142,7 @@ def test_on_a_terminal_with_a_card_hidden_and_cusolver_broken(run):
     text = path.read_text()
     assert re.findall(r"card = (.*)", text) == ["Stand-in", "Gaming-Card-9.0"]
     assert "dgemm_flops = 56000000000000" not in text
-    assert "format = 2\n" in text
+    assert "format = 3\n" in text
     assert {"lu", "cholesky", "qr", "tridiagonal", "schur"} <= set(
         re.findall(r"phase = (.*)", text)
     )
@@ -152,7 +165,7 @@ def test_a_tune_that_fails_says_why_and_keeps_the_old_profile(run, options, caus
     result = tune(run, check=False, **options)
     assert (result.returncode, result.stdout) == (1, "")
     assert cause in result.stderr.splitlines()[-1]
-    assert [file.read_text() for file in path.parent.iterdir()] == [before]
+    assert [file.read_text() for file in path.parent.glob("*.profile*")] == [before]
 
 
 def test_the_place_ignores_visible_cards_and_affinity(run):
@@ -191,7 +204,7 @@ def test_a_card_that_was_not_measured_gets_the_models_rates(run):
         (lambda text: "", "damaged"),
         (setting("link_bytes_s", 0), "damaged"),
         (lambda text: text.replace("end", "\0"), "not plain text"),
-        (setting("format", 3), "newer"),
+        (setting("format", 4), "newer"),
         (setting("machine", "Other-4cpus"), "another machine"),
         (lambda text: text + "#" * 2**20, "larger than 1 MiB"),
     ],

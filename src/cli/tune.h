@@ -7,11 +7,13 @@
 #include "base/clock.h"
 #include "config/config.h"
 #include "model/profile.h"
+#include "schemes/trial.h"
 
 /* In memory that the children share. A measurement that fails says why, and exits. */
 struct tuning {
     struct profile profile;
     struct cuda_card cards[GPUS_MAX]; /* those of the profile's cards that were measured now */
+    struct trial trials[GPUS_MAX][TYPE_D + 1]; /* by real type; zero if there is no such scheme */
     int card_count;
     bool has_solver;
     char blas_path[PATH_MAX];

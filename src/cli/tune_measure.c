@@ -11,11 +11,13 @@
 #include "cli/probe.h"
 #include "cli/tune.h"
 #include "routines/lapack/dense.h"
+#include "runtime/runtime.h"
+#include "schemes/choice.h"
 
 enum { LARGEST = 4096 };
 
 /* Work on n x n matrices, for a CPU library or else for a card. */
-struct trial {
+struct timing {
     enum { MULTIPLY, COPY_ON_CARD, CROSS_LINK } work;
     enum type type;
     const struct binding *binding;
@@ -48,62 +50,62 @@ static struct matrix random_matrix(enum type type, int64_t n)
     return m;
 }
 
-static void work_on_card(struct job *job, const struct trial *trial, struct matrix a,
+static void work_on_card(struct job *job, const struct timing *timing, struct matrix a,
                          struct matrix c)
 {
-    if (trial->work == MULTIPLY) {
+    if (timing->work == MULTIPLY) {
         job_blas(job, &(struct blas){.op = BLAS_GEMM, .alpha = SCALAR(1), .a = a, .b = a, .c = c});
-    } else if (trial->work == COPY_ON_CARD) {
+    } else if (timing->work == COPY_ON_CARD) {
         job_copy(job, a, c);
     } else {
-        job_upload(job, trial->operand, a);
-        job_download(job, a, trial->operand);
+        job_upload(job, timing->operand, a);
+        job_download(job, a, timing->operand);
     }
     job_finish(job);
 }
 
 static void time_on_card(struct job *job, const void *context)
 {
-    const struct trial *trial = context;
-    int64_t n = trial->operand.rows;
-    struct matrix a = job_matrix(job, trial->type, n, n), c = job_matrix(job, trial->type, n, n);
+    const struct timing *timing = context;
+    int64_t n = timing->operand.rows;
+    struct matrix a = job_matrix(job, timing->type, n, n), c = job_matrix(job, timing->type, n, n);
 
-    job_upload(job, trial->operand, a);
-    BEST_OF_TRIES(*trial->seconds, , work_on_card(job, trial, a, c));
+    job_upload(job, timing->operand, a);
+    BEST_OF_TRIES(*timing->seconds, , work_on_card(job, timing, a, c));
 }
 
-static enum status run_trial(struct trial trial, int64_t n)
+static enum status run_timing(struct timing timing, int64_t n)
 {
-    if (trial.binding) {
-        *trial.seconds = tune_time_call(trial.binding, n, &(struct cost){0});
-        return *trial.seconds > 0 ? STATUS_OK : STATUS_NO_MEMORY;
+    if (timing.binding) {
+        *timing.seconds = tune_time_call(timing.binding, n, &(struct cost){0});
+        return *timing.seconds > 0 ? STATUS_OK : STATUS_NO_MEMORY;
     }
-    trial.operand = random_matrix(trial.type, n);
+    timing.operand = random_matrix(timing.type, n);
 
-    enum status status = probe_job(trial.card, time_on_card, &trial);
-    probe_free(trial.operand);
+    enum status status = probe_job(timing.card, time_on_card, &timing);
+    probe_free(timing.operand);
     return status;
 }
 
 /* Returns the flops, or the bytes read and written, in a second, at the first size that takes long
  * enough or the last that fits. */
-static double climb(struct trial trial)
+static double climb(struct timing timing)
 {
     static const int64_t sizes[] = {256, 384, 512, 768, 1024, 1536, 2048, 3072, LARGEST};
     static const double ENOUGH_S = 0.03;
     double seconds = 0, rate = 0;
 
-    trial.seconds = &seconds;
+    timing.seconds = &seconds;
     for (int i = 0; i < COUNT_OF(sizes) && seconds < ENOUGH_S; i++) {
         double n = (double)sizes[i];
-        enum status status = run_trial(trial, sizes[i]);
+        enum status status = run_timing(timing, sizes[i]);
 
         if (status == STATUS_NO_MEMORY && rate > 0)
             break;
         require(status);
         rate = n * n / seconds *
-               (trial.work == MULTIPLY ? n * type_fma_flops(trial.type)
-                                       : 2 * (double)type_bytes(trial.type));
+               (timing.work == MULTIPLY ? n * type_fma_flops(timing.type)
+                                        : 2 * (double)type_bytes(timing.type));
     }
     return rate;
 }
@@ -122,7 +124,7 @@ static void measure_blas(struct tuning *tuning, double *flops, enum cores cores)
             return;
         }
         tune_step(tuning, "%cgemm on %s", type_letter(type), where);
-        flops[type] = climb((struct trial){MULTIPLY, type, .binding = &binding});
+        flops[type] = climb((struct timing){MULTIPLY, type, .binding = &binding});
     }
 
     int threads = model_cpu_threads(&binding.cpu);
@@ -282,6 +284,24 @@ void tune_start_up(struct tuning *tuning)
     }
 }
 
+/* Replaces what the library would find stored. All zero if the card cannot run the scheme. */
+static struct trial try_scheme(struct card *card, enum type type)
+{
+    const struct scheme *scheme = scheme_for(type);
+    struct trial trial = {0};
+    struct session session;
+
+    require(session_enter(&session, SESSION_FOR_COMPUTING));
+
+    struct lease *lease = session_lease(&session, card);
+    enum status status = session_use(lease) ?: scheme->load(lease) ?: trial_run(scheme, lease, &trial);
+    if (status == STATUS_OK && !trial.is_cut_short)
+        trial_write(scheme, card, &trial); /* if that fails, so does storing the profile */
+    session_leave(&session);
+    require(status == STATUS_OPTION || status == STATUS_NO_MEMORY ? STATUS_OK : status);
+    return trial;
+}
+
 void tune_cards(struct tuning *tuning)
 {
     const struct cards *cards = start_up(tuning);
@@ -289,18 +309,23 @@ void tune_cards(struct tuning *tuning)
     for (int i = 0; i < cards->count; i++) {
         struct card *card = &cards->at[i];
         struct profile_card measured = profile_card_for(&card->properties);
+        struct trial *trials = tuning->trials[tuning->profile.card_count];
 
         if (is_repeat(cards, i))
             continue;
         tune_step(tuning, "the link and memory of GPU %d", card->ordinal);
         measured.copy_threads = cards->copy_threads;
         measured.call_s = time_calls(card, INT_MAX);
-        measured.link_bytes_s = climb((struct trial){CROSS_LINK, TYPE_Z, .card = card});
-        measured.memory_bytes_s = climb((struct trial){COPY_ON_CARD, TYPE_Z, .card = card});
+        measured.link_bytes_s = climb((struct timing){CROSS_LINK, TYPE_Z, .card = card});
+        measured.memory_bytes_s = climb((struct timing){COPY_ON_CARD, TYPE_Z, .card = card});
         for (enum type type = 0; type < TYPE_COUNT; type++) {
             tune_step(tuning, "%cgemm on GPU %d", type_letter(type), card->ordinal);
-            measured.flops[type] = climb((struct trial){MULTIPLY, type, .card = card});
+            measured.flops[type] = climb((struct timing){MULTIPLY, type, .card = card});
+            card->rates.flops[type] = measured.flops[type]; /* which sizes the trial */
+            if (!type_is_complex(type))
+                trials[type] = try_scheme(card, type);
         }
+        measured.emulation_speedup = trial_gain(&trials[TYPE_D]);
         tuning->profile.cards[tuning->profile.card_count++] = measured;
     }
 }

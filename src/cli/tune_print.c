@@ -8,6 +8,7 @@
 #include "cli/tune.h"
 #include "dispatch/policy.h"
 #include "dispatch/startup.h"
+#include "schemes/choice.h"
 
 enum { LARGEST = 16384, STRIDE = 8 };
 
@@ -86,6 +87,17 @@ static void print_rates(const char *label, const double *flops, double bytes_s)
     printf(" %12.1f\n", bytes_s / 1e9);
 }
 
+static void print_trial(const struct scheme *scheme, const struct trial *trial)
+{
+    printf("  %s: ", scheme->name);
+    if (trial->speedup == 0)
+        printf("not available\n");
+    else
+        printf("%.2f times the speed of native %cgemm, self-test %s, so it is %s\n", trial->speedup,
+               type_letter(scheme->precision), trial->is_accurate ? "passed" : "failed",
+               trial_gain(trial) >= SCHEME_WORTH_IT ? "used" : "not used");
+}
+
 static void print_machine(const struct tuning *tuning)
 {
     const struct profile *profile = &tuning->profile;
@@ -101,6 +113,8 @@ static void print_machine(const struct tuning *tuning)
         printf("card %s: %s, link %.1f GB/s on %.0f copy threads, smallest call %.0f us\n",
                card->address, tuning->cards[i].name, card->link_bytes_s / 1e9, card->copy_threads,
                card->call_s * 1e6);
+        for (enum type type = TYPE_S; type <= TYPE_D; type++)
+            print_trial(scheme_for(type), &tuning->trials[i][type]);
     }
     printf("start-up: CUDA %.2f s, ", profile->cuda_start_s);
     if (tuning->has_solver)

@@ -127,6 +127,8 @@ static struct gpu_rates corrected(struct gpu_rates gpu, const struct profile_car
     if (!card)
         return gpu;
     memcpy(gpu.flops, card->flops, sizeof gpu.flops);
+    if (card->emulation_speedup > 0)
+        gpu.emulated_flops = card->emulation_speedup * card->flops[TYPE_D];
     gpu.memory_bytes_s = card->memory_bytes_s;
     gpu.link_bytes_s =
         on_threads(card->link_bytes_s, card->copy_threads, copy_threads, gpu.link_bytes_s);
@@ -153,7 +155,7 @@ struct gpu_rates profile_best_rates(const struct profile *profile, enum type typ
     }
 
     struct gpu_rates assumed = model_gpu_rates(NULL, 0, copy_threads);
-    assumed.emulated_flops = 0; /* nothing says that the measured card can emulate */
+    assumed.emulated_flops = 0; /* unless the profile says that its card can */
     return corrected(assumed, best, copy_threads);
 }
 

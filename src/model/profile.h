@@ -9,13 +9,14 @@
 #include "config/value.h"
 #include "model/model.h"
 
-enum { PROFILE_FORMAT = 2, PROFILE_CARDS = 2 * GPUS_MAX, PROFILE_KEY_BYTES = 192 };
+enum { PROFILE_FORMAT = 3, PROFILE_CARDS = 2 * GPUS_MAX, PROFILE_KEY_BYTES = 192 };
 
 struct profile_card {
     char name[96], address[16];
     double flops[TYPE_COUNT], memory_bytes_s;
     double link_bytes_s, copy_threads;
     double call_s;
+    double emulation_speedup; /* over native FP64: 1 if it is of no use, 0 if it was not tried */
 };
 
 enum cores { ONE_CORE, ALL_CORES };

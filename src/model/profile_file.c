@@ -65,6 +65,12 @@ static const struct field phase_fields[] = {
     {0},
 };
 
+/* Format 3 adds this to each card. */
+static const struct field emulation_fields[] = {
+    {"emulation_percent", CARD(emulation_speedup), 100, 0, 1e5},
+    {0},
+};
+
 #define X(kind, name) name,
 static const char phase_names[][20] = {PHASE_KINDS(X)};
 #undef X
@@ -148,7 +154,8 @@ const char *profile_parse(char *text, struct profile *profile)
 
         if (!take_word(&line, "card", card->name, sizeof card->name) ||
             !take_word(&line, "address", card->address, sizeof card->address) ||
-            !take_fields(&line, card_fields, card))
+            !take_fields(&line, card_fields, card) ||
+            (format >= 3 && !take_fields(&line, emulation_fields, card)))
             return DAMAGED;
     }
     if (format >= 2 && !take_phases(&line, profile))
@@ -210,6 +217,7 @@ void profile_print(const struct profile *profile, FILE *out)
 
         fprintf(out, "\ncard = %s\naddress = %s\n", card->name, card->address);
         print_fields(card_fields, card, out);
+        print_fields(emulation_fields, card, out);
     }
     for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++)
         phases += profile->phases[kind].phase.fmas > 0;

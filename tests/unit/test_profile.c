@@ -119,6 +119,23 @@ static void format_2_opens_and_gives_back_the_times_of_its_phases(void **state)
     assert_close(time_phase(&fixture, &openblas, 16, solve), 1.5e-3);
 }
 
+static void format_3_adds_the_rate_of_the_emulation(void **state)
+{
+    struct cuda_card gaming = hopper;
+
+    (void)state;
+    strcpy(gaming.name, "Gaming Card 9.0");
+    assert_opens_and_is_written_back_the_same(3);
+    assert_close(profile_gpu_rates(&fixture, &gaming, 0, 16).emulated_flops,
+                 8 * fixture.cards[1].flops[TYPE_D]);
+    assert_close(profile_best_rates(&fixture, TYPE_D, 16).emulated_flops, 56e12);
+
+    assert_false(load_format(2));
+    assert_close(profile_gpu_rates(&fixture, &gaming, 0, 16).emulated_flops,
+                 model_gpu_rates(&gaming, 0, 16).emulated_flops);
+    assert_true(profile_best_rates(&fixture, TYPE_D, 16).emulated_flops == 0);
+}
+
 static void a_timed_phase_scales_its_own_kind_on_its_own_library(void **state)
 {
     double on_all = slowdown(&openblas, 16, lu);
@@ -279,6 +296,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(format_1_opens_whole_and_leaves_phases_to_the_model),
         TEST(format_2_opens_and_gives_back_the_times_of_its_phases),
+        TEST(format_3_adds_the_rate_of_the_emulation),
         TEST(a_timed_phase_scales_its_own_kind_on_its_own_library),
         TEST(whatever_was_measured_can_be_read),
         TEST(a_file_cut_short_anywhere_is_refused),
