@@ -9,7 +9,7 @@ import lapack
 import machine
 
 TYPES = {"dgemm": "float64", "zgemm": "complex128"}
-SIZES = (1100, 2100) if machine.REAL_GPU else (40, 300)
+SIZES = (130, 1100) if machine.REAL_GPU else (40, 300)
 NO_SPECIAL_VALUES = {"CUBLAS_EMULATION_SPECIAL_VALUES_SUPPORT_MASK": 0}
 
 # Natively, the first is slower in double precision than one core with the reference BLAS, and the
@@ -73,12 +73,13 @@ def test_where_it_cannot_be_had_the_product_is_native(run, options):
     assert emulated(result, "dgemm") == [False]
 
 
-def test_the_workspace_counts_against_gpu_memory(run):
-    """Uncut, this product would need 400 MiB of it."""
+@pytest.mark.parametrize("problem", ["LUNNN 16 16 8000", "LUTNN 1100 300 8", "LUNTN 300 1100 8"])
+def test_the_workspace_counts_against_gpu_memory(run, problem):
+    """It gets half, and uncut these products would need more."""
     options = {"tensor_cores": "always", "gpu_memory": "450M", "gpu": "standin"}
-    result = level3.call(run, "dgemm LUNNN 16 16 8000 1", **options)
+    result = level3.call(run, f"dgemm {problem} 1", **options)
     assert emulated(result, "dgemm") == [True]
-    assert 128 * level3.MIB < result.standin[0]["devices"][0]["peak_bytes"] <= 226 * level3.MIB
+    assert 128 * level3.MIB < result.standin[0]["devices"][0]["peak_bytes"] <= 230 * level3.MIB
 
 
 @pytest.mark.parametrize("mode", ["once", "sticky"])

@@ -1,4 +1,4 @@
-/* It sums in long double and not in fixed point, so it shows that the calls are right and when they
+/* It sums only the leading bits in fixed point, so it shows that the calls are right and when they
  * fall back, and only a real card how accurate they are. It follows the manual in what the
  * environment overrides, and takes NaN and Inf for zero if it is allowed to. */
 #include "blas_emulation.h"
@@ -56,63 +56,121 @@ struct emulated emulation_admit(cublasHandle_t handle, const struct blas *gemm)
     return call;
 }
 
-/* A factor's rows or columns, one after the other. */
-struct lines {
-    struct scalar *values;
-    double *largest;
+/* So few that their sums of products are exact. */
+enum { LEADING_BITS = 18 };
+
+/* A factor with the inner dimension as its rows: whole = high + low, and size = |whole|. */
+struct factor {
+    struct matrix whole, high, low, size;
+    double *largest; /* of each column */
     bool is_finite;
 };
 
-static struct lines gather(struct matrix m, bool by_rows)
+static struct matrix zeros(enum type type, int64_t rows, int64_t cols)
 {
-    int64_t count = by_rows ? m.rows : m.cols, length = by_rows ? m.cols : m.rows;
-    struct lines lines = {calloc((size_t)(count * length + 1), sizeof *lines.values),
-                          calloc((size_t)count + 1, sizeof *lines.largest), true};
+    void *data = calloc((size_t)(rows * cols + 1), (size_t)type_bytes(type));
 
-    STANDIN_REQUIRE(lines.values && lines.largest);
-    for (int64_t i = 0; i < count; i++) {
-        for (int64_t k = 0; k < length; k++) {
-            struct scalar x = by_rows ? matrix_element(m, i, k) : matrix_element(m, k, i);
-            bool is_finite = isfinite(x.re) && isfinite(x.im);
-
-            lines.is_finite &= is_finite;
-            lines.values[i * length + k] = is_finite ? x : SCALAR(0);
-            lines.largest[i] = fmax(lines.largest[i], is_finite ? scalar_size(x) : 0);
-        }
-    }
-    return lines;
+    STANDIN_REQUIRE(data);
+    return matrix_make(type, data, rows, cols, max_int(rows, 1));
 }
 
-/* Writes alpha a b + beta c. Returns the most bits that a sum needs: 53 below its largest term. */
-static int multiply(const struct blas *gemm, struct lines a, struct lines b, struct scalar *results)
+static double leading(double value, int exponent)
 {
-    int64_t depth = gemm->a.cols;
-    bool is_complex = type_is_complex(gemm->c.type);
-    double span = 1;
+    return ldexp(trunc(ldexp(value, LEADING_BITS - exponent)), exponent - LEADING_BITS);
+}
 
-    for (int64_t j = 0; j < gemm->c.cols; j++) {
-        for (int64_t i = 0; i < gemm->c.rows; i++) {
-            const struct scalar *x = a.values + i * depth, *y = b.values + j * depth;
-            long double re = 0, im = 0;
-            double term = 0;
+static struct factor split(struct matrix m, bool is_left)
+{
+    int64_t depth = is_left ? m.cols : m.rows, count = is_left ? m.rows : m.cols;
+    struct factor f = {zeros(m.type, depth, count),
+                       zeros(m.type, depth, count),
+                       zeros(m.type, depth, count),
+                       zeros(TYPE_D, depth, count),
+                       (double *)zeros(TYPE_D, count, 1).data,
+                       true};
 
-            for (int64_t k = 0; k < depth; k++) {
-                re += (long double)x[k].re * y[k].re;
-                term = max_real(term, scalar_size(x[k]) * scalar_size(y[k]));
-                if (is_complex) {
-                    re -= (long double)x[k].im * y[k].im;
-                    im += (long double)x[k].re * y[k].im + (long double)x[k].im * y[k].re;
-                }
+    for (int64_t j = 0; j < count; j++) {
+        int exponent;
+
+        for (int64_t k = 0; k < depth; k++) {
+            struct scalar x = is_left ? matrix_element(m, j, k) : matrix_element(m, k, j);
+
+            if (!isfinite(x.re) || !isfinite(x.im)) {
+                f.is_finite = false;
+                continue;
             }
-            *results = scalar_times(gemm->alpha, (struct scalar){(double)re, (double)im});
-            if (!scalar_is_zero(gemm->beta))
-                *results =
-                    scalar_plus(*results, scalar_times(gemm->beta, matrix_load(gemm->c, i, j)));
-            results++;
-            span = term > 0 ? max_real(span, a.largest[i] * b.largest[j] / term) : span;
+            matrix_store(f.whole, k, j, x);
+            matrix_store(f.size, k, j, SCALAR(scalar_size(x)));
+            f.largest[j] = max_real(f.largest[j], scalar_size(x));
+        }
+        frexp(f.largest[j], &exponent);
+        for (int64_t k = 0; k < depth; k++) {
+            struct scalar x = matrix_load(f.whole, k, j);
+            struct scalar high = {leading(x.re, exponent), leading(x.im, exponent)};
+
+            matrix_store(f.high, k, j, high);
+            matrix_store(f.low, k, j, scalar_minus(x, high));
         }
     }
+    return f;
+}
+
+static void factor_free(struct factor f)
+{
+    void *blocks[] = {f.whole.data, f.high.data, f.low.data, f.size.data, f.largest};
+
+    for (int i = 0; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+}
+
+/* c += a' b */
+static void add_product(struct matrix a, struct matrix b, struct matrix c)
+{
+    static const double one[] = {1, 0};
+    void (*gemm)() = standin_cpu_routine(c.type, "gemm");
+    int m = (int)c.rows, n = (int)c.cols, k = (int)a.rows, ld = (int)a.ld, ldc = (int)c.ld;
+
+    gemm("T", "N", &m, &n, &k, one, a.data, &ld, b.data, &ld, one, c.data, &ldc);
+}
+
+/* The most bits that a sum needs: 53 below the sum of its terms' sizes. */
+static int bits_needed(struct factor a, struct factor b)
+{
+    struct matrix sizes = zeros(TYPE_D, a.size.cols, b.size.cols);
+    double span = 1;
+
+    add_product(a.size, b.size, sizes);
+    for (int64_t j = 0; j < sizes.cols; j++) {
+        for (int64_t i = 0; i < sizes.rows; i++) {
+            double size = matrix_load(sizes, i, j).re;
+
+            span = size > 0 ? max_real(span, a.largest[i] * b.largest[j] / size) : span;
+        }
+    }
+    free(sizes.data);
     return 53 + (int)ceil(log2(fmin(span, 0x1p1000)));
+}
+
+static void multiply(const struct blas *gemm, struct factor a, struct factor b)
+{
+    struct matrix c = gemm->c, high = zeros(c.type, c.rows, c.cols),
+                  low = zeros(c.type, c.rows, c.cols);
+
+    add_product(a.high, b.high, high);
+    add_product(a.high, b.low, low);
+    add_product(a.low, b.whole, low);
+    for (int64_t j = 0; j < c.cols; j++) {
+        for (int64_t i = 0; i < c.rows; i++) {
+            struct scalar sum = scalar_plus(matrix_load(high, i, j), matrix_load(low, i, j));
+            struct scalar old = scalar_is_zero(gemm->beta) ? SCALAR(0) : matrix_load(c, i, j);
+
+            matrix_store(
+                c, i, j,
+                scalar_plus(scalar_times(gemm->alpha, sum), scalar_times(gemm->beta, old)));
+        }
+    }
+    free(high.data);
+    free(low.data);
 }
 
 bool emulation_compute(const struct emulated *call)
@@ -120,25 +178,17 @@ bool emulation_compute(const struct emulated *call)
     if (!call->is_wanted)
         return false;
 
-    struct matrix c = call->gemm.c;
-    struct lines a = gather(call->gemm.a, true), b = gather(call->gemm.b, false);
-    struct scalar *results = calloc((size_t)(c.rows * c.cols + 1), sizeof *results);
-
-    STANDIN_REQUIRE(results);
-
-    int bits = multiply(&call->gemm, a, b, results);
+    struct factor a = split(call->gemm.a, true), b = split(call->gemm.b, false);
+    int bits = bits_needed(a, b);
     bool serves =
         bits <= call->max_bits && ((a.is_finite && b.is_finite) || !call->keeps_special_values);
 
-    for (int64_t i = 0; serves && i < c.rows * c.cols; i++)
-        matrix_store(c, i % c.rows, i / c.rows, results[i]);
+    if (serves)
+        multiply(&call->gemm, a, b);
     if (serves && call->bits)
         *call->bits = bits;
-    free(results);
-    free(a.values);
-    free(a.largest);
-    free(b.values);
-    free(b.largest);
+    factor_free(a);
+    factor_free(b);
     return serves;
 }
 
