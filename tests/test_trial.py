@@ -82,11 +82,11 @@ def test_a_trial_that_fails_is_not_repeated(run, function):
 
 @pytest.mark.real_gpu
 def test_a_card_with_fast_fp64_keeps_native_doubles_and_splits_singles(run):
+    if not re.search(r"\b[AH][12]00\b", run(["doctor"], via="launcher", check=False).stdout):
+        pytest.skip("the rates of this card are not known")
     code = "import numpy as np\nfor t in 'dff': a = np.ones((8192, 8192), t); assert (a @ a).all()"
     result = run([*machine.python(), "-c", code], route="gpu")
     result.assert_offloaded("dgemm", "sgemm")
     print(stored(run), [call.ms for call in result.trace])
-    if not any(re.search("[AH][12]00", name) for name in stored(run)):
-        pytest.skip("the rates of this card are not known")
     assert [call.extra for call in result.trace] == ["", "bf16x6", "bf16x6"]
     assert len(stored(run)) == 1

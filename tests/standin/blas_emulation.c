@@ -33,14 +33,13 @@ struct emulated emulation_admit(cublasHandle_t handle, const struct blas *gemm)
 {
     const struct emulation *set = &handle->emulation;
     bool is_on = number_in("CUBLAS_EMULATE_DOUBLE_PRECISION", set->is_on);
-    const char *strategy = getenv("CUBLAS_EMULATION_STRATEGY");
+    bool is_eager = set->is_eager || !strcmp(getenv("CUBLAS_EMULATION_STRATEGY") ?: "", "eager");
     int mask = set->has_mask
                    ? set->mask
                    : number_in("CUBLAS_EMULATION_SPECIAL_VALUES_SUPPORT_MASK", INFINITY_AND_NAN);
     struct emulated call = {
-        .is_wanted = STANDIN_LIBRARY_VERSION >= 13 && handle->context->capability >= 80 &&
-                     type_real(gemm->c.type) == TYPE_D && is_on &&
-                     (set->is_eager || (strategy && !strcmp(strategy, "eager"))),
+        .is_wanted = handle->context->capability >= 80 && type_real(gemm->c.type) == TYPE_D &&
+                     is_on && is_eager && STANDIN_LIBRARY_VERSION >= 13,
         .keeps_special_values = (mask & INFINITY_AND_NAN) == INFINITY_AND_NAN,
         .max_bits = set->max_bits ?: DEFAULT_MAX_BITS,
         .gemm = *gemm,
