@@ -121,14 +121,17 @@ def test_a_covered_call_in_which_the_program_is_killed_counts(run):
     assert found.parts["cpu"] >= 0.2
 
 
-def test_without_a_gpu_named_cards_are_estimated(run):
-    found = report(run, slow_products(run), gpu="none", threads=16, OPENBLAS_NUM_THREADS=1)
+# The RTX 4090's published rates: FP64, and INT8 over the 28 products of seven slices.
+@pytest.mark.parametrize(("tensor_cores", "flops"), [("off", 1.3e12), ("on", 661e12 / 28)])
+def test_without_a_gpu_named_cards_are_estimated(run, tensor_cores, flops):
+    options = {"threads": 16, "tensor_cores": tensor_cores, "OPENBLAS_NUM_THREADS": 1}
+    found = report(run, slow_products(run), gpu="none", **options)
     h100_s, geforce_s = found.cards["H100 SXM"], found.cards["GeForce RTX 4090"]
     rest_s = found.wall_s - found.parts["cpu"] + 0.4  # CUDA's start
 
     assert "Estimates for a card" in found.result.stderr
     assert 4 * 8 * 4000**2 / 63e9 < h100_s - rest_s < 0.03  # no faster than PCIe 5
-    assert 2 * 4000**3 / 1.3e12 < geforce_s - rest_s < 0.2  # nor than its published FP64 rate
+    assert 2 * 4000**3 / flops < geforce_s - rest_s < 0.2  # nor than its published rate
     assert any("run it beside a GPU" in words for _, words in found.advice)
 
 
