@@ -13,6 +13,7 @@
     X(gpu_memory, memory_cap, "auto", "most memory to use on each card")                           \
     X(threads, threads, "auto", "threads that copy to and from the cards")                         \
     X(tile, edge, "auto", "upper bound on a block's edge, for experiments")                        \
+    X(panel, edge, "auto", "run LU, Cholesky and QR in panels this wide, for experiments")         \
     X(tensor_cores, tensor_use, "on", "large products may use them, at no loss of accuracy")       \
     X(keep, toggle, "on", "matrices that are used again unchanged stay on the card")               \
     X(warm, toggle, "off", "start CUDA in the background as the program starts")                   \
