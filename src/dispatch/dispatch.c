@@ -64,7 +64,10 @@ __attribute__((noinline)) static void run_verified(struct passage *passage)
     if (outcome->status != STATUS_OK)
         return;
     run(passage);
-    if (!verify_end(&result, outcome->done)) {
+
+    /* The identities need not hold for input that made a method leave the rest to the CPU. */
+    bool is_regular = outcome->status != STATUS_INFO && outcome->status != STATUS_RANGE;
+    if (!verify_end(&result, outcome->done && is_regular)) {
         outcome->status = STATUS_MISMATCH;
         outcome->done = false;
     }
