@@ -39,6 +39,19 @@ static inline void exec_leave(struct exec *exec)
     exec->has_left = true;
 }
 
+/* Takes the cards again after exec_leave, on the same terms. */
+static inline enum status exec_resume(struct exec *exec)
+{
+    if (!exec->has_left)
+        return STATUS_OK;
+
+    enum status status = session_queue(
+        &exec->session, exec->session.is_alone ? SESSION_FOR_COMPUTING : SESSION_FOR_SHARING,
+        exec->session.queued_s);
+    exec->has_left = status != STATUS_OK;
+    return status;
+}
+
 struct method {
     /* Either of these two. The second is for calls that the CPU library cannot take at all. It is
      * asked about empty calls too. */
@@ -50,6 +63,6 @@ struct method {
     void (*run)(struct exec *exec, const struct call *call);
 };
 
-/* A Level 3 plan on as many cards as pay; one cuBLAS call on operands that are in GPU memory; and
- * the routine's own job on one card. */
-extern const struct method plan_method, resident_method, job_method;
+/* A Level 3 plan on as many cards as pay; one cuBLAS call on operands that are in GPU memory; the
+ * routine's own job on one card; and its blocked driver, whose steps are plans and jobs. */
+extern const struct method plan_method, resident_method, job_method, blocked_method;

@@ -12,11 +12,16 @@ enum status routine_decode(const struct routine *routine, const struct args *in,
         call->cost.flops = 0;
         return status;
     }
+    call_count_bytes(call);
+    return STATUS_OK;
+}
+
+void call_count_bytes(struct call *call)
+{
     for (int i = 0; i < OPERAND_COUNT; i++) {
         call->cost.bytes_up += matrix_bytes(call->operands[i].read);
         call->cost.bytes_down += matrix_bytes(call->operands[i].written);
     }
-    return STATUS_OK;
 }
 
 struct matrix call_overwritten(const struct call *call, int operand)

@@ -9,6 +9,7 @@
 struct job;
 struct method;
 struct result;
+struct steps;
 
 /* A matrix of the caller's: the elements that the call reads, and those that it writes. Byte
  * counts, undo copies and `verify` all follow from these. */
@@ -66,6 +67,9 @@ struct routine {
     /* Makes an example's vectors valid, once its matrices are the identity plus a little noise. */
     void (*example)(const struct call *call);
 
+    /* For blocked_method: one of routines/blocked/blocked.h. */
+    int64_t (*blocked)(struct steps *steps, const struct call *call);
+
     /* The real square problem below which a call is not worth an estimate, if that is not 125. */
     int small_order;
 
@@ -81,6 +85,9 @@ struct routine {
 
 /* Starts `call`, has the routine decode it, and counts the bytes of its operands. */
 enum status routine_decode(const struct routine *routine, const struct args *in, struct call *call);
+
+/* Adds the bytes of its operands to its cost. */
+void call_count_bytes(struct call *call);
 
 /* The part of an operand that must be put back if the call fails after writing to it. */
 struct matrix call_overwritten(const struct call *call, int operand);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "routines/blocked/blocked.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
 #include "routines/lapack/dense.h"
@@ -90,18 +91,23 @@ void cholesky_commit(struct job *job, struct matrix l, struct matrix host)
     dense_commit(job, host.shape == SHAPE_UPPER ? matrix_adjoint(l) : l, host);
 }
 
+void cholesky_count(struct call *call, struct matrix host, double more_bytes)
+{
+    cost_add_square(&call->cost, PHASE_CHOLESKY, 1.0 / 6, host.rows);
+    contract_needs(call,
+                   contract_whole_bytes(host) * (host.shape == SHAPE_UPPER ? 2 : 1) + more_bytes,
+                   SOLVER_POTRF, host);
+}
+
 static enum status decode(const struct args *in, struct call *call)
 {
     struct matrix a = contract_square(in, ARG_A), b = contract_right_sides(in);
 
     call->operands[OPERAND_A] = operand_inout(a);
     call->operands[OPERAND_B] = operand_inout(b);
-    cost_add_square(&call->cost, PHASE_CHOLESKY, 1.0 / 6, a.rows);
+    cholesky_count(call, a, matrix_bytes(b));
     cost_add(&call->cost, PHASE_SOLVE, 2 * matrix_elements(a) * (double)b.cols, b.rows, b.cols,
              2 * b.rows);
-    contract_needs(call,
-                   contract_whole_bytes(a) * (a.shape == SHAPE_UPPER ? 2 : 1) + matrix_bytes(b),
-                   SOLVER_POTRF, a);
     return contract_screen(call, (struct workspace){0});
 }
 
@@ -139,4 +145,5 @@ static bool check(const struct result *result)
             result_is_solution(result, term_cholesky(result->a.now)));
 }
 
-const struct routine cholesky_routine = {decode, {&job_method}, run, check, .glance = glance};
+const struct routine cholesky_routine = {decode, {&blocked_method, &job_method}, run,
+                                         check,  .blocked = blocked_cholesky,    .glance = glance};

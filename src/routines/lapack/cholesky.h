@@ -19,5 +19,8 @@ void cholesky_solve(struct job *job, struct matrix l, struct matrix b);
 /* Writes the lower factor to a triangle of the caller's, as the upper factor if that is upper. */
 void cholesky_commit(struct job *job, struct matrix l, struct matrix host);
 
+/* Adds the phase of factoring this triangle, and notes what its job holds with `more_bytes`. */
+void cholesky_count(struct call *call, struct matrix host, double more_bytes);
+
 /* On the host: whether a triangle has become its factor. */
 bool cholesky_holds(const struct probe *probe, struct versions a);

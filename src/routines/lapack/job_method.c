@@ -52,6 +52,11 @@ static void run(struct exec *exec, const struct call *call)
     outcome->done = outcome->status == STATUS_OK;
     outcome->cards = 1;
     outcome->bytes_down = call->cost.bytes_down;
+
+    /* Only now is it known that the call does not fit. One that counted on a kept matrix is decided
+     * anew first. */
+    if (outcome->status == STATUS_NO_MEMORY && call->routine->blocked && call->cost.bytes_kept == 0)
+        blocked_method.run(exec, call);
 }
 
 const struct method job_method = {estimate, .run = run};

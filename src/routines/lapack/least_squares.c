@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "routines/blocked/blocked.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
 #include "routines/lapack/cost.h"
@@ -290,5 +291,6 @@ static bool gelsd_check(const struct result *result)
            least_squares_holds(result, a, dropped.begin, factor_peak(matrix_rows(s, dropped)));
 }
 
-const struct routine gels_routine = {gels_decode, {&job_method}, gels_run, .check = gels_check};
+const struct routine gels_routine = {
+    gels_decode, {&blocked_method, &job_method}, gels_run, gels_check, .blocked = blocked_gels};
 const struct routine gelsd_routine = {gelsd_decode, {&job_method}, gelsd_run, .check = gelsd_check};

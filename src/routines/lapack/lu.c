@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "routines/blocked/blocked.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
 #include "routines/lapack/cost.h"
@@ -116,18 +117,24 @@ static void factor_run(struct job *job, const struct call *call)
     contract_succeed(job, in, (struct workspace){0});
 }
 
+bool lu_pivots_are_valid(const struct args *in)
+{
+    for (int64_t i = 0, n = arg_int(in, ARG_N); i < n; i++) {
+        if (arg_int_at(in, ARG_IPIV, i) <= i || arg_int_at(in, ARG_IPIV, i) > n)
+            return false;
+    }
+    return true;
+}
+
 static struct lu upload_factors(struct job *job, const struct args *in)
 {
     int64_t n = arg_int(in, ARG_N);
     struct matrix host = dense_host(job, TYPE_D, n, 1);
     int64_t *pivots = (void *)host.data;
 
-    for (int64_t i = 0; job_ok(job) && i < n; i++) {
+    job_check(job, lu_pivots_are_valid(in) ? STATUS_OK : STATUS_OPTION);
+    for (int64_t i = 0; job_ok(job) && i < n; i++)
         pivots[i] = arg_int_at(in, ARG_IPIV, i);
-        /* getrf makes no such pivot, and on the device it could reach outside the matrix. */
-        if (pivots[i] <= i || pivots[i] > n)
-            job_check(job, STATUS_OPTION);
-    }
 
     struct lu lu = {.pivots = dense_upload(job, host), .host_pivots = pivots};
     lu.factors = check_input(job, general(in));
@@ -258,9 +265,14 @@ static void example(const struct call *call)
         arg_set_int_at(call->in, ARG_IPIV, i, (i + n) / 2 + 1);
 }
 
-const struct routine lu_factor_routine = {
-    factor_decode, {&job_method}, factor_run, .check = factor_check};
-const struct routine lu_solve_routine = {solve_decode, {&job_method},      solve_run,
-                                         solve_check,  .example = example, .small_order = 200};
+const struct routine lu_factor_routine = {factor_decode,
+                                          {&blocked_method, &job_method},
+                                          factor_run,
+                                          factor_check,
+                                          .blocked = blocked_lu_factor};
+const struct routine lu_solve_routine = {
+    solve_decode,      {&blocked_method, &job_method}, solve_run,
+    solve_check,       .blocked = blocked_lu_solve,    .example = example,
+    .small_order = 200};
 const struct routine lu_inverse_routine = {
     inverse_decode, {&job_method}, inverse_run, inverse_check, .example = example};

@@ -1,6 +1,7 @@
 /* geqrf, orgqr and ormqr, and their complex forms. */
 #include "routines/lapack/qr.h"
 
+#include "routines/blocked/blocked.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/contract.h"
 #include "routines/lapack/cost.h"
@@ -85,9 +86,9 @@ static struct matrix reflectors(const struct args *in)
     return dense_strict(matrix_shaped(a, SHAPE_LOWER));
 }
 
-static struct matrix upload_tau(struct job *job, const struct args *in)
+static struct matrix tau_of(const struct args *in)
 {
-    return check_upload(job, contract_vector(in, ARG_TAU, in->type, arg_int(in, ARG_K)));
+    return contract_vector(in, ARG_TAU, in->type, arg_int(in, ARG_K));
 }
 
 static enum status form_decode(const struct args *in, struct call *call)
@@ -102,18 +103,23 @@ static enum status form_decode(const struct args *in, struct call *call)
     return contract_screen(call, (struct workspace){.work = (double)q.cols});
 }
 
-static void form_run(struct job *job, const struct call *call)
+void qr_form_host(struct job *job, struct matrix host_v, struct matrix host_tau,
+                  struct matrix host_q)
 {
-    const struct args *in = call->in;
-    struct matrix host_q = whole(in, ARG_A);
-    struct matrix host_v = reflectors(in);
-    struct matrix q = dense_zero(job, in->type, host_q.rows, host_q.cols);
-    struct matrix tau = upload_tau(job, in);
+    struct matrix q = dense_zero(job, host_q.type, host_q.rows, host_q.cols);
+    struct matrix tau = check_upload(job, host_tau);
 
     job_upload(job, host_v, matrix_cols(q, dense_first(host_v.cols)));
     reflect_form(job, (struct reflectors){q, tau});
     check_finite(job, q);
     dense_commit(job, q, host_q);
+}
+
+static void form_run(struct job *job, const struct call *call)
+{
+    const struct args *in = call->in;
+
+    qr_form_host(job, reflectors(in), tau_of(in), whole(in, ARG_A));
     contract_succeed(job, in, (struct workspace){0});
 }
 
@@ -148,7 +154,7 @@ static void apply_run(struct job *job, const struct call *call)
 {
     struct reflectors q = {.v = check_upload(job, reflectors(call->in))};
 
-    q.tau = upload_tau(job, call->in);
+    q.tau = check_upload(job, tau_of(call->in));
     qr_apply(job, call->in, q);
 }
 
@@ -245,9 +251,14 @@ static void example(const struct call *call)
         matrix_store(given_tau(call->in, v), j, 0, qr_unitary_tau(v, j));
 }
 
-const struct routine qr_factor_routine = {
-    qr_factor_decode, {&job_method}, factor_run, .check = factor_check};
+const struct routine qr_factor_routine = {qr_factor_decode,
+                                          {&blocked_method, &job_method},
+                                          factor_run,
+                                          factor_check,
+                                          .blocked = blocked_qr_factor};
 const struct routine qr_form_routine = {
-    form_decode, {&job_method}, form_run, form_check, .example = example};
+    form_decode, {&blocked_method, &job_method}, form_run,
+    form_check,  .blocked = blocked_qr_form,     .example = example};
 const struct routine qr_apply_routine = {
-    qr_apply_decode, {&job_method}, apply_run, apply_check, .example = example};
+    qr_apply_decode, {&blocked_method, &job_method}, apply_run,
+    apply_check,     .blocked = blocked_qr_apply,    .example = example};

@@ -23,6 +23,10 @@ static inline struct matrix qr_tall(struct matrix a)
 enum status qr_factor_decode(const struct args *in, struct call *call);
 enum status qr_apply_decode(const struct args *in, struct call *call);
 
+/* orgqr, from and to views of the caller's memory. */
+void qr_form_host(struct job *job, struct matrix host_v, struct matrix host_tau,
+                  struct matrix host_q);
+
 /* Multiplies the caller's c as `side` and `transa` say, and ends the call. */
 void qr_apply(struct job *job, const struct args *in, struct reflectors q);
 

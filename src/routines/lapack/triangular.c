@@ -1,4 +1,5 @@
 /* trtrs, potrs, trtri and potri: solutions and inverses from a given triangle, by cuBLAS alone. */
+#include "routines/blocked/blocked.h"
 #include "routines/lapack/check.h"
 #include "routines/lapack/cholesky.h"
 #include "routines/lapack/contract.h"
@@ -143,6 +144,7 @@ static bool inverse_check(const struct result *result)
 }
 
 const struct routine triangular_solve_routine = {
-    decode, {&job_method}, solve_run, solve_check, .small_order = 170};
+    decode,      {&blocked_method, &job_method},      solve_run,
+    solve_check, .blocked = blocked_triangular_solve, .small_order = 170};
 const struct routine triangular_inverse_routine = {
     decode, {&job_method}, inverse_run, .check = inverse_check};
