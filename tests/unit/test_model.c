@@ -41,7 +41,7 @@ static void a_slower_link_changes_only_the_copies(void **state)
     }
 }
 
-/* A kind that is left out of the CPU's table would take for ever. */
+/* A kind that is left out of the CPU's table would take no time. Only the card has PHASE_GRAM. */
 static void every_kind_takes_longer_on_a_larger_matrix_and_no_less_than_gemm(void **state)
 {
     const struct cpu_library openblas = {.vector_bytes = 64, .has_fma = true, .is_openblas = true};
@@ -53,7 +53,7 @@ static void every_kind_takes_longer_on_a_larger_matrix_and_no_less_than_gemm(voi
         for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++) {
             double before_s = 0;
 
-            for (int64_t n = 1; n <= 65536; n *= 2) {
+            for (int64_t n = 1; kind != PHASE_GRAM && n <= 65536; n *= 2) {
                 struct cost cost = square(kind, TYPE_Z, n);
                 double seconds = model_cpu_phase_s(&cpu, TYPE_Z, cost.phases);
 

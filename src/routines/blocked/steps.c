@@ -34,7 +34,8 @@ static bool run_on_cards(struct steps *steps, const struct method *method, const
     struct exec *exec = steps->exec;
     struct outcome *whole = exec->outcome,
                    step = {.must_gain = whole->must_gain,
-                           .cpu_estimate_s = whole->cpu_estimate_s,
+                           .cpu_estimate_s =
+                               whole->cpu_estimate_s * call->cost.flops / whole->flops,
                            .gpu_estimate_s = method->estimate(call, steps->gpu)};
     double began_s = clock_seconds();
 
