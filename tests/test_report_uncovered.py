@@ -7,6 +7,7 @@ import summary
 from summary import ROUNDING_S, report
 
 import machine
+import oldest
 from harness import build
 
 OPENBLAS = "-l:libopenblas.so.0"
@@ -86,11 +87,11 @@ def test_read_only_tables_stay_so(run):
 
 @pytest.mark.parametrize("style", ["gnu", "sysv"])
 def test_arguments_and_results_pass_unchanged(run, style):
-    longs = [f"long a{i}" for i in range(42)]
+    longs = [f"long a{i}" for i in range(262)]
     doubles = [f"double x{i}" for i in range(8)]
     functions = {
         "long dlong_": longs,
-        "double cblas_dmixed": [*doubles, *longs[:9]],
+        "double cblas_dmixed_64": [*doubles, *longs[:9]],
         "double _Complex scipy_zboth_64_": doubles[:2],
         "__int128 LAPACKE_dwide64_": longs[:2],
     }
@@ -177,6 +178,35 @@ def test_a_programs_own_library_is_its_own_code(run):
     )
     program = build(run, source, library, "-Wl,--no-as-needed", OPENBLAS)
     assert report_alike(run, [program]).routines == {}
+
+
+def test_a_variable_with_a_name_like_a_routines_is_left_alone(run):
+    """The plugin is linked without the library, so its import has no type."""
+    library = mock(run, "int counts_ = 5; void dnone_(void) {}")
+    source = """
+    extern int counts_, printf(const char *, ...), dnone_(void);
+    int work(void) { dnone_(); return printf("%d", counts_); }"""
+    plugin = build(run, source, "-shared", "-fPIC", name="plugin.so")
+    program = build(run, RELOADS, "-DMODE=RTLD_NOW", "-Wl,--no-as-needed", library)
+    assert report_alike(run, [program, plugin]).calls() == {"dnone": 2}
+
+
+def test_a_plugin_with_a_dswap_of_its_own_is_no_blas(run):
+    source = CALLS_DSPEV + "void dswap(void) {} void dswap_(void) {}"
+    plugin = build(run, source, *DIRECT, "-shared", "-fPIC", OPENBLAS, name="plugin.so")
+    found = report_alike(run, [build(run, RELOADS, "-DMODE=RTLD_NOW"), plugin])
+    assert found.calls() == {"dspev": 6}
+
+
+def test_a_small_library_under_the_oldest_loader(run):
+    """It may lie in the gap between that loader's segments."""
+    flags = ["-shared", "-fPIC", "-Wl,-z,now"]
+    source = "void dnone_(void); int work(void) { dnone_(); return 0; }"
+    plugin = build(run, source, *flags, mock(run, "void dnone_(void) {}"), name="plugin.so")
+    old = [f"--sysroot={oldest.LIBRARIES.parent}", f"-B{oldest.LIBRARIES.parent}/usr/lib64"]
+    loader = [oldest.loader(), "--library-path", oldest.LIBRARIES]
+    program = build(run, RELOADS, "-DMODE=RTLD_NOW", *old, "-ldl")
+    assert report(run, [*loader, program, plugin]).calls() == {"dnone": 2}
 
 
 PENCIL = """

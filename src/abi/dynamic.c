@@ -48,6 +48,8 @@ struct dynamic dynamic_read(const struct dl_phdr_info *info)
 
         if (segment->p_type == PT_LOAD)
             extend(&object.whole, span);
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+            extend(&object.code, span);
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
             extend(&object.writable, span);
         if (segment->p_type == PT_GNU_RELRO)

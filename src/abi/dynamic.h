@@ -15,8 +15,9 @@ static inline bool span_holds(struct span span, uintptr_t address)
 
 struct dynamic {
     uintptr_t base;
-    struct span whole;
-    struct span writable; /* as loaded: from the first such segment to the last */
+    struct span whole;    /* with its gaps, in which other objects may lie */
+    struct span code;     /* from the first executable segment to the last */
+    struct span writable; /* likewise, as it was loaded */
     struct span relro;    /* the part of that which is read-only once it is relocated */
     const ElfW(Sym) * symbols;
     const char *strings;

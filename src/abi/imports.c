@@ -24,10 +24,11 @@ struct search {
     ARRAY(struct known) others;
 };
 
+/* By names that, unlike dswap, other programs neither invent nor copy. */
 static bool is_library(const struct dynamic *object)
 {
     for (const struct spelling *at = abi_spellings; at < abi_spellings + abi_spelling_count; at++) {
-        if (dynamic_defines(object, spell_routine(TYPE_D, "swap", at).text) ||
+        if (dynamic_defines(object, spell_routine(TYPE_D, "tpsv", at).text) ||
             dynamic_defines(object, spell_routine(TYPE_D, "laswp", at).text))
             return true;
     }
@@ -40,7 +41,7 @@ static int note_object(struct dl_phdr_info *info, size_t size, void *context)
     struct dynamic object = dynamic_read(info);
 
     (void)size;
-    if (span_holds(object.whole, (uintptr_t)note_object))
+    if (span_holds(object.code, (uintptr_t)note_object))
         search->liftblas = object;
     else if (!ARRAY_APPEND(search->others, ((struct known){object, is_library(&object)})))
         ledger->is_overfull = true;
@@ -79,7 +80,8 @@ static bool plain_name(const char *symbol, char name[LEDGER_NAME_BYTES])
     skip(&routine, "i");
     if (!*routine || !strchr("sdcz", *routine) || length >= LEDGER_NAME_BYTES)
         return false;
-    cut(symbol, &length, "64_");
+    if (!cut(symbol, &length, "64_"))
+        cut(symbol, &length, "64");
     if (!cut(symbol, &length, "_") && !is_c)
         return false;
     *(char *)mempcpy(name, symbol, length) = '\0';
@@ -118,7 +120,7 @@ static bool is_function_slot(const struct dynamic *object, const ElfW(Rela) * re
 static bool is_in_a_library(const struct search *search, uintptr_t address)
 {
     for (int i = 0; i < search->others.count; i++) {
-        if (span_holds(search->others.at[i].object.whole, address))
+        if (span_holds(search->others.at[i].object.code, address))
             return search->others.at[i].is_library;
     }
     return false;
@@ -157,7 +159,7 @@ static void time_import(struct search *search, const struct dynamic *object,
     /* A lazy slot leads back to the object's own PLT. A covered routine's is left alone, since
      * liftblas must see who calls. */
     bool is_lazy = ELF64_R_TYPE(relocation->r_info) == R_X86_64_JUMP_SLOT &&
-                   span_holds(object->whole, *slot) && !is_covered;
+                   span_holds(object->code, *slot) && !is_covered;
 
     if (is_lazy ? only_libraries_define(search, symbol) : is_in_a_library(search, *slot))
         store(object, slot, stopwatch_for(*slot, is_lazy ? slot : NULL, name, is_covered) ?: *slot);
@@ -169,7 +171,7 @@ static int time_object(struct dl_phdr_info *info, size_t size, void *context)
     struct dynamic object = dynamic_read(info);
 
     (void)size;
-    if ((search->address && !span_holds(object.whole, (uintptr_t)search->address)) ||
+    if ((search->address && !span_holds(object.code, (uintptr_t)search->address)) ||
         is_library(&object))
         return 0;
     for (int table = 0; table < COUNT_OF(object.relocations); table++) {

@@ -3,6 +3,6 @@
  * the routines that the program itself calls are timed, and they run at full speed inside. */
 #pragma once
 
-/* For the object that holds this address, or for all if it is NULL. They must have been relocated.
- * Keeps errno. */
+/* For the object whose code holds this address, or for all if it is NULL. They must have been
+ * relocated. Keeps errno. */
 void imports_time(const void *address);

@@ -4,8 +4,11 @@
 
 #define STOPWATCHES 4096
 #define STOPWATCH_BYTES 16 /* of each one's code */
-#define STOPWATCH_WORDS 40 /* the longest of LAPACK's routines takes 36 from the stack */
 #define LAP_BYTES 96
+
+/* So many words of the stack are passed on. LAPACK needs 36, but a Fortran library with a BLAS
+ * linked into it has routines of its own, which may take far more. */
+#define STOPWATCH_WORDS 256
 
 #ifndef __ASSEMBLER__
 #include <stdbool.h>

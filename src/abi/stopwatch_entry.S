@@ -65,11 +65,10 @@ stopwatch_code:
     lea 16(%rbp), %rdx
     call stopwatch_start
     mov %rax, %r11
-    jmp 2f
-1:  mov 16(%rbp, %rdx, 8), %rax
-    mov %rax, (%rsp, %rdx, 8)
-2:  dec %rdx
-    jns 1b
+    mov %rdx, %rcx
+    lea 16(%rbp), %rsi
+    mov %rsp, %rdi
+    rep movsq
     each_argument restore
     call *%r11
     each_result save
