@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 import subprocess
 
@@ -67,8 +68,22 @@ def with_workers(run, call):
 def test_workers_share_the_wall_time(run):
     found = report(run, [with_workers(run, "dgbsv_(1000000, 0)")])
     assert found.calls() == {"dgbsv": 4}
-    assert 1 <= found.parts["uncovered"] < 2 * found.wall_s  # their sum is 4 s or more
+    assert 1 <= found.parts["uncovered"] <= found.wall_s  # their sum is 4 s or more
     assert re.search("Up to [234] threads were busy", found.result.stderr)
+
+
+def test_the_parts_add_up_even_without_a_sample(run):
+    program = with_workers(run, "dgbsv_(200000, 0)")
+    found = report(run, ["sh", "-c", f"kill -STOP $PPID; {program}; kill -CONT $PPID"])
+    assert found.calls() == {"dgbsv": 4}
+    assert sum(found.parts.values()) == pytest.approx(found.wall_s, abs=ROUNDING_S)
+
+
+def test_a_launcher_inside_the_job_joins_its_report(run):
+    product = machine.multiply(4, 4, 4)
+    assert report(run, [machine.LAUNCHER, *product]).covered_calls("dgemm") == (0, 1)
+    asked = run(["--report", machine.LAUNCHER, "--report", *product], via="launcher", observe=False)
+    assert asked.warnings == ["report"] * 2
 
 
 def test_a_call_in_which_a_worker_is_killed_counts(run):
@@ -192,8 +207,18 @@ def test_a_program_that_cannot_run_has_no_report(run):
     assert (result.returncode, result.warnings) == (127, [])
 
 
-@pytest.fixture
-def listener(run):
+def test_a_pipe_that_the_program_closes_is_closed(run):
+    script = "exec >&-; read word; exit $word"
+    command = [machine.LAUNCHER, "--report", "sh", "-c", script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=run.environment(via="plain"), **pipes) as launcher:
+        assert select.select([launcher.stdout], [], [], 60)[0]
+        assert launcher.communicate(b"7\n", timeout=60)[0] == b""
+    assert launcher.returncode == 7
+
+
+@pytest.fixture(params=[[], ["setsid"]], ids=["in its group", "in another"])
+def listener(run, request):
     """The launcher of a program that prints each real-time signal. Those queue, lowest first."""
     source = """
     #include <signal.h>
@@ -208,7 +233,7 @@ def listener(run):
         for (int got = -1; printf("%d\\n", got), fflush(stdout), got != 1;)
             got = sigwaitinfo(&set, 0) - SIGRTMIN;
     }"""
-    command = [machine.LAUNCHER, "--report", build(run, source)]
+    command = [machine.LAUNCHER, "--report", *request.param, build(run, source)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     environment = run.environment(via="plain")
     with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as launcher:

@@ -24,20 +24,25 @@ static int checked(int account)
     return account > 0 && account < ACCOUNT_COUNT ? account : ACCOUNT_OWN_CODE;
 }
 
+/* Where a page has the time of an account other than the program's own code. */
+static _Atomic int64_t *time_in(struct ledger_page *page, int account)
+{
+    if (account >= ACCOUNT_UNCOVERED)
+        return &page->uncovered[account - ACCOUNT_UNCOVERED].ns;
+    if (account >= ACCOUNT_CPU)
+        return &page->covered[account - ACCOUNT_CPU].ns[SIDE_CPU];
+    return &page->covered[account - ACCOUNT_GPU].ns[SIDE_GPU];
+}
+
 /* A thread that ended within a call has left its time uncounted. */
 static void count_unfinished(struct ledger_page *page, const struct ledger_thread *thread)
 {
     int account = checked(thread->account ? thread->outer_account : ACCOUNT_OWN_CODE);
-    int64_t ns = max_int(clock_ns() - thread->uncounted_since_ns, 0);
 
-    if (account >= ACCOUNT_UNCOVERED) {
+    if (account != ACCOUNT_OWN_CODE)
+        *time_in(page, account) += max_int(clock_ns() - thread->uncounted_since_ns, 0);
+    if (account >= ACCOUNT_UNCOVERED)
         page->uncovered[account - ACCOUNT_UNCOVERED].calls++;
-        page->uncovered[account - ACCOUNT_UNCOVERED].ns += ns;
-    } else if (account >= ACCOUNT_CPU) {
-        page->covered[account - ACCOUNT_CPU].ns[SIDE_CPU] += ns;
-    } else if (account >= ACCOUNT_GPU) {
-        page->covered[account - ACCOUNT_GPU].ns[SIDE_GPU] += ns;
-    }
 }
 
 static void add_sample(struct census_sample *sample, double seconds, int busy)
@@ -84,11 +89,25 @@ double census_look(void *context)
     return max_real(EVERY_S, seen * READING_S / CORE_SHARE);
 }
 
-void census_close(struct census *census)
+static int64_t account_ns(struct ledger *shared, int account)
 {
+    int64_t ns = 0;
+
+    for (int page = 0; page < LEDGER_PAGES; page++)
+        ns += *time_in(&shared->pages[page], account);
+    return ns;
+}
+
+void census_close(struct census *census, double run_s)
+{
+    double calls_s = 0;
+
     for (int i = 0; i < LEDGER_THREADS; i++)
         count_unfinished(census->ledger->pages, &census->ledger->threads[i]);
     census->ledger->is_closed = true;
+    for (int account = ACCOUNT_OWN_CODE + 1; account < ACCOUNT_COUNT; account++)
+        calls_s += census_wall_s(census, account, account_ns(census->ledger, account));
+    census->excess = max_real(calls_s / run_s - 1, 0);
 }
 
 double census_wall_s(const struct census *census, int account, int64_t ns)
@@ -96,5 +115,7 @@ double census_wall_s(const struct census *census, int account, int64_t ns)
     struct census_sample sample =
         census->samples[account].thread_s > 0 ? census->samples[account] : census->all_samples;
 
-    return totals_seconds(ns) * (sample.thread_s > 0 ? sample.wall_s / sample.thread_s : 1);
+    double share = sample.thread_s > 0 ? sample.wall_s / sample.thread_s : 1;
+
+    return totals_seconds(ns) * share / (1 + census->excess);
 }

@@ -15,13 +15,14 @@ struct census {
         double thread_s, wall_s;
     } samples[ACCOUNT_COUNT], all_samples;
     double looked_s;
+    double excess; /* of the calls over the whole run, by the samples alone: 0.01 is 1% */
 };
 
 /* Returns the seconds until the next look. `context` is the census. */
 double census_look(void *context);
 
-/* After the program's end. Counts the calls that never returned. */
-void census_close(struct census *census);
+/* After the program's end. Counts the calls that never returned, and fits all into the run. */
+void census_close(struct census *census, double run_s);
 
 /* The wall time that so much of the threads' time in this account comes to. */
 double census_wall_s(const struct census *census, int account, int64_t ns);

@@ -207,11 +207,13 @@ void doctor_program(char **command_line)
     atexit(remove_witness);
     cli_setenv(WITNESS_VARIABLE, witness_path);
 
+    int spared_stdout = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     const struct summary *summary = summary_run(command_line);
     const struct uncovered *uncovered = summary_longest(summary, PART_UNCOVERED);
     const struct uncovered *bypassing = summary_longest(summary, PART_BYPASSING);
     int status = summary->run.status;
 
+    dup2(spared_stdout, STDOUT_FILENO);
     read_lines(file);
     fclose(file);
 

@@ -118,6 +118,18 @@ int launch_exec(char **command_line)
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
+/* Under another launcher's report, as in a wrapper script, only the flag starts a second one. */
+static bool starts_a_report(const struct config *config)
+{
+    char text[VALUE_TEXT_BYTES];
+
+    if (!config->values.report)
+        return false;
+    ledger_attach();
+    return !ledger || ledger->is_closed ||
+           config_in_force(config, key_general(SETTING_report), text)->layer == LAYER_FLAG;
+}
+
 int launch_run(struct config *config, char **operands)
 {
     if (!*operands)
@@ -127,7 +139,7 @@ int launch_run(struct config *config, char **operands)
         return EXIT_USAGE;
     config_start_log(config);
     launch_prepare(config);
-    if (config->values.report)
+    if (starts_a_report(config))
         return supervise_end_alike(summary_run(operands)->run.status);
     return launch_exec(operands);
 }

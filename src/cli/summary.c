@@ -111,7 +111,7 @@ const struct summary *summary_run(char **command_line)
     if (!census.ledger)
         CLI_FAIL(EXIT_BROKEN, "cannot make shared memory for the report: %m");
     supervise_run(command_line, &summary.run);
-    census_close(&census);
+    census_close(&census, summary.run.seconds);
     add_up(&summary, &census);
     print(&summary);
     return &summary;

@@ -67,7 +67,7 @@ static void put_parts(FILE *out, const struct summary *summary)
               out);
 }
 
-/* The samples of many threads can put the calls' share a little over the whole. */
+/* An estimate can take either time to zero. */
 static double speedup(double before_s, double after_s)
 {
     return max_real(before_s, 0.01 * after_s) / max_real(after_s, 0.01 * before_s);

@@ -1,5 +1,6 @@
 #include "cli/supervise.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -31,6 +32,23 @@ static void connect_pair(int ends[2])
         CLI_FAIL(EXIT_BROKEN, "cannot start a process: %m");
 }
 
+/* Whoever has the other end of a pipe must see it when the program closes this one. The launcher's
+ * own descriptors are all close-on-exec. */
+static void close_inherited(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        int file = (int)strtol(entry->d_name, NULL, 10);
+
+        if (file != STDERR_FILENO && fcntl(file, F_GETFD) == 0)
+            close(file);
+    }
+    closedir(folder);
+}
+
 static sigset_t only(int number)
 {
     sigset_t set;
@@ -59,6 +77,7 @@ static struct bystander bystander_start(void)
     close(ends[pid != 0]);
     if (pid != 0)
         return (struct bystander){pid, ends[0]};
+    close_inherited();
     while (read(ends[1], &number, 1) == 1) {
         sigset_t asked = only(number);
 
@@ -122,12 +141,15 @@ void supervise_run(char **command_line, struct supervision *supervision)
     struct bystander bystander = bystander_start();
     double began_s = clock_seconds();
     supervision->pid = start(command_line, &mask, on_child);
+    close_inherited();
     while (!has_ended(supervision)) {
         double wait_s = supervision->look(supervision->context);
         struct timespec wait = {(time_t)wait_s, (long)(1e9 * wait_s) % 1000000000};
         int number = sigtimedwait(&taken, NULL, &wait);
 
-        if (number > 0 && number != SIGCHLD && !bystander_got(bystander, number))
+        /* The program may have left the group, as timeout(1) does. */
+        if (number > 0 && number != SIGCHLD &&
+            (!bystander_got(bystander, number) || getpgid(supervision->pid) != getpgrp()))
             kill(supervision->pid, number);
     }
     supervision->seconds = clock_seconds() - began_s;

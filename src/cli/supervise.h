@@ -14,8 +14,8 @@ struct supervision {
     double seconds;
 };
 
-/* Passes on each signal that was sent to the launcher alone. If the program cannot be run, exits as
- * the plain launcher would. */
+/* Passes on each signal that the program did not get too. Closes all inherited descriptors but
+ * stderr. If the program cannot be run, exits as the plain launcher would. */
 void supervise_run(char **command_line, struct supervision *supervision);
 
 /* Returns the program's exit status, or dies of the same signal. */
