@@ -152,8 +152,14 @@ def test_julia_with_the_script_of_the_checkout(user):
 def test_the_launcher_has_julia_load_the_installed_script(run, user, prefix, version):
     save_program(run, "julia", '#!/bin/sh\nprintf "%s\\n" "$@"\n')
     script = str(prefix / "share/liftblas/liftblas.jl")
-    words = user(["liftblas", "julia", *version, "x.jl", "a b"]).stdout.splitlines()
-    assert words == [*version, "--load", script, "x.jl", "a b"]
+    words = user(["liftblas", "julia", *version, "x.jl", "-p", "a b"]).stdout.splitlines()
+    assert words == [*version, "--load", script, "x.jl", "-p", "a b"]
+
+
+@pytest.mark.parametrize("option", ["-p", "-p2", "--procs=2", "--machine-file"])
+def test_a_julia_with_workers_keeps_its_command_line(run, user, option):
+    save_program(run, "julia", '#!/bin/sh\necho "$@"\n')
+    assert user(["liftblas", "julia", "-t", 2, option, "x.jl"]).stdout == f"-t 2 {option} x.jl\n"
 
 
 def test_doctor_gives_the_manuals_advice_on_a_julia_that_a_script_starts(run, user, prefix):

@@ -1,4 +1,5 @@
 /* Julia opens its BLAS by path, where no preload reaches. liftblas.jl redirects its calls. */
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
@@ -8,9 +9,20 @@ char *julia_script(void)
     return cli_find_installed("liftblas.jl", "../share/liftblas");
 }
 
+/* Julia 1.12 fails if --load comes with an option that starts workers. What follows the script is
+ * the script's own. */
+static bool starts_workers(char **arguments)
+{
+    for (; *arguments && fnmatch("*.jl", *arguments, 0) != 0; arguments++) {
+        if (fnmatch("@(-p|--procs|--machine-file)*", *arguments, FNM_EXTMATCH) == 0)
+            return true;
+    }
+    return false;
+}
+
 char **julia_command_line(char **command_line)
 {
-    if (strcmp(basename(command_line[0]), "julia") != 0)
+    if (strcmp(basename(command_line[0]), "julia") != 0 || starts_workers(command_line + 1))
         return command_line;
 
     /* juliaup takes a version, such as +1.10, only as the first argument. */
