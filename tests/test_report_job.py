@@ -162,6 +162,33 @@ def test_a_setting_that_holds_calls_back_is_named(run):
     assert found.cards == {}
 
 
+SLOW_INSIDE = """
+int usleep(unsigned);
+void dsyrk_() { usleep(300000); }
+void dgemm_(void) { int n = 1; double x = 1; dsyrk_("U", "N", &n, &n, &x, &x, &n, &x, &x, &n); }
+"""
+
+
+def test_the_small_calls_that_a_routine_makes_draw_no_advice_of_their_own(run):
+    command = slow_products(run, gemm=SLOW_INSIDE)
+    found = report(run, command, route_dgemm="cpu", gpu="standin", OPENBLAS_NUM_THREADS=1)
+    ((seconds, words),) = (advice for advice in found.advice if "calls on the CPU" in advice[1])
+    assert found.covered_calls("dsyrk") == (0, 1)
+    assert "set route to auto" in words
+    assert seconds == pytest.approx(found.parts["cpu"], abs=ROUNDING_S)
+
+
+def test_a_small_call_that_netlibs_cblas_passes_on_draws_advice(run):
+    cblas = """void cblas_dgemm(void)
+    { int n = 1; double x = 1; dgemm_("N", "N", &n, &n, &n, &x, &x, &n, &x, &n, &x, &x, &n); }"""
+    slow_products(run, gemm=SLOW_GEMM.replace("(void)", "()") + cblas, calls=3)
+    source = """void cblas_dgemm();
+    int main(void) { double x; cblas_dgemm(102, 111, 111, 1, 1, 1, 1., &x, 1, &x, 1, 1., &x, 1); }
+    """
+    found = report(run, [build(run, source, run.cwd / "libslow.so")])
+    assert [s for s, words in found.advice if "larger calls" in words] == [found.parts["cpu"]]
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

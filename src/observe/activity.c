@@ -52,7 +52,10 @@ __attribute__((noinline)) struct activity activity_enter(int account)
         PUBLISH(row->uncounted_since_ns, clock_ns());
         PUBLISH(row->outer_account, account);
     }
-    own.now = (struct activity){account, frame};
+
+    /* Netlib's CBLAS only passes the program's call on to the Fortran routine. */
+    bool is_passed_on = before.account - ACCOUNT_CPU == account - ACCOUNT_GPU;
+    own.now = (struct activity){account, is_passed_on ? before.is_inner : before.frame != 0, frame};
     PUBLISH(row->account, account);
     return before;
 }
@@ -62,6 +65,11 @@ void activity_leave(struct activity before)
     own.now = before;
     if (own.row)
         PUBLISH(own.row->account, before.account);
+}
+
+bool activity_is_inner(void)
+{
+    return own.now.is_inner;
 }
 
 void activity_change(int account)

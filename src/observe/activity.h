@@ -7,6 +7,7 @@
 /* What a thread was doing before a call. */
 struct activity {
     int account;
+    bool is_inner;   /* another routine made that call */
     uintptr_t frame; /* of that call on the stack; 0 in the program's own code */
 };
 
@@ -14,6 +15,9 @@ struct activity {
  * does not lie deeper on the stack. */
 struct activity activity_enter(int account);
 void activity_leave(struct activity before);
+
+/* Whether the present call was made by another routine, and not by the program. */
+bool activity_is_inner(void);
 
 /* The present call goes on under another account. */
 void activity_change(int account);

@@ -80,7 +80,6 @@ static void add_call(struct totals *sum, const struct outcome *outcome, int64_t 
     if (own.ns < ns)
         sum->nesting_calls++;
     if (side == SIDE_CPU) {
-        sum->held_ns[outcome->status] += is_circumstance(outcome->status) ? own.gainful_ns : own.ns;
         if (own.gainful_ns > 0)
             sum->offloadable_ns += own.gainful_ns;
         return;
@@ -103,6 +102,7 @@ void report_call(const struct args *in, const struct outcome *outcome, struct ta
     double flops = has_failed ? 0 : outcome->flops;
     struct tally own = {.ns = max_int(ns - (tally.ns - before.ns), 0),
                         .flops = max_real(flops - (tally.flops - before.flops), 0)};
+    int64_t unclaimed_ns = max_int(ns - (tally.gainful_ns - before.gainful_ns), 0);
 
     if (!has_totals && !atomic_exchange(&has_totals, true) &&
         !atomic_exchange(&has_handlers, true)) {
@@ -111,14 +111,23 @@ void report_call(const struct args *in, const struct outcome *outcome, struct ta
     }
     if (outcome->status == STATUS_OK ||
         (is_circumstance(outcome->status) && outcome->cpu_estimate_s > outcome->gpu_estimate_s))
-        own.gainful_ns = max_int(ns - (tally.gainful_ns - before.gainful_ns), 0);
+        own.gainful_ns = unclaimed_ns;
     tally = (struct tally){tally.ns + own.ns, tally.gainful_ns + own.gainful_ns,
                            tally.flops + own.flops};
     add_call(&totals[row], outcome, ns, own);
-    if (ledger) {
-        add_call(&activity_page()->covered[row], outcome, ns, own);
-        activity_note_counted(own.ns);
-    }
+    if (!ledger)
+        return;
+
+    struct totals *shared = &activity_page()->covered[row];
+    add_call(shared, outcome, ns, own);
+    activity_note_counted(own.ns);
+
+    /* The program cannot change the calls that a routine makes. Unless a GPU would gain on them,
+     * their time goes with the reason of the outer call. */
+    if (is_circumstance(outcome->status))
+        shared->held_ns[outcome->status] += own.gainful_ns;
+    else if (!activity_is_inner())
+        shared->held_ns[outcome->status] += unclaimed_ns;
 }
 
 void report_uncovered(int row, int64_t ns, struct tally before)
