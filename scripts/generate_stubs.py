@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 import sys
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 
 BANNER = "/* Generated from the tables in src/abi. */"
 KINDS = {"=": "flag", "#": "size", "": "integer", "$": "scalar", "%": "real", "[,]": "matrix"}
-KINDS |= {"[]": "vector", "~": "work", "@": "length"}
+KINDS |= {"[]": "vector", "~": "work", "@": "length", "!": "result"}
 # A table each. Levels 2 and 1 are last, so config_in_force finds a general key's value as given.
 FAMILIES = ("level3", "lapack", "linpack", "level2", "level1")
 # A 32-bit integer that is passed in a register, by value and by reference.
 VALUES = {f"words[{i}]": f"%{r}" for i, r in enumerate(("edi", "esi", "edx", "ecx", "r8d"))}
 POINTERS = {f"words[{i}]": f"(%{r})" for i, r in enumerate(("rdi", "rsi", "rdx", "rcx", "r8"))}
+RESULT = "vectors[0][0]"  # from which entry.S loads a returned number
 C_TYPES = {"pointer": "void *", "integer": "int64_t ", "fp32": "float ", "fp64": "double "}
 
 
@@ -55,7 +56,8 @@ class Routine:
         if not cblas:
             # Each flag has a hidden length. C callers omit it, and garbage forwards harmlessly.
             lengths = ["integer" for parameter in self.parameters if parameter.kind == "flag"]
-            return ["pointer"] * len(self.parameters) + lengths
+            own = ["result" if p.kind == "result" else "pointer" for p in self.parameters]
+            return own + lengths
         layout = [] if self.family == "level1" else ["integer"]
         return layout + [parameter.cblas_member(letter) for parameter in self.parameters]
 
@@ -114,24 +116,34 @@ def frame_fields(members: list[str]) -> list[str]:
     """Where in `struct frame` each value lies, by the x86-64 calling convention."""
     words = (f"words[{i}]" if i < 6 else f"stack[{i - 6}]" for i in count())
     vectors = (f"vectors[{i}][0]" for i in count())
-    return [next(vectors if member in ("fp32", "fp64") else words) for member in members]
+    places = {"fp32": vectors, "fp64": vectors, "result": repeat(RESULT)}
+    return [next(places.get(member, words)) for member in members]
 
 
 def passing_functions(number: int, members: list[str]) -> str:
     fields = [f"f->{field}" for field in frame_fields(members)]
-    types = ", ".join(C_TYPES[member] for member in members)
+    passed = [(i, member) for i, member in enumerate(members) if member != "result"]
+    types = ", ".join(C_TYPES[member] for _, member in passed)
+    returns = "double" if "result" in members else "void"
 
-    def call(places: list[str]) -> str:
-        values = ", ".join(f"{place}.{members[i]}" for i, place in enumerate(places))
-        return f"((void (*)({types}))target)({values});"
+    def call(places: list[str], result: str) -> str:
+        values = ", ".join(f"{places[i]}.{member}" for i, member in passed)
+        store = f"*(double *){result} = " if "result" in members else ""
+        return f"{store}(({returns} (*)({types}))target)({values});"
 
-    copies = "".join(f"    v[{i}] = {field};\n" for i, field in enumerate(fields))
+    result = f"v[{members.index('result')}].pointer" if "result" in members else ""
+    copies = "".join(
+        f"    v[{i}].pointer = (void *)&{field};\n"
+        if member == "result"
+        else f"    v[{i}] = {field};\n"
+        for i, (member, field) in enumerate(zip(members, fields, strict=True))
+    )
     return (
         f'_Static_assert({len(members)} <= ABI_MAX_VALUES, "too many arguments");\n'
         f"static void invoke_{number}(abi_function target, const union arg *v)\n"
-        f"{{\n    {call([f'v[{i}]' for i in range(len(members))])}\n}}\n"
+        f"{{\n    {call([f'v[{i}]' for i in range(len(members))], result)}\n}}\n"
         f"READS_FRAME static uintptr_t pass_{number}(abi_function target, const struct frame *f)\n"
-        f"{{\n    {call(fields)}\n    return ENTRY_DONE;\n}}\n"
+        f"{{\n    {call(fields, f'&f->{RESULT}')}\n    return ENTRY_DONE;\n}}\n"
         f"READS_FRAME static void take_{number}(const struct frame *f, union arg *v)\n"
         f"{{\n{copies}}}"
     )

@@ -172,9 +172,9 @@ def test_gprof_keeps_the_hook_by_which_objects_are_found(run):
 
 
 def test_a_programs_own_library_is_its_own_code(run):
-    library = build(run, "int dggev_(void) { return 5; }", "-shared", name="libown.so")
+    library = build(run, "int dgges_(void) { return 5; }", "-shared", name="libown.so")
     source = (
-        'int dggev_(void), printf(const char *, ...); int main(void) { printf("%d", dggev_()); }'
+        'int dgges_(void), printf(const char *, ...); int main(void) { printf("%d", dgges_()); }'
     )
     program = build(run, source, library, "-Wl,--no-as-needed", OPENBLAS)
     assert report_alike(run, [program]).routines == {}
@@ -214,7 +214,7 @@ import time, numpy as np
 from scipy.linalg import lapack
 a, b = np.random.default_rng(0).random((2, 200, 200))
 began = time.monotonic()
-lapack.dggev(a, b, lwork=20000)
+lapack.dgges(lambda *_: None, a, b, lwork=20000)
 print(time.monotonic() - began)
 """
 
@@ -222,19 +222,19 @@ print(time.monotonic() - began)
 @pytest.mark.parametrize(("flavour", "route"), [("pip", "gpu"), ("debian", "cpu")])
 def test_covered_calls_inside_count_once(run, flavour, route):
     found = report(run, [*machine.python(flavour, "scipy"), "-c", PENCIL], route_dgeqrf=route)
-    dggev, covered_s = found.routines["dggev"], found.parts["gpu"] + found.parts["cpu"]
+    dgges, covered_s = found.routines["dgges"], found.parts["gpu"] + found.parts["cpu"]
 
     assert found.covered_calls("dgeqrf") == ((1, 0) if route == "gpu" else (0, 1))
-    assert set(found.routines) <= {"dggev", "sdot"}  # NumPy tries the second as it starts
-    assert dggev.calls == 1
-    assert dggev.inner_s == pytest.approx(covered_s, abs=ROUNDING_S)
-    assert 0 < dggev.seconds <= float(found.result.stdout) - covered_s + ROUNDING_S
+    assert set(found.routines) <= {"dgges", "sdot"}  # NumPy tries the second as it starts
+    assert dgges.calls == 1
+    assert dgges.inner_s == pytest.approx(covered_s, abs=ROUNDING_S)
+    assert 0 < dgges.seconds <= float(found.result.stdout) - covered_s + ROUNDING_S
     assert sum(found.parts.values()) == pytest.approx(found.wall_s, abs=ROUNDING_S)
 
 
 def test_octave(run):
-    found = report(run, [*machine.octave(), "--eval", "eig(rand(99), rand(99));"])
-    assert found.calls() == {"dggev": 2}  # the first asks for the workspace
+    found = report(run, [*machine.octave(), "--eval", "schur(rand(99));"])
+    assert found.calls() == {"dgeesx": 1}
 
 
 def test_r_and_the_level_1_calls_of_its_covered_linpack(run):

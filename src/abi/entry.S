@@ -112,6 +112,7 @@ enter:
     jae .Lunserved
 .Ldone:
     .cfi_remember_state
+    movups FRAME(80), %xmm0 /* a result, if the routine has one */
     leave
     .cfi_def_cfa %rsp, 8
     .cfi_restore %rbp

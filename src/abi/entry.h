@@ -21,9 +21,9 @@
 struct frame {
     union arg words[6];
     uint64_t rax, r10;
-    uint64_t symbol; /* its index in abi_symbols */
-    uint64_t rbx;    /* only while cpuid runs */
-    union arg vectors[8][2];
+    uint64_t symbol;         /* its index in abi_symbols */
+    uint64_t rbx;            /* only while cpuid runs */
+    union arg vectors[8][2]; /* the first also takes a result */
     void *rbp;
     const void *caller;
     union arg stack[];

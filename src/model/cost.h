@@ -25,6 +25,7 @@
     X(INVERT, "invert") /* a triangle, or its product with itself */                               \
     X(INVERT_LU, "invert-lu")                                                                      \
     X(INVERT_LDL, "invert-ldl")                                                                    \
+    X(NORM, "norm") /* steps is the longer side */                                                 \
     X(CONDITION_LDL, "condition-ldl")                                                              \
     X(CONDITION, "condition")                                                                      \
     X(QR, "qr")                                                                                    \

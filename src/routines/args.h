@@ -27,7 +27,8 @@ enum arg_kind {
     KIND_MATRIX,
     KIND_VECTOR,
     KIND_WORK,
-    KIND_LENGTH
+    KIND_LENGTH,
+    KIND_RESULT
 };
 
 struct parameter {

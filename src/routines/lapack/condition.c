@@ -8,6 +8,7 @@
 #include "routines/lapack/dense.h"
 #include "routines/lapack/indefinite.h"
 #include "routines/lapack/inverse_norm.h"
+#include "routines/lapack/norm.h"
 
 enum { TYPICAL_SOLVES = 5 };
 
@@ -107,26 +108,15 @@ static void ldl_condition_run(struct job *job, const struct call *call)
     finish(job, call->in, solve_ldl, &ldl, given_norm(call->in));
 }
 
-static double largest_row_sum(struct job *job, struct matrix m)
-{
-    struct task task = {TASK_SUM_ROWS, m.rows, 1, .view = {m, job_matrix(job, TYPE_D, m.rows, 1)}};
-
-    job_task(job, &task);
-
-    struct matrix sums = dense_fetch(job, task.view.to);
-    return job_ok(job) ? factor_peak(sums) : 0;
-}
-
 static void triangle_run(struct job *job, const struct call *call)
 {
     struct matrix a = check_upload(job, call->operands[OPERAND_A].read);
     bool unit = arg_flag(call->in, ARG_DIAG) == 'U';
     struct triangles t = {1, {solve_with(a, unit)}, arg_flag(call->in, ARG_NORM) == 'I'};
-    double norm = unit + largest_row_sum(job, t.of_adjoint ? a : matrix_transpose(a));
+    double norm = norm_of(job, arg_flag(call->in, ARG_NORM), a, unit);
 
     if (!unit)
         check_regular(job, a);
-    check_size(job, a.type, norm);
     finish(job, call->in, solve_triangles, &t, norm);
 }
 
