@@ -72,6 +72,20 @@ def test_without_a_place_for_it_the_trial_still_decides(run, device, scheme):
     assert schemes(run, SINGLE, device, XDG_CACHE_HOME="/dev/null/cache")[0] == [scheme]
 
 
+@pytest.mark.parametrize(("adder", "scheme"), [(24, "bf16x6"), (18, "")])
+def test_beside_another_job_only_the_self_test_counts(run, adder, scheme):
+    (run.cwd / "neighbour").touch()
+    assert schemes(run, SINGLE, f"adder={adder}", STANDIN_NEIGHBOUR="computes")[0] == [scheme]
+    assert stored(run) == {}
+
+
+@level3.once_is_enough
+def test_nor_is_a_time_stored_where_the_environment_emulates_the_native_product(run):
+    variables = {"CUBLAS_EMULATE_DOUBLE_PRECISION": 1, "CUBLAS_EMULATION_STRATEGY": "eager"}
+    assert schemes(run, DOUBLE, "fp64=64,int8=8", **variables)[0] == ["int8"]
+    assert stored(run) == {}
+
+
 @pytest.mark.parametrize("function", ["cublasGemmEx", "cuEventElapsedTime"])
 def test_a_trial_that_fails_is_not_repeated(run, function):
     failure = {"STANDIN_FAIL": 1, "STANDIN_FAIL_IN": function, "STANDIN_DEVICES": SLOW}

@@ -295,7 +295,7 @@ static struct trial try_scheme(struct card *card, enum type type)
 
     struct lease *lease = session_lease(&session, card);
     enum status status = session_use(lease) ?: scheme->load(lease) ?: trial_run(scheme, lease, &trial);
-    if (status == STATUS_OK && !trial.is_cut_short)
+    if (status == STATUS_OK)
         trial_write(scheme, card, &trial); /* if that fails, so does storing the profile */
     session_leave(&session);
     require(status == STATUS_OPTION || status == STATUS_NO_MEMORY ? STATUS_OK : status);
@@ -325,7 +325,7 @@ void tune_cards(struct tuning *tuning)
             if (!type_is_complex(type))
                 trials[type] = try_scheme(card, type);
         }
-        measured.emulation_speedup = trial_gain(&trials[TYPE_D]);
+        measured.emulation_speedup = trials[TYPE_D].is_disturbed ? 0 : trial_gain(&trials[TYPE_D]);
         tuning->profile.cards[tuning->profile.card_count++] = measured;
     }
 }

@@ -92,6 +92,8 @@ static void print_trial(const struct scheme *scheme, const struct trial *trial)
     printf("  %s: ", scheme->name);
     if (trial->speedup == 0)
         printf("not available\n");
+    else if (trial->is_disturbed)
+        printf("not timed, since the card is busy or a CUBLAS_EMULATE variable is set\n");
     else
         printf("%.2f times the speed of native %cgemm, self-test %s, so it is %s\n", trial->speedup,
                type_letter(scheme->precision), trial->is_accurate ? "passed" : "failed",

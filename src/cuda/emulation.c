@@ -19,9 +19,22 @@ static struct {
     int (*_Atomic set_bits_pointer)(struct cuda_blas *blas, int *bits);
 } cublas;
 
+static const char *wanted_for(enum type type)
+{
+    return getenv(type_real(type) == TYPE_S ? "CUBLAS_EMULATE_SINGLE_PRECISION"
+                                            : "CUBLAS_EMULATE_DOUBLE_PRECISION");
+}
+
+bool emulation_is_imposed(enum type type)
+{
+    const char *wanted = wanted_for(type);
+
+    return wanted && *wanted && strcmp(wanted, "0") != 0;
+}
+
 bool emulation_is_possible(const struct cuda_card *card)
 {
-    const char *wanted = getenv("CUBLAS_EMULATE_DOUBLE_PRECISION");
+    const char *wanted = wanted_for(TYPE_D);
 
     /* On cards with tensor memory it can corrupt results beside other kernels, says NVIDIA. */
     bool is_safe = card->major != 10 && card->major != 11;

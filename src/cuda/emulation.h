@@ -10,6 +10,9 @@
 /* What can be said after cuda_start, before cuBLAS is loaded. */
 bool emulation_is_possible(const struct cuda_card *card);
 
+/* Whether the environment lets every handle emulate this precision, so that none is native. */
+bool emulation_is_imposed(enum type type);
+
 /* As cuda_blas_open, for a handle that emulates whenever it can. STATUS_OPTION if the cuBLAS that
  * is loaded has no emulation. */
 enum status emulation_open(struct cuda_stream *stream, struct cuda_blas **blas);

@@ -29,8 +29,11 @@ static enum status learn_speedup(const struct scheme *scheme, struct lease *leas
 
         if (status != STATUS_OK)
             return status;
-        if (trial.is_cut_short || !trial_write(scheme, card, &trial))
-            trial.speedup = trial.speedup >= SCHEME_WORTH_IT ? scheme->guess(&card->rates) : 1;
+        if (!trial_write(scheme, card, &trial)) {
+            bool refutes = !trial.is_disturbed && trial.speedup < SCHEME_WORTH_IT;
+
+            trial.speedup = refutes ? 1 : scheme->guess(&card->rates);
+        }
     }
     card->speedups[scheme->precision] = trial_gain(&trial);
     return STATUS_OK;

@@ -2,6 +2,8 @@
  * few columns of each kind of data. So the first blocks on c's diagonal show the error on each. */
 #include "schemes/trial.h"
 
+#include "cuda/emulation.h"
+
 enum data { DATA_POSITIVE, DATA_SIGNED, DATA_WIDE, DATA_INTEGERS, DATA_KINDS };
 
 enum { KIND_COLS = 16, SAMPLE_COLS = DATA_KINDS * KIND_COLS, COLUMN_BYTES = 16 * KIB };
@@ -41,14 +43,15 @@ static enum status send_sample(struct lease *lease, struct matrix sample, struct
 }
 
 /* Whether the errors are no larger, in their sum of squares, than those of adding the terms one by
- * one, as cuBLAS's native products do. For the integers that means none. */
+ * one, as cuBLAS's native products do. For the integers that means none. The diagonal is left
+ * out, since its sums of squares would hide the errors of the sums that cancel. */
 static bool is_accurate(struct matrix sample, struct matrix result, enum data kind)
 {
     int64_t begin = (int64_t)kind * KIND_COLS;
     long double errors = 0, plain_errors = 0;
 
     for (int64_t i = begin; i < begin + KIND_COLS; i++) {
-        for (int64_t j = begin; j < begin + KIND_COLS; j++) {
+        for (int64_t j = begin; j < i; j++) {
             long double exact = 0, plain = 0;
 
             for (int64_t k = 0; k < sample.rows; k++) {
@@ -59,10 +62,10 @@ static bool is_accurate(struct matrix sample, struct matrix result, enum data ki
                 plain = sample.type == TYPE_S ? (float)(plain + term) : (double)(plain + term);
             }
 
-            /* A sum of squares would hide the errors of the sums that cancel. */
-            long double error = matrix_load(result, i, j).re - exact;
-            errors += i == j ? 0 : error * error;
-            plain_errors += i == j ? 0 : (plain - exact) * (plain - exact);
+            long double lower = matrix_load(result, i, j).re - exact;
+            long double upper = matrix_load(result, j, i).re - exact;
+            errors += lower * lower + upper * upper;
+            plain_errors += 2 * (plain - exact) * (plain - exact);
         }
     }
     return errors <= plain_errors;
@@ -81,6 +84,28 @@ static enum status time_product(struct product *product, struct lease *lease, do
     return status;
 }
 
+/* Sets `is_busy` if someone else's job takes turns on the card, as in runtime/neighbour.c but by
+ * the card's clock. One slow round may be the host's doing. */
+static enum status look_for_neighbour(struct lease *lease, struct matrix word, bool *is_busy)
+{
+    enum { ROUNDS = 3, STEPS = 4 };
+    static const double FREE_ROUND_S = 1e-3;
+    struct cuda_stream *stream = lease->streams[QUEUE_COMPUTE];
+
+    for (int round = 0; round < ROUNDS && !*is_busy; round++) {
+        enum status status = cuda_stopwatch_start(&lease->stopwatch, stream);
+        double seconds = 0;
+
+        for (int step = 0; step < STEPS; step++)
+            status = status ?: cuda_matrix_zero(word, stream) ?: cuda_stream_finish(stream);
+        status = status ?: cuda_stopwatch_stop(&lease->stopwatch, stream, &seconds);
+        if (status != STATUS_OK || seconds < FREE_ROUND_S)
+            return status;
+    }
+    *is_busy = true;
+    return STATUS_OK;
+}
+
 /* The first try loads kernels. Those after it reuse what the scheme has converted, as most of a
  * large call does. */
 static enum status compare(struct product *product, struct lease *lease, struct trial *trial)
@@ -92,13 +117,16 @@ static enum status compare(struct product *product, struct lease *lease, struct 
     struct matrix corner = matrix_block(gemm->c, first, first);
     struct matrix sample = matrix_packed(matrix_cols(gemm->b, first), lease->up.slots[0].memory);
     struct matrix result = matrix_packed(corner, lease->up.slots[1].memory);
+    struct matrix word = matrix_make(TYPE_S, gemm->c.data, 1, 1, 1);
     double native_s = __builtin_inf(), scheme_s = native_s;
     enum status status = send_sample(lease, sample, gemm->b);
 
     for (int try = 0; try < TRIES && status == STATUS_OK; try++) {
         if (try > 0)
             product->scheme->plan(product->state, gemm, &product->parts);
-        status = time_product(&native, lease, &native_s) ?: time_product(product, lease, &scheme_s);
+        status = look_for_neighbour(lease, word, &trial->is_disturbed);
+        status = status ?: time_product(&native, lease, &native_s);
+        status = status ?: time_product(product, lease, &scheme_s);
     }
     status = status ?: cuda_copy(corner, result, stream) ?: cuda_stream_finish(stream);
     if (status != STATUS_OK)
@@ -156,7 +184,10 @@ enum status trial_run(const struct scheme *scheme, struct lease *lease, struct t
 
     while (order < MAX_ORDER && (double)(order * order) * sum_flops < enough_flops)
         order *= 2;
-    *trial = (struct trial){0};
+
+    /* A lease with only a share of the memory runs beside other threads' calls. */
+    *trial = (struct trial){.is_disturbed = lease->cap_bytes < lease->card->cap_bytes ||
+                                            emulation_is_imposed(scheme->precision)};
     for (;; order /= 2) {
         enum status status = run_at(scheme, lease, order, trial);
 

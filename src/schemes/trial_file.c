@@ -54,5 +54,6 @@ bool trial_write(const struct scheme *scheme, const struct card *card, const str
 {
     char path[PATH_MAX];
 
-    return find_path(scheme, card, path) && store_file(path, print, trial);
+    return !trial->is_cut_short && !trial->is_disturbed && find_path(scheme, card, path) &&
+           store_file(path, print, trial);
 }

@@ -122,6 +122,8 @@ static void append(CUstream stream, struct mark after, void (*run)(void *closure
     *task = (struct task){.after = after, .run = run};
     if (bytes)
         memcpy(task->closure, closure, bytes);
+    if (run && standin_neighbour("computes"))
+        stream->device->clock_s += 1e-6 * NEIGHBOURS_TURN_US;
     *(stream->first ? &stream->last->next : &stream->first) = task;
     stream->last = task;
     stream->queued++;

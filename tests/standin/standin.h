@@ -10,11 +10,13 @@
  *                      These are the defaults. `taken` is memory that other processes hold, `fp64`
  *                      is how many times faster FP32 is, and devices with one non-zero `peer` can
  *                      reach each other. `bf16` and `int8` are how many times faster than FP32
- * those units are, by the clock that events read, and `adder` is the bits that a BF16 product's
- * result keeps. CUDA_VISIBLE_DEVICES selects among them. STANDIN_SEED       the order of queued
- * work STANDIN_DRIVER     the driver's version, 13000 by default STANDIN_START_MS   how long cuInit
- * takes; an exit meanwhile is misuse STANDIN_HOLD       a call whose name contains this text
- * creates the file `held` in the working directory, and waits until there is a file `go`
+ *                      those units are, by the clock that events read, and `adder` is the bits that
+ *                      a BF16 product's result keeps. CUDA_VISIBLE_DEVICES selects among them.
+ *   STANDIN_SEED       the order of queued work
+ *   STANDIN_DRIVER     the driver's version, 13000 by default
+ *   STANDIN_START_MS   how long cuInit takes; an exit meanwhile is misuse
+ *   STANDIN_HOLD       a call whose name contains this text creates the file `held` in the working
+ *                      directory, and waits until there is a file `go`
  *   STANDIN_NEIGHBOUR  what another program does while there is a file `neighbour` in the working
  *                      directory: it `computes`, so that all queued work waits for its turn; or it
  *                      `fills` or `locks` the device, so that no context can be made
@@ -71,7 +73,8 @@ void standin_queue(CUstream stream, void (*run)(void *closure), const void *clos
 
 enum standin_unit { UNIT_FP32, UNIT_FP64, UNIT_BF16, UNIT_INT8 };
 
-/* Advances the current device's clock by the time of so many operations. Nothing else does. */
+/* Advances the current device's clock by the time of so many operations. Only a neighbour's turns
+ * do so too. */
 void standin_spend(enum standin_unit unit, double operations);
 
 /* Runs all that is queued on the stream. Gives an error if its device is lost. */
