@@ -69,6 +69,13 @@ def test_updates_use_the_tensor_cores(run):
     assert {"sgetrf_gemm", "spotrf_syrk", "cgetrf_gemm", "cpotrf_herk"} <= split
 
 
+def test_updates_are_emulated(run):
+    problems = [f"{t}:{f}:plain:40:{i}" for t in "dz" for f in FAMILIES for i in (0, 1)]
+    lapack.residuals(run, problems, sanitized=True, panel=12, tensor_cores="always", verify="on")
+    emulated = {step.routine for step in steps(run) if "int8" in step.extra}
+    assert {"dgetrf_gemm", "zgetrf_gemm", "dgeqrf_ormqr", "zgeqrf_unmqr"} <= emulated
+
+
 @pytest.mark.parametrize(
     "limit",
     [{"gpu_memory": "900K"}, {"STANDIN_DEVICES": f"memory=1G,taken={2**20 - 900}K"}],
@@ -124,6 +131,30 @@ def test_a_failure_of_any_call_is_survived(run, case, mode, step):
     *faults, last = result.stdout.splitlines()
     lapack.fail_briefly(faults)
     assert int(last) > 200 and steps(run)
+
+
+def interrupted(run, mode, **options):
+    """The calls of dgetrf, and their panels. Each has four."""
+    options |= {"panel": 12, "tensor_cores": "always", "gpu": "standin"}
+    result = run([machine.CLIENTS / "between_steps", mode], **lapack.forced(), **options)
+    assert result.warnings == []
+    return [call for call in result.trace if call.routine in ("dgetrf", "dgetrf_getrf")]
+
+
+@pytest.mark.parametrize(
+    ("mode", "calls", "panels"), [("call", 2, 8), ("jump", 1, 4), ("fork", 2, 5)]
+)
+def test_a_signal_handler_between_steps(run, mode, calls, panels):
+    lenient = "halt_on_error=1:die_after_fork=0:report_signal_unsafe=0"  # the handler allocates
+    trace = interrupted(run, mode, STANDIN_HOLD="getrf", TSAN_OPTIONS=lenient)
+    reasons = sorted(call.reason for call in trace if call.routine == "dgetrf")
+    assert reasons == (["forked", "route"] if mode == "fork" else ["route"] * calls)
+    assert len(trace) == calls + panels
+
+
+def test_threads_take_turns_between_steps(run):
+    trace = interrupted(run, "threads")
+    assert [call.where for call in trace] == ["gpu"] * 6 * (1 + 4)
 
 
 @pytest.mark.parametrize("letter", "sdcz")

@@ -48,5 +48,8 @@ foreach(name multiply probe process callers iterate copies own_context closes_st
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE product ${OPENBLAS} m)
 endforeach()
+add_executable(between_steps between_steps.c solves.c)
+target_compile_definitions(between_steps PRIVATE OWN_BYTES=4)
+target_link_libraries(between_steps PRIVATE product ${OPENBLAS})
 target_include_directories(own_context SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_link_libraries(own_context PRIVATE standin_cuda_1)
