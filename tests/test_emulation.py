@@ -15,6 +15,7 @@ NO_SPECIAL_VALUES = {"CUBLAS_EMULATION_SPECIAL_VALUES_SUPPORT_MASK": 0}
 # Natively, the first is slower in double precision than one core with the reference BLAS, and the
 # second is faster. Both beat that core with the emulation.
 WEAK, FAIR = (f"cc=86,fp64=64,int8=8,sms=1,mhz={mhz}" for mhz in (630, 2500))
+WEAKER = WEAK.replace("fp64=64", "fp64=256")
 
 
 def emulated(result, routine):
@@ -90,6 +91,12 @@ def test_a_failure_is_survived(run, function, mode):
     assert (result.reasons(), len(result.warnings)) == ({"failed": 1}, 1)
 
 
+def test_the_handle_is_set_up_once(run):
+    failure = {"STANDIN_FAIL": 2, "STANDIN_FAIL_IN": "cublasSetMathMode"}
+    result = level3.call(run, "dgemm LUNNN 40 40 300 1", 2, tensor_cores="always", **failure)
+    assert emulated(result, "dgemm") == [True, True]
+
+
 @pytest.mark.parametrize("letter", "dz")
 def test_the_updates_inside_lapack_are_emulated(run, letter):
     families = ["cholesky", "triangular", "qr", "gels", "sygv"]
@@ -101,10 +108,10 @@ def test_the_updates_inside_lapack_are_emulated(run, letter):
     assert used >= set(lapack.typed(letter, ["potrs", "lauum", "trtrs", "ormqr", "gels", "sygv"]))
 
 
-def store_trial(run):
+def store_trial(run, percent):
     path = run.home / ".cache/liftblas/Stand-in-cublas130000.int8"
     path.parent.mkdir(parents=True)
-    path.write_text("speed_percent = 530\naccurate = 1\nend\n")
+    path.write_text(f"speed_percent = {percent}\naccurate = 1\nend\n")
 
 
 ONES = """
@@ -112,19 +119,19 @@ import ctypes, sys
 import numpy as np
 ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
 a, b, c = (np.ones(shape, order="F") for shape in [(256, 256), (256, 2048), (256, 2048)])
-a[0, 0] = float(sys.argv[2])
+b[0, int(sys.argv[3])] = float(sys.argv[2])
 m, n = (ctypes.byref(ctypes.c_int(size)) for size in c.shape)
 one = ctypes.byref(ctypes.c_double(1))
 ctypes.CDLL(None).dgemm_(b"N", b"N", m, n, m, one, a.ctypes, m, b.ctypes, m, one, c.ctypes, m)
-np.testing.assert_array_equal(c, np.broadcast_to(a.sum(1)[:, None] + 1, c.shape))
+np.testing.assert_array_equal(c, np.broadcast_to(b.sum(0) + 1, c.shape))
 """
 
 
-def routed(run, value, device, **options):
+def routed(run, value, device, column=0, percent=530, **options):
     """One product whose route is left to liftblas, against the reference BLAS."""
-    store_trial(run)
+    store_trial(run, percent)
     reference = machine.system_file("blas/libblas.so.3")
-    command = [*machine.python(), "-c", ONES, reference, value]
+    command = [*machine.python(), "-c", ONES, reference, value, column]
     result = run(command, STANDIN_DEVICES=device, cpu_blas=reference, warm="on", **options)
     assert result.warnings == []
     [call] = result.trace
@@ -153,6 +160,16 @@ def test_a_card_with_fast_fp64_never_touches_it(run):
 def test_after_a_fallback_the_cpu_gets_a_call_that_it_finishes_sooner(run):
     count = {"STANDIN_FAIL": 3, "STANDIN_FAIL_IN": "cublasDgemm"}  # the first is `warm`'s
     assert routed(run, "nan", WEAK, **count)[0] == ("range", "")
+
+
+def test_a_plan_that_emulates_too_little_is_slower_and_not_short_of_memory(run):
+    outcome, device = routed(run, "1.5", WEAKER, percent=9000, tile=128)
+    assert (outcome, device["bytes_up"]) == (("slower", ""), 0)
+
+
+def test_the_cpu_finishes_a_product_of_which_a_part_is_written(run):
+    outcome, device = routed(run, "nan", WEAKER, column=1100, percent=9000, tile=512)
+    assert outcome[0] == "range" and device["bytes_down"] > 256 * 256 * 8
 
 
 def test_after_a_fallback_a_card_that_still_wins_goes_on(run):

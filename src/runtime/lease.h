@@ -48,6 +48,7 @@ struct lease {
     struct cuda_event *step_events[QUEUE_COUNT][STEP_EVENTS];
     struct cuda_blas *blas;
     struct cuda_blas *emulator; /* a second handle, once FP64 has been emulated */
+    bool can_emulate;           /* that handle is set up */
     struct cuda_stopwatch stopwatch;
     void *solver;
     int *flag;                     /* pinned, for a kernel to tell the host something */

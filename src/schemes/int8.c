@@ -98,7 +98,13 @@ static enum status load(struct lease *lease)
 {
     if (!emulation_is_possible(&lease->card->properties))
         return STATUS_OPTION;
-    return emulation_open(lease->streams[QUEUE_COMPUTE], &lease->emulator);
+    if (lease->can_emulate)
+        return STATUS_OK;
+
+    /* Only once, since dlsym waits for any library's constructor, which may wait for the card. */
+    enum status status = emulation_open(lease->streams[QUEUE_COMPUTE], &lease->emulator);
+    lease->can_emulate = status == STATUS_OK;
+    return status;
 }
 
 static void *begin(const struct scheme_terms *terms)

@@ -10,6 +10,7 @@ struct attempt {
     struct plan plan;
     struct lease *leases[GPUS_MAX]; /* the fastest card first */
     double limit_s;                 /* a plan that must take longer is of no use */
+    bool is_too_slow;               /* the last plan fitted, but took longer */
 };
 
 /* A call that is shorter than this on one card has little to share. */
@@ -72,13 +73,16 @@ static bool plan_for(struct attempt *attempt, const struct blas *call, int cards
 {
     plan_clear(&attempt->plan);
     attempt->plan.card_count = cards;
+    attempt->is_too_slow = false;
     if (!is_worth_planning(attempt, call, cards) ||
         !level3_plan(call, settings_get()->tile, &attempt->plan))
         return false;
 
     /* If the call gains only by a scheme, that must have found room to take it on. */
-    return blas_flops(call) / total(attempt, cards, native_flops) <= attempt->limit_s ||
-           plan_simulate_s(&attempt->plan, host_bytes_s()) <= attempt->limit_s;
+    attempt->is_too_slow =
+        blas_flops(call) / total(attempt, cards, native_flops) > attempt->limit_s &&
+        plan_simulate_s(&attempt->plan, host_bytes_s()) > attempt->limit_s;
+    return !attempt->is_too_slow;
 }
 
 static void describe_cards(struct attempt *attempt, const struct blas *call, int cards)
@@ -287,6 +291,7 @@ static void run_on_cards(struct attempt *attempt, const struct session *session,
     for (int i = 0; i < available; i++)
         attempt->leases[i] = session_lease(session, ranked[i]);
     attempt->plan.card_count = 0;
+    attempt->is_too_slow = false;
     attempt->limit_s = outcome->must_gain ? outcome->cpu_estimate_s : __builtin_inf();
     for (int before = 0; available > 0 && available != before;) {
         plan_clear(&attempt->plan);
@@ -304,6 +309,8 @@ static void run_on_cards(struct attempt *attempt, const struct session *session,
         if (outcome->status != STATUS_OK && !has_begun(&attempt->plan))
             available = dismiss(attempt, available, cards, outcome->status);
     }
+    if (outcome->status == STATUS_NO_MEMORY && attempt->is_too_slow)
+        outcome->status = STATUS_SLOWER;
     outcome->cards = cards;
     for (int i = 0; i < cards; i++)
         outcome->scheme = outcome->scheme ?: attempt->plan.schedules[i].product.used;
