@@ -66,7 +66,7 @@ static bool cut(const char *text, size_t *length, const char *suffix)
     return has_it;
 }
 
-/* Gives "dggev" for scipy_dggev_64_, and "LAPACKE_dggev" for LAPACKE_dggev64_. False for what
+/* Gives "dgges" for scipy_dgges_64_, and "LAPACKE_dgges" for LAPACKE_dgges64_. False for what
  * is no routine of a type, such as xerbla or ilaver, by whose address R finds its LAPACK. */
 static bool plain_name(const char *symbol, char name[LEDGER_NAME_BYTES])
 {
