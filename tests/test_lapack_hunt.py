@@ -82,6 +82,13 @@ def test_each_structure(run, family, letter):
     assert all(call["route"] == "gpu" for call in ordinary), ordinary
 
 
+def test_ggev_hides_no_poor_vector_among_good_ones(run):
+    """The mean of these residuals is small, and the largest over 30 times the CPU's."""
+    cases = [f"s:pairs:units:100:{seed}" for seed in (8, 13, 38)]
+    calls = hunt(run, [*cases, "s:pairs:dense:100:1"], OPENBLAS_NUM_THREADS=1)
+    assert calls[len(cases)]["route"] == "gpu"
+
+
 @pytest.mark.real_gpu
 @pytest.mark.parametrize("case", LARGEST)
 def test_the_largest_size(run, case):

@@ -66,8 +66,9 @@ struct factor geev_from_side(struct matrix a, enum side side)
     return factor_plain(side == LEFT ? matrix_adjoint(a) : a);
 }
 
-struct matrix geev_probes(struct job *job, const struct spectrum *spectrum, enum side side,
-                          double base, double slope)
+/* Probes that weigh each vector as if its length were 1. */
+static struct matrix weighted_probes(struct job *job, const struct spectrum *spectrum,
+                                     enum side side)
 {
     struct matrix v = spectrum->vectors[side];
     struct matrix probes = check_probes(job, v.type, v.rows, RESIDUAL_PROBES);
@@ -75,8 +76,7 @@ struct matrix geev_probes(struct job *job, const struct spectrum *spectrum, enum
     for (int64_t j = 0; job_ok(job) && j < v.rows; j += spectrum_width(spectrum, j)) {
         struct range cols = {j, j + spectrum_width(spectrum, j)};
         double square = factor_squares(matrix_cols(v, cols));
-        double size = base + slope * sqrt(scalar_square(spectrum_value(spectrum, j)));
-        double weight = isnormal(square) ? 1 / sqrt(square) / size : NAN;
+        double weight = isnormal(square) ? 1 / sqrt(square) : NAN;
 
         for (int64_t row = cols.begin; row < cols.end; row++) {
             for (int64_t col = 0; col < probes.cols; col++)
@@ -94,7 +94,7 @@ static bool take_vectors(struct job *job, struct spectrum *spectrum, enum side s
 
     struct identity is =
         identity_invariant(geev_from_side(b, side), v, geev_diagonal(spectrum, side));
-    return residual_of(job, is, geev_probes(job, spectrum, side, 1, 0),
+    return residual_of(job, is, weighted_probes(job, spectrum, side),
                        check_norm(job, b) * sqrt((double)b.rows)) <= tolerance;
 }
 

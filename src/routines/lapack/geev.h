@@ -20,8 +20,4 @@ struct spectrum geev_decompose(struct job *job, struct matrix b, bool left, bool
 struct factor geev_from_side(struct matrix a, enum side side);
 struct factor geev_diagonal(const struct spectrum *spectrum, enum side side);
 
-/* Probes on the device that divide each vector by its length, and by base + slope |value|. */
-struct matrix geev_probes(struct job *job, const struct spectrum *spectrum, enum side side,
-                          double base, double slope);
-
 void geev_normalize(const struct call *call);

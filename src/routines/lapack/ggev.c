@@ -12,10 +12,12 @@
 #include "routines/lapack/lu.h"
 #include "routines/lapack/residual.h"
 
-/* The root mean square of |A v - w B v| / ((|A| + |w| |B|) |v|) may be so many eps. QZ's is
- * about 1.
- */
-static const double MOST_EPSILONS = 8;
+/* |A v - w B v| / ((|A| + |w| |B|) |v|) may be so many eps: in the root mean square, and for any
+ * one vector. QZ's is about 1. */
+static const double MEAN_EPSILONS = 8, MOST_EPSILONS = 20;
+
+/* The products of so many probes with a vector give its length within about a quarter. */
+enum { PROBES = 32 };
 
 struct pair {
     struct matrix a, b;
@@ -39,25 +41,40 @@ static enum status decode(const struct args *in, struct call *call)
     return contract_screen(call, (struct workspace){.work = least}) ?: contract_unless_tiny(a.rows);
 }
 
-static struct identity pencil(struct matrix a, struct matrix b, struct matrix v,
-                              const struct spectrum *spectrum, enum side side)
+/* probes' m v, on the host. Of a left vector, it is probes' m' v. */
+static struct matrix sketch(struct job *job, struct matrix probes, struct matrix m, enum side side,
+                            struct matrix v)
 {
-    struct identity is =
-        identity_invariant(geev_from_side(a, side), v, geev_diagonal(spectrum, side));
+    struct matrix rows = dense_product(job, matrix_adjoint(probes), geev_from_side(m, side).m);
 
-    is.right[0] = TERM(geev_from_side(b, side), factor_plain(v), geev_diagonal(spectrum, side));
-    return is;
+    return dense_fetch(job, dense_product(job, rows, v));
 }
 
+/* Each vector has its own test, since a mean would hide one that is sqrt(n) times as far off. */
 static void check_vectors(struct job *job, const struct pair *p, const struct spectrum *spectrum,
                           enum side side, struct matrix v)
 {
-    struct matrix probes = geev_probes(job, spectrum, side, 1, p->b_norm / p->a_norm);
+    struct matrix probes = dense_upload(job, check_probes(job, v.type, v.rows, PROBES));
+    struct matrix av = sketch(job, probes, p->a, side, v), bv = sketch(job, probes, p->b, side, v);
+    double all_squares = 0;
 
-    residual_check(job,
-                   residual_of(job, pencil(p->a, p->b, v, spectrum, side), probes,
-                               p->a_norm * sqrt((double)v.rows)),
-                   MOST_EPSILONS * check_epsilon(v.type));
+    for (int64_t j = 0; job_ok(job) && j < v.cols; j += spectrum_width(spectrum, j)) {
+        int64_t width = spectrum_width(spectrum, j);
+        struct scalar w = scalar_conj_if(side == LEFT, spectrum_value(spectrum, j));
+        struct matrix own = matrix_cols(spectrum->vectors[side], (struct range){j, j + width});
+        double size = (p->a_norm + sqrt(scalar_square(w)) * p->b_norm) * sqrt(factor_squares(own));
+        double squares = isnormal(size) ? 0 : NAN;
+
+        for (int64_t i = 0; i < PROBES; i++) {
+            struct scalar error = scalar_minus(spectrum_load(av, i, j, width),
+                                               scalar_times(w, spectrum_load(bv, i, j, width)));
+
+            squares += scalar_square(scalar_over(error, SCALAR(size)));
+        }
+        residual_check(job, sqrt(squares), MOST_EPSILONS * check_epsilon(v.type));
+        all_squares += squares * (double)width;
+    }
+    residual_check(job, sqrt(all_squares / (double)v.cols), MEAN_EPSILONS * check_epsilon(v.type));
 }
 
 /* The right vectors are always found, since nothing else can show that the values are accurate. */
@@ -136,6 +153,16 @@ static void run(struct job *job, const struct call *call)
     }
     spectrum_normalize(&result, room);
     contract_succeed(job, in, (struct workspace){0});
+}
+
+static struct identity pencil(struct matrix a, struct matrix b, struct matrix v,
+                              const struct spectrum *spectrum, enum side side)
+{
+    struct identity is =
+        identity_invariant(geev_from_side(a, side), v, geev_diagonal(spectrum, side));
+
+    is.right[0] = TERM(geev_from_side(b, side), factor_plain(v), geev_diagonal(spectrum, side));
+    return is;
 }
 
 static bool check(const struct result *result)
