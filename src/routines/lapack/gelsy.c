@@ -55,8 +55,11 @@ static int64_t find_rank(struct job *job, const struct args *in, struct matrix r
     struct extreme ends[] = {{1, .vector = dense_host(job, r.type, count, 1)},
                              {2, .vector = dense_host(job, r.type, count, 1)}};
 
-    if (!job_check(job, routines[0] && routines[1] ? STATUS_OK : STATUS_OPTION) ||
-        !job_check(job, scalar_is_zero(matrix_load(r, 0, 0)) ? STATUS_INFO : STATUS_OK))
+    if (!routines[0] || !routines[1]) {
+        job_check(job, STATUS_OPTION);
+        return rank;
+    }
+    if (!job_check(job, scalar_is_zero(matrix_load(r, 0, 0)) ? STATUS_INFO : STATUS_OK))
         return rank;
     for (int i = 0; i < COUNT_OF(ends); i++) {
         scalar_store(type_real(r.type), SCALAR(scalar_size(matrix_load(r, 0, 0))), &ends[i].value);

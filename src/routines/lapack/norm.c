@@ -11,10 +11,10 @@ double norm_of(struct job *job, char which, struct matrix m, double diagonal)
 {
     m = which == 'I' ? m : matrix_transpose(m);
 
-    struct task task = {TASK_SUM_ROWS, m.rows, 1, .view = {m, job_matrix(job, TYPE_D, m.rows, 1)}};
-    job_task(job, &task);
+    struct matrix sums = job_matrix(job, TYPE_D, m.rows, 1);
+    job_task(job, &(struct task){TASK_SUM_ROWS, m.rows, 1, .view = {m, sums}});
+    sums = dense_fetch(job, sums);
 
-    struct matrix sums = dense_fetch(job, task.view.to);
     double norm = job_ok(job) ? factor_peak(sums) + diagonal : 0;
     check_size(job, m.type, norm);
     return norm;

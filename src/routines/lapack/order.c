@@ -32,7 +32,7 @@ struct matrix order_gather(struct job *job, struct matrix m, struct order rows, 
 {
     struct matrix to = job_matrix(job, m.type, rows.count ?: m.rows, cols.count ?: m.cols);
     int mark = job_mark(job);
-    struct task task = {TASK_GATHER, to.rows, to.cols, .view = {m, to, upload(job, rows)}};
+    struct task task = {TASK_GATHER, to.rows, to.cols, .view = {m, to, .rows = upload(job, rows)}};
 
     task.view.cols = upload(job, cols);
     job_task(job, &task);
