@@ -89,6 +89,14 @@ def test_triangles_that_geqrt_did_not_make_go_to_the_cpu(run):
     lapack.residuals(run, [f"{letter}:foreign_triangles:plain:60:0" for letter in "sdcz"])
 
 
+def test_the_cpu_decides_a_rank_that_no_tolerance_guards(run):
+    lapack.residuals(run, [f"{letter}:no_tolerance:plain:200:0" for letter in "sdcz"])
+
+
+def test_gehrd_loses_no_column_to_underflow(run):
+    lapack.residuals(run, [f"{letter}:faint_column:plain:40:0" for letter in "sdcz"])
+
+
 def test_a_sylvester_equation_that_needs_care_has_the_cpus_answer(run):
     lapack.residuals(run, [f"{letter}:hard_sylvester:plain:40:0" for letter in "sdcz"])
 

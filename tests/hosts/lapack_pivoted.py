@@ -81,6 +81,17 @@ def semidefinite(t):
     assert rest.max(initial=0) <= stop + t.bound * largest, "it stopped early"
 
 
+def no_tolerance(t):
+    """The last pivot of these is rounding noise, whose sign would decide the rank."""
+    n, integer = t.size, t.lapack.integer
+    problem = {"uplo": "L", "n": n, "jpvt": t.blank(integer, n), "rank": t.blank(integer, 1)}
+    for _ in range(8):
+        g = matrices.normal(t.dtype, n, n - 1)
+        singular = g @ adjoint(g)
+        assert t.lapack("pstrf", **problem, a=singular, tol=0.0).route == "info", "was offloaded"
+    t.call("pstrf", **problem, a=singular + np.eye(n, dtype=t.dtype), tol=0.0)
+
+
 def marks(t, n):
     """No column, or every seventh, is to come first."""
     return (np.arange(n) % 7 == 3).astype(t.lapack.integer) * t.pick([0, 0, 5, 0])
@@ -109,11 +120,13 @@ def pivoted_qr(t):
 def gelsy(t):
     m, n = t.shape()
     a, values = matrices.general(t.kind, m, n, t.dtype)
+    gapless = t.kind in ("condition", "scaled")
+    if gapless:  # rounding would break the ties, and the rank follows the pivots
+        a *= without_ties(t, n)
     x, b = least_squares_problem(t, a)
     rcond = 0.0 if t.easy else float(np.sqrt(t.lapack.eps))
     problem = {"m": m, "n": n, "nrhs": b.shape[1], "a": a, "rcond": rcond}
     problem |= {"jpvt": marks(t, n) * t.easy, "rank": t.blank(t.lapack.integer, 1)}
-    gapless = t.kind in ("condition", "scaled")
 
     result = t.call("gelsy", ["info"] * gapless + ["range"], **problem, b=b)
     rank = result.rank[0]

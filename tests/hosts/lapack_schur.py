@@ -25,6 +25,15 @@ def hessenberg(t):
     t.small("Q", (t.call("orghr", always=empty, **reflectors).a - expected) @ p, norm(p))
 
 
+def faint_column(t):
+    """Forsythe's matrix, with a corner whose square underflows."""
+    n, a = t.size, np.eye(t.size, k=1, dtype=t.dtype)
+    a[-1, 0] = matrices.magnitude("tiny", t.dtype)
+    result = t.lapack("gehrd", n=n, ilo=1, ihi=n, a=a, tau=t.blank(t.dtype, n - 1))
+    assert result.route == "range", "was offloaded"
+    t.small("the subdiagonal", abs(result.a[1, 0]) / a[-1, 0].real - 1, 1)
+
+
 def schur_form(t, n, shift):
     """It has blocks of both orders in a real type."""
     a = np.triu(matrices.normal(t.dtype, n, n)) / (2 * n) ** 0.5

@@ -12,11 +12,13 @@ struct hessenberg_task {
     struct matrix ax;        /* A x */
     struct matrix vx;        /* V' x, and then x' x */
     struct matrix tau, beta; /* the subdiagonal of `a` is not written, since all threads read it */
+    int64_t *is_lost;        /* for the key */
     int64_t col, count;      /* the second counts the panel's earlier reflectors */
 };
 
-/* Also applies the panel's reflectors to the next column, from the right. */
-KERNEL_FUNCTION void hessenberg_add_reflector(const struct hessenberg_task *task, int64_t i)
+/* Also applies the panel's reflectors to the next column, from the right. The key is 1 if a
+ * column is lost because all its squares underflow. */
+KERNEL_FUNCTION uint64_t hessenberg_add_reflector(const struct hessenberg_task *task, int64_t i)
 {
     enum type type = task->a.type;
     int64_t col = task->col, top = col + 1, count = task->count;
@@ -31,7 +33,9 @@ KERNEL_FUNCTION void hessenberg_add_reflector(const struct hessenberg_task *task
     }
 
     struct scalar v = SCALAR((double)(i == top));
+    bool is_lost = false;
     if (i > top) {
+        is_lost = scalar_is_zero(beta) && !scalar_is_zero(matrix_load(task->a, i, col));
         v = scalar_times(scale, matrix_load(task->a, i, col));
         matrix_store(task->a, i, col, v);
     } else if (i == top) {
@@ -54,4 +58,5 @@ KERNEL_FUNCTION void hessenberg_add_reflector(const struct hessenberg_task *task
     matrix_store(task->z, i, count, scalar_times(tau, for_z));
     matrix_store(task->y, i, count, new_y);
     matrix_store(task->a, i, top, scalar_minus(next, new_y));
+    return is_lost;
 }

@@ -63,8 +63,7 @@ KERNEL_FUNCTION uint64_t task_run(const struct task *task, int64_t i, int64_t j)
         ldl_find_largest_term(&task->ldl, i);
         break;
     case TASK_HESSENBERG:
-        hessenberg_add_reflector(&task->hessenberg, i);
-        break;
+        return hessenberg_add_reflector(&task->hessenberg, i);
     case TASK_SYLVESTER_SOLVE:
         return sylvester_solve(&task->sylvester, i);
     case TASK_SYLVESTER_UPDATE:

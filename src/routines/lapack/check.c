@@ -139,3 +139,16 @@ struct matrix check_probes(struct job *job, enum type type, int64_t rows, int64_
                      x.data + i * type_bytes(type));
     return x;
 }
+
+int64_t *check_make_flag(struct job *job)
+{
+    return (int64_t *)dense_zero(job, TYPE_D, 1, 1).data;
+}
+
+void check_flag(struct job *job, int64_t *flag, enum status status)
+{
+    struct matrix host = dense_fetch(job, matrix_make(TYPE_D, flag, 1, 1, 1));
+
+    if (job_ok(job) && *matrix_word(host, 0, 0) != 0)
+        job_check(job, status);
+}

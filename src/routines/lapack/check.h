@@ -63,3 +63,7 @@ double check_elimination_tolerance(struct matrix m);
 
 /* A host matrix x of fixed, random, real columns, for which |E x| estimates |E|. */
 struct matrix check_probes(struct job *job, enum type type, int64_t rows, int64_t count);
+
+/* A word on the device for a kernel's key. check_flag gives `status` if a key has raised it. */
+int64_t *check_make_flag(struct job *job);
+void check_flag(struct job *job, int64_t *flag, enum status status);

@@ -95,7 +95,7 @@ static void reduce_column(struct job *job, const struct hessenberg_task *on, str
     multiply(job, 1, matrix_adjoint(matrix_block(on->a, below, panel)), x, 0,
              matrix_rows(on->vx, dense_first(on->count + 1)));
     multiply(job, 1, matrix_block(on->a, dense_first(rows.end), below), x, 0, on->ax);
-    job_task(job, &(struct task){TASK_HESSENBERG, rows.end, 1, .hessenberg = *on});
+    job_task(job, &(struct task){TASK_HESSENBERG, rows.end, 1, on->is_lost, .hessenberg = *on});
 }
 
 static void reduce_panel(struct job *job, struct hessenberg_task on, struct range cols)
@@ -129,10 +129,12 @@ static struct matrix reduce(struct job *job, struct matrix a, struct range cols)
     on.ax = job_matrix(job, a.type, rows, 1);
     on.vx = job_matrix(job, a.type, PANEL_COLS, 1);
     on.beta = job_matrix(job, a.type, rows, 1);
+    on.is_lost = check_make_flag(job);
     for (int64_t first = cols.begin; job_ok(job) && first < cols.end; first += PANEL_COLS)
         reduce_panel(job, on, range_from(cols, first, PANEL_COLS));
     dense_copy_vector(job, matrix_rows(on.beta, cols), dense_diagonal(core));
     check_diagonal(job, core); /* the lengths that made the reflectors, from their squares */
+    check_flag(job, on.is_lost, STATUS_RANGE);
     return on.tau;
 }
 

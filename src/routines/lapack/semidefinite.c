@@ -20,12 +20,18 @@ static double largest_diagonal(struct matrix host)
     return largest;
 }
 
+/* LAPACK's default tolerance, as a share of the largest diagonal element. */
+static double default_share(struct matrix host)
+{
+    return (double)host.rows * check_epsilon(host.type) / 2;
+}
+
 /* The factorization ends at the first pivot that is not above this. */
 static double stop_size(const struct args *in, struct matrix host)
 {
     double tol = arg_scalar(in, ARG_TOL, type_real(in->type)).re;
 
-    return tol < 0 ? (double)host.rows * check_epsilon(in->type) / 2 * largest_diagonal(host) : tol;
+    return tol < 0 ? default_share(host) * largest_diagonal(host) : tol;
 }
 
 static enum status decode(const struct args *in, struct call *call)
@@ -65,19 +71,23 @@ static enum status glance(const struct call *call)
     return 3 * rank < 2 * n ? STATUS_SLOWER : STATUS_OK;
 }
 
-/* `diagonal` has the pivots, and then what is left. Rounding must not decide where that begins. */
+/* `diagonal` has the pivots, and then what is left. Rounding must not decide where that begins.
+ * The default tolerance lies above the noise that is left of a zero pivot. A lower one, such as
+ * the zero of Julia and mgcv, needs a margin that makes up for that. */
 static void check_rank(struct job *job, const struct ldl *ldl, struct matrix host,
                        struct matrix diagonal)
 {
+    double noise = min_real(default_share(host), check_pivot_noise(host));
+
     job_check(job, ldl->done == 0 ? STATUS_INFO : STATUS_OK);
     for (int64_t i = 0; job_ok(job) && i < host.rows; i++) {
         double pivot = matrix_load(diagonal, i, 0).re;
-        double given = matrix_load(host, ldl->order.at[i], ldl->order.at[i]).re;
+        double given = fabs(matrix_load(host, ldl->order.at[i], ldl->order.at[i]).re);
         double margin = i < ldl->done ? pivot - ldl->on.floor : ldl->on.floor - pivot;
 
         if (i < ldl->done)
             check_size(job, host.type, pivot);
-        if (margin < 4 * check_epsilon(host.type) * fabs(given))
+        if (margin < max_real(4 * check_epsilon(host.type) * given, noise * given - ldl->on.floor))
             job_check(job, STATUS_INFO);
     }
 }

@@ -120,19 +120,17 @@ static struct range tile_from(const struct axis *axis, int64_t begin)
 static void solve(struct job *job, struct sylvester_task on, const struct axis *rows,
                   const struct axis *cols)
 {
-    struct matrix is_singular = dense_zero(job, TYPE_D, 1, 1);
+    int64_t *is_singular = check_make_flag(job);
 
     for (int64_t i = 0; job_ok(job) && i < rows->count; i = on.rows.tile.end) {
         on.rows.tile = tile_from(rows, i);
         for (int64_t j = 0; job_ok(job) && j < cols->count; j = on.cols.tile.end) {
             on.cols.tile = tile_from(cols, j);
             solve_tile(job, on, indices_of(rows, on.rows.tile), indices_of(cols, on.cols.tile),
-                       matrix_word(is_singular, 0, 0));
+                       is_singular);
         }
     }
-    is_singular = dense_fetch(job, is_singular);
-    if (job_ok(job) && *matrix_word(is_singular, 0, 0))
-        job_check(job, STATUS_INFO);
+    check_flag(job, is_singular, STATUS_INFO);
 }
 
 static struct matrix upload_ordered(struct job *job, const struct args *in, enum arg_name flag,
