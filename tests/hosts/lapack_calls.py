@@ -143,8 +143,9 @@ class Lapack:
     def symmetries(self):
         """Makes the routines of a complex type Hermitian, and then symmetric."""
         try:
-            for self.hermitian in [True, False][: 1 + self.is_complex]:
-                yield self.hermitian
+            for hermitian in [True, False][: 1 + self.is_complex]:
+                self.hermitian = hermitian
+                yield hermitian
         finally:
             self.hermitian = True
 

@@ -395,7 +395,7 @@ def pairs(h):
 def indefinite(h):
     def mirrored(t):
         half = np.triu(t, 1) if uplo == "U" else np.tril(t, -1)
-        return half + (adjoint(half) if hermitian else half.T) + np.diag(t.diagonal())
+        return half + (adjoint(half) if h.lapack.hermitian else half.T) + np.diag(t.diagonal())
 
     def factored(result):
         given = {"a": result.a, "ipiv": result.ipiv}
@@ -403,7 +403,7 @@ def indefinite(h):
 
     n, uplo, b = h.n, h.pick("UL"), h.probe(h.n, h.pick([1, 40]))
     square, sides = {"uplo": uplo, "n": n}, {"nrhs": b.shape[1], "b": h.given(b)}
-    for hermitian in h.lapack.symmetries():
+    for _ in h.lapack.symmetries():
         a = h.matrix(structures.hermitian, n)
         if h.kind != "units" and h.pick([False, False, True]):  # a saddle point
             a[-n // 3 :, -n // 3 :] = 0
