@@ -105,7 +105,8 @@ def test_the_updates_inside_lapack_are_emulated(run, letter):
     trace = (run.home / "trace").read_text().splitlines()
     used = {line.split()[1] for line in trace if line.endswith(" int8")}
     assert result.warnings == []
-    assert used >= set(lapack.typed(letter, ["potrs", "lauum", "trtrs", "ormqr", "gels", "sygv"]))
+    # Not lauum: cuBLAS falls back on a triangle's zeros.
+    assert used >= set(lapack.typed(letter, ["potrs", "trtrs", "ormqr", "gels", "sygv"]))
 
 
 def store_trial(run, percent):

@@ -152,6 +152,12 @@ def failures(output):
     return found | {match[0]: None for match in pending}
 
 
+def is_hseqrs(details):
+    """This test compares two calls of the CPU's hseqr with each other. With OpenBLAS's AVX-512
+    kernels it fails on a few matrices, and the last bits of H decide which."""
+    return bool(details) and details[0][1:] == "HS" and details[1] == "8"
+
+
 def summarise(found):
     """A line for each numbered test of each path, with its first case in full."""
     lines, groups = [], defaultdict(list)
@@ -182,7 +188,7 @@ def test_nothing_fails_that_passes_on_the_cpu(run, make_input, letter):
     result = run(command, log="warn", **settings, **options)
 
     # The testers exit with 0 whatever they find, and some OpenBLAS builds fail a few tests alone.
-    found = failures(result.stdout)
+    found = {case: how for case, how in failures(result.stdout).items() if not is_hseqrs(how)}
     if found:
         known = failures(run(command, via="plain", **lapack.THREADS, **options).stdout)
         found = {case: details for case, details in found.items() if case not in known}

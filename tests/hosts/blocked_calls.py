@@ -15,13 +15,8 @@ from lapack_sweep import sweep
 from lapack_trial import Trial, adjoint, norm
 
 
-def on_cpu(lapack, name, **arguments):
-    sizes = lapack.workspaces(name, lapack.query(name, arguments))
-    return lapack.invoke(name, arguments | sizes, direct=True)
-
-
 def ends_as_on_cpu(t, name, reason, **arguments):
-    result, expected = t.lapack(name, **arguments), on_cpu(t.lapack, name, **arguments)
+    result, expected = t.lapack(name, **arguments), t.lapack.on_cpu(name, **arguments)
     assert reason in (None, result.route), f"{name} ran on {result.route}"
     assert result.info == expected.info, f"{name}: info = {result.info} for {expected.info}"
     return result
@@ -108,7 +103,9 @@ def structured(t):
         assert np.array_equal(t.triangle(factor, uplo), ones if uplo == "L" else ones.T)
     banded = (2 * np.eye(n) - np.eye(n, k=1) - np.eye(n, k=-1)).astype(t.dtype)
     for a in (shift, ones, banded):
-        factors, p = t.call("geqrf", m=n, n=n, a=a, tau=t.blank(t.dtype, n)), t.probe(n)
+        # Equal elements all round the same way, also in the check, which may then refuse a panel.
+        doubtful, p = ["inaccurate"] * (a is ones), t.probe(n)
+        factors = t.call("geqrf", always=doubtful, m=n, n=n, a=a, tau=t.blank(t.dtype, n))
         t.small("Q R - A", linear.reflect(factors, np.triu(factors.a) @ p) - a @ p, norm(a))
 
 

@@ -7,10 +7,8 @@
  * long enough for every scheme. Below the order, the launches and waits of the steps are all. */
 enum { WIDEST = 8192, NARROWEST = 32, LEAST_ORDER = 256 };
 
-/* The estimate of many steps is rough, and that of a very large job is too high. So the steps must
- * win by the first factor; or by the second where most of their work can use BF16x6, which their
- * estimate leaves out. */
-static const double MARGIN = 1.5, MARGIN_WITH_BF16 = 1.1;
+/* On an H100, many steps take about twice their estimate. */
+static const double MARGIN = 3;
 
 static int64_t order_of(const struct call *call)
 {
@@ -22,26 +20,19 @@ static int64_t order_of(const struct call *call)
 static struct steps rehearse(const struct call *call, const struct gpu_rates *gpu,
                              struct exec *exec, int64_t width)
 {
-    struct steps steps = {exec ? STEPS_TRIED : STEPS_TIMED, width, call->in, gpu, .exec = exec};
+    struct steps steps = {STEPS_TRIED, width, call->in, gpu, .exec = exec};
 
     call->routine->blocked(&steps, call);
     return steps;
 }
 
-/* It comes before the job in a routine's list, so that it wins a tie. */
+/* A job that fits is at least as fast, so only `panel` prefers the steps. They come before the job
+ * in a routine's list, and win the tie. The job itself turns to them if it finds no room. */
 static double estimate(const struct call *call, const struct gpu_rates *gpu)
 {
     int64_t forced = settings_get()->panel;
 
-    if (order_of(call) <= (forced ?: WIDEST))
-        return __builtin_inf();
-    if (forced)
-        return job_method.estimate(call, gpu);
-
-    bool splits = type_real(call->in->type) == TYPE_S &&
-                  settings_get()->tensor_cores != TENSOR_OFF &&
-                  order_of(call) > 3 * (int64_t)WIDEST;
-    return (splits ? MARGIN_WITH_BF16 : MARGIN) * rehearse(call, gpu, NULL, WIDEST).seconds;
+    return forced && order_of(call) > forced ? job_method.estimate(call, gpu) : __builtin_inf();
 }
 
 static struct steps choose_width(struct exec *exec, const struct call *call,

@@ -78,9 +78,9 @@ static bool take(struct steps *steps, const struct method *method, const char *n
 /* No step may find out too late that the CPU could not take it over. */
 static void *find_on_cpu(struct steps *steps, const char *name)
 {
-    void *routine = steps->exec ? steps->in->find_on_cpu(steps->in, steps->in->type, name) : NULL;
+    void *routine = steps->in->find_on_cpu(steps->in, steps->in->type, name);
 
-    if (steps->exec && !routine)
+    if (!routine)
         steps_check(steps, STATUS_OPTION);
     return routine;
 }

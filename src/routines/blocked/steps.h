@@ -7,8 +7,7 @@
 #include "routines/method.h"
 
 enum steps_mode {
-    STEPS_TIMED, /* a rehearsal that adds up the estimates */
-    STEPS_TRIED, /* one that also fails unless there is room for each job */
+    STEPS_TRIED, /* a rehearsal that adds up the estimates, and fails unless each job has room */
     STEPS_REAL
 };
 
@@ -17,7 +16,7 @@ struct steps {
     int64_t width; /* of a panel, at most */
     const struct args *in;
     const struct gpu_rates *gpu;
-    struct exec *exec; /* NULL if they are only timed */
+    struct exec *exec;
     double seconds;
     enum status status; /* the first failure */
     bool has_written;
