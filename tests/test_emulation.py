@@ -115,26 +115,32 @@ def store_trial(run, percent):
     path.write_text(f"speed_percent = {percent}\naccurate = 1\nend\n")
 
 
-ONES = """
+PRODUCTS = """
 import ctypes, sys
 import numpy as np
 ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
-a, b, c = (np.ones(shape, order="F") for shape in [(256, 256), (256, 2048), (256, 2048)])
-b[0, int(sys.argv[3])] = float(sys.argv[2])
-m, n = (ctypes.byref(ctypes.c_int(size)) for size in c.shape)
-one = ctypes.byref(ctypes.c_double(1))
-ctypes.CDLL(None).dgemm_(b"N", b"N", m, n, m, one, a.ctypes, m, b.ctypes, m, one, c.ctypes, m)
-np.testing.assert_array_equal(c, np.broadcast_to(b.sum(0) + 1, c.shape))
+for value, column, cols in map(str.split, sys.argv[2:]):
+    a, b, c = (np.ones((256, int(width)), order="F") for width in (256, cols, cols))
+    b[0, int(column)] = float(value)
+    m, n = (ctypes.byref(ctypes.c_int(size)) for size in c.shape)
+    one = ctypes.byref(ctypes.c_double(1))
+    ctypes.CDLL(None).dgemm_(b"N", b"N", m, n, m, one, a.ctypes, m, b.ctypes, m, one, c.ctypes, m)
+    np.testing.assert_array_equal(c, np.broadcast_to(b.sum(0) + 1, c.shape))
 """
 
 
-def routed(run, value, device, column=0, percent=530, **options):
-    """One product whose route is left to liftblas, against the reference BLAS."""
+def multiply(run, products, device, percent=530, **options):
+    """Products whose routes are left to liftblas, against the reference BLAS."""
     store_trial(run, percent)
     reference = machine.system_file("blas/libblas.so.3")
-    command = [*machine.python(), "-c", ONES, reference, value, column]
+    command = [*machine.python(), "-c", PRODUCTS, reference, *products]
     result = run(command, STANDIN_DEVICES=device, cpu_blas=reference, warm="on", **options)
     assert result.warnings == []
+    return result
+
+
+def routed(run, value, device, column=0, **options):
+    result = multiply(run, [f"{value} {column} 2048"], device, **options)
     [call] = result.trace
     return (call.reason, call.extra), result.standin[0]["devices"][0]
 
@@ -161,6 +167,12 @@ def test_a_card_with_fast_fp64_never_touches_it(run):
 def test_after_a_fallback_the_cpu_gets_a_call_that_it_finishes_sooner(run):
     count = {"STANDIN_FAIL": 3, "STANDIN_FAIL_IN": "cublasDgemm"}  # the first is `warm`'s
     assert routed(run, "nan", WEAK, **count)[0] == ("range", "")
+
+
+def test_a_shape_that_fell_back_rests_for_31_calls_and_others_do_not(run):
+    products = ["nan 0 2048", "1.5 0 2304", *["1.5 0 2048"] * 32]
+    reasons = [call.reason for call in multiply(run, products, WEAK, keep="off").trace]
+    assert reasons == ["range", "faster", *["slower"] * 31, "faster"]
 
 
 def test_a_plan_that_emulates_too_little_is_slower_and_not_short_of_memory(run):

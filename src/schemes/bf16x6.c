@@ -287,4 +287,4 @@ static enum status launch(struct product *product, struct lease *lease)
 }
 
 const struct scheme scheme_bf16x6 = {flops, launch, "bf16x6", TYPE_S, RUN_TERMS, INT64_MAX,
-                                     guess, load,   begin,    end,    odd_rows,  plan};
+                                     guess, load,   begin,    end,    odd_rows,  .plan = plan};

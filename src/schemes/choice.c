@@ -55,7 +55,9 @@ enum status scheme_prepare(const struct scheme *scheme, struct lease *lease,
     /* What has never worked gets no second try, unless memory was short. */
     if (status != STATUS_OK && status != STATUS_NO_MEMORY && *speedup == 0)
         *speedup = 1;
-    *flops = status == STATUS_OK ? scheme->flops(lease->card, call) : 0;
+
+    bool is_used = status == STATUS_OK && !(scheme->skips && scheme->skips(call));
+    *flops = is_used ? scheme->flops(lease->card, call) : 0;
     return status == STATUS_OPTION || status == STATUS_NO_MEMORY ? STATUS_OK : status;
 }
 

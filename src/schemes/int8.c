@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "cuda/emulation.h"
 
 /* On shorter sums the native product has made too few roundings to beat. */
@@ -17,6 +18,11 @@ enum { DEPTH_ALIGN = 512 };
 /* Of the CPU's time for the call, the most that one tile may take natively. */
 static const double RISKED_SHARE = 1.0 / 8;
 
+/* A call that the CPU has to finish has lost time. A loop will bring the like of its data again, so
+ * that many further calls of its shape are not tried. Shapes may share a counter. */
+enum { RESTING_CALLS = 31, RESTS = 61 };
+static atomic_int rests[RESTS];
+
 enum { ROWS, COLS, DEPTH, AXES };
 
 struct extents {
@@ -27,11 +33,27 @@ struct state {
     struct scheme_terms terms;
     double left_flops; /* of the tiles that are planned, and not launched yet */
     int64_t next_tile;
+    bool has_probed;
+    int64_t probed_cols; /* of the next tile */
+    atomic_int *rest;
 };
 
 static struct extents extents_of(const struct blas *call)
 {
     return (struct extents){{call->c.rows, call->c.cols, call->a.cols}};
+}
+
+/* The same for a call and its transpose. */
+static atomic_int *rest_of(const struct blas *call)
+{
+    double shape[] = {blas_flops(call), (double)(call->c.rows + call->c.cols)};
+
+    return &rests[hash_bytes(HASH_START, shape, sizeof shape) % RESTS];
+}
+
+static bool skips(const struct blas *call)
+{
+    return *rest_of(call) > 0 && (*rest_of(call))-- > 0;
 }
 
 static double flops_of(struct extents size, enum type type)
@@ -112,7 +134,7 @@ static void *begin(const struct scheme_terms *terms)
     struct state *state = calloc(1, sizeof *state);
 
     if (state)
-        state->terms = *terms;
+        *state = (struct state){*terms, .rest = rest_of(terms->call)};
     return state;
 }
 
@@ -190,12 +212,28 @@ static struct blas tile_at(const struct blas *kernel, struct extents tile, int64
     return gemm;
 }
 
+/* Where a fallback would end the call, a few columns of the first tile go ahead of the others. */
+static struct blas next_gemm(struct state *state, const struct blas *kernel)
+{
+    struct blas gemm = tile_at(kernel, tile_for(state, kernel), state->next_tile);
+    struct range cols = {state->probed_cols, gemm.c.cols};
+
+    if (!state->has_probed && cols.end > TILE_UNCUT &&
+        is_too_slow_natively(state, state->left_flops))
+        cols.end = TILE_ALIGN;
+    state->has_probed = true;
+    state->probed_cols = cols.end % gemm.c.cols;
+    state->next_tile += cols.end == gemm.c.cols;
+    gemm.b = matrix_block(gemm.b, (struct range){0, gemm.b.rows}, cols);
+    gemm.c = matrix_block(gemm.c, (struct range){0, gemm.c.rows}, cols);
+    return gemm;
+}
+
 /* What cuBLAS did is waited for only while the trace or the choice to give up depends on it. */
 static enum status launch_tile(struct state *state, struct product *product, struct lease *lease)
 {
     struct cuda_stream *stream = lease->streams[QUEUE_COMPUTE];
-    struct blas gemm =
-        tile_at(product->kernel, tile_for(state, product->kernel), state->next_tile++);
+    struct blas gemm = next_gemm(state, product->kernel);
 
     state->left_flops -= flops_of(extents_of(&gemm), gemm.c.type);
 
@@ -217,9 +255,12 @@ static enum status check_tile(const struct state *state, struct product *product
     if (!done)
         return status;
     product->progress = LAUNCH_MORE;
-    if (emulation_fell_back(*(volatile int *)lease->flag))
-        return is_too_slow_natively(state, state->left_flops) ? STATUS_RANGE : STATUS_OK;
-    product->used = scheme_int8.name;
+    if (!emulation_fell_back(*(volatile int *)lease->flag)) {
+        product->used = scheme_int8.name;
+    } else if (is_too_slow_natively(state, state->left_flops)) {
+        *state->rest = RESTING_CALLS;
+        return STATUS_RANGE;
+    }
     return STATUS_OK;
 }
 
@@ -238,5 +279,5 @@ static enum status launch(struct product *product, struct lease *lease)
 }
 
 /* So little workspace also keeps a tile far below the sizes at which cuBLAS 13.1 overflows. */
-const struct scheme scheme_int8 = {flops, launch, "int8", TYPE_D, DEPTH_ALIGN, 2 * GIB,
-                                   guess, load,   begin,  free,   .plan = plan};
+const struct scheme scheme_int8 = {flops, launch, "int8", TYPE_D, DEPTH_ALIGN,  2 * GIB,
+                                   guess, load,   begin,  free,   .plan = plan, .skips = skips};

@@ -58,6 +58,9 @@ struct scheme {
      * to leave this one to the native scheme. The views only name the blocks, and a block that
      * serves as a factor must have the same values each time that it does. */
     int64_t (*plan)(void *state, const struct blas *kernel, struct range *parts);
+
+    /* Whether to leave this call alone, for what came of earlier ones. Asked once. May be NULL. */
+    bool (*skips)(const struct blas *call);
 };
 
 extern const struct scheme scheme_native, scheme_bf16x6, scheme_int8;
