@@ -146,3 +146,42 @@ def test_python_keeps_its_plain_memory_use(launch, flavour, code):
         return int(re.search(r"VmHWM:\s+(\d+)", status)[1])
 
     assert peak_kib("launcher") <= 1.1 * peak_kib("plain")
+
+
+# Prints the mapping of the block into which it copies.
+TRANSPOSE = """
+import ctypes, re, sys
+import numpy as np
+ctypes.CDLL("libopenblas.so.0", ctypes.RTLD_GLOBAL)
+c, n = ctypes.CDLL(None), 2048
+a = np.ones((2 * n, n))
+a[:40] @ a[:n, :40]
+c.malloc.restype = ctypes.c_void_p
+block, rows, offset = c.malloc(int(sys.argv[1]) << 20), *map(int, sys.argv[2:])
+for row in range(rows):
+    x, y = a.ctypes.data + 8 * row, block + offset + 16 * n * row
+    c.cblas_dcopy(2 * n, ctypes.c_void_p(x), n, ctypes.c_void_p(y), 1)
+for found in re.finditer(r"(?ms)^(\\w+)-(\\w+) .*?^VmFlags.*?$", open("/proc/self/smaps").read()):
+    if int(found[1], 16) <= block < int(found[2], 16):
+        print(found[0])
+"""
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@pytest.mark.parametrize(
+    ("mib", "rows", "offset", "options", "expected"),
+    [
+        (70, 100, 0, {}, True),
+        (70, 100, 0, {"huge_pages": "off"}, False),
+        (70, 100, 0, {"route_dgemm": "cpu"}, False),
+        (70, 10, 0, {}, False),
+        (70, 100, 4096, {}, False),
+        (700, 100, 0, {}, False),
+    ],
+    ids=["filled", "off", "no GPU in use", "a few rows", "inside a block", "a far larger block"],
+)
+def test_a_block_that_strided_copies_fill_gets_them(launch, mib, rows, offset, options, expected):
+    command = [*machine.python(), "-c", TRANSPOSE, mib, rows, offset]
+    options = {"route_dgemm": "gpu", "OPENBLAS_NUM_THREADS": 2, "threads": 2} | options
+    smaps = launch(*command, NUMPY_MADVISE_HUGEPAGE=0, **options)
+    assert has_huge_pages(smaps) == (expected and MODES.exists())

@@ -5,10 +5,14 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/filling.h"
 #include "base/workers.h"
 #include "config/settings.h"
 
 enum { LEAST_COUNT = 1024, SAMPLE_CALLS = 16, UNTIMED_CALLS = 256 };
+
+/* NumPy copies a matrix into a block that has room for the results too. An SVD's is the largest. */
+enum { BLOCK_MATRICES = 4 };
 
 /* Calls that are further apart have other work between them, which may need the cores. */
 static const double GAP_S = 20e-6;
@@ -154,6 +158,8 @@ bool level1_copy_shared(const struct args *in, const struct cpu_library *library
     int threads = library->count_threads();
     if (threads < 2 || !can_split(v))
         return false;
+    if (v.y_step == v.bytes && settings_get()->huge_pages != CHOICE_OFF)
+        filling_note(v.y, v.count * v.bytes, BLOCK_MATRICES * v.count * v.x_step);
     return settings_get()->route[ROUTINE_COPY][in->type] == ROUTE_GPU
                ? workers_share(copy_range, &v, v.count, threads)
                : share_if_it_pays(v, threads);
