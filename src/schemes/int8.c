@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "cuda/emulation.h"
 
 /* On shorter sums the native product has made too few roundings to beat. */
@@ -46,9 +45,7 @@ static struct extents extents_of(const struct blas *call)
 /* The same for a call and its transpose. */
 static atomic_int *rest_of(const struct blas *call)
 {
-    double shape[] = {blas_flops(call), (double)(call->c.rows + call->c.cols)};
-
-    return &rests[hash_bytes(HASH_START, shape, sizeof shape) % RESTS];
+    return &rests[((uint64_t)blas_flops(call) + (uint64_t)(call->c.rows + call->c.cols)) % RESTS];
 }
 
 static bool skips(const struct blas *call)

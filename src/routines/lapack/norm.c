@@ -12,7 +12,7 @@ double norm_of(struct job *job, char which, struct matrix m, double diagonal)
     m = which == 'I' ? m : matrix_transpose(m);
 
     struct matrix sums = job_matrix(job, TYPE_D, m.rows, 1);
-    job_task(job, &(struct task){TASK_SUM_ROWS, m.rows, 1, .view = {m, sums}});
+    job_task(job, &(struct task){TASK_SUM_ROWS, m.rows, 1, .view = {m, .to = sums}});
     sums = dense_fetch(job, sums);
 
     double norm = job_ok(job) ? factor_peak(sums) + diagonal : 0;
