@@ -110,9 +110,22 @@ def test_the_second_start_keeps_the_name_arguments_input_and_parent(launch, run)
     assert launch(script, "a b", "c", stdin="in\n") == f"my-script\n|a b|c|in|{os.getpid()}|"
 
 
+@pytest.mark.parametrize("name", ["octave-cli", "octave"])
+def test_octave_starts_once_unless_it_is_behind_a_script(run, name):
+    if not ON_REQUEST or Path(machine.host(name)).read_bytes().startswith(b"#!"):
+        pytest.skip("needs huge pages on request, and Octave's own executable")
+
+    def starts(*command):
+        said = run(command, via="launcher", GLIBC_TUNABLES=None, LD_DEBUG="files").stderr
+        return len(re.findall(r"calling init: \S*/liboctinterp", said))
+
+    command = [machine.host(name), "--norc", "--no-window-system", "--eval", "1;"]
+    assert (starts(*command), starts("env", *command)) == (1, 2)
+
+
 @pytest.mark.parametrize("binding", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}])
 def test_openmp_keeps_all_its_cores(run, binding):
-    command = [*machine.octave(), "--eval", "1;"]
+    command = ["env", *machine.octave(), "--eval", "1;"]
 
     def places(via):
         said = run(command, via=via, OMP_DISPLAY_ENV="true", **binding).stderr

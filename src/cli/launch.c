@@ -99,7 +99,10 @@ char *launch_search_path(const char *program, int access_mode)
 int launch_exec(char **command_line)
 {
     const char *program = command_line[0];
+    char *file = strchr(program, '/') ? NULL : launch_search_path(program, X_OK);
 
+    huge_pages_grant(file ?: program);
+    free(file);
     execvp(program, julia_command_line(command_line));
 
     int error = errno;

@@ -1,6 +1,7 @@
 #include "config/huge_pages.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <stdio.h>
@@ -15,7 +16,8 @@
 #define TUNABLE "glibc.malloc.hugetlb="
 #define REQUEST TUNABLE "1"
 
-/* The values of OFFER_VARIABLE. The second is followed by the name that `ps` showed. */
+/* The values of OFFER_VARIABLE. The second is followed by the name that `ps` showed, if the process
+ * has started anew. */
 #define OPEN "huge pages"
 #define TAKEN "taken by "
 
@@ -81,6 +83,18 @@ static bool is_octave_or_r(const char *path)
            (length >= r_length && !strcmp(path + length - r_length, "/exec/R"));
 }
 
+void huge_pages_grant(const char *program)
+{
+    char path[PATH_MAX], magic[SELFMAG + 1];
+
+    if (!after(getenv(OFFER_VARIABLE), OPEN) || user_has_chosen() || !realpath(program, path) ||
+        !(is_octave_or_r(path) || !strcmp(basename(path), "octave")))
+        return;
+    sysfile_read("", path, magic, sizeof magic);
+    if (!strcmp(magic, ELFMAG) && add_request())
+        setenv(OFFER_VARIABLE, TAKEN, true);
+}
+
 static bool can_restart(void)
 {
     const char *preload = getenv("LD_PRELOAD") ?: "";
@@ -113,13 +127,12 @@ void huge_pages_take_offer(char **argv)
     int saved_errno = errno;
     char path[PATH_MAX] = "";
 
-    if (name) {
-        prctl(PR_SET_NAME, name);
-        remove_request();
-        unsetenv(OFFER_VARIABLE);
-    } else if (offer && readlink("/proc/self/exe", path, sizeof(path) - 1) > 0 &&
-               is_octave_or_r(path)) {
-        if (!user_has_chosen() && can_restart())
+    if (offer && readlink("/proc/self/exe", path, sizeof(path) - 1) > 0 && is_octave_or_r(path)) {
+        if (name && *name)
+            prctl(PR_SET_NAME, name);
+        if (name)
+            remove_request();
+        else if (!user_has_chosen() && can_restart())
             restart(path, argv);
         unsetenv(OFFER_VARIABLE);
     }

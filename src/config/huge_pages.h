@@ -14,5 +14,9 @@
 /* For the launcher: changes the environment. Returns false if memory ran out. */
 bool huge_pages_export(enum choice choice);
 
+/* For the launcher, just before it executes this file. If that is Octave itself, takes the offer
+ * for it: to load Octave's libraries twice takes half as long as all of its start. */
+void huge_pages_grant(const char *program);
+
 /* For load time. In Octave or R it may replace the process; elsewhere it changes nothing. */
 void huge_pages_take_offer(char **argv);
