@@ -1,6 +1,10 @@
 """What a program may do while CUDA starts on a thread of liftblas's."""
 
+import os
+import re
+
 import pytest
+from test_own_names import build, build_library
 
 import machine
 
@@ -36,6 +40,45 @@ def test_a_long_loop_moves_to_the_gpu_and_may_end_while_cuda_starts(run):
     assert 0 < waited < 26 and loop[waited:] == ["faster"] * (26 - waited)
     for count in waited * 3 // 4, waited:
         assert reasons(count) == loop[:count]
+
+
+# Its product only tells how many threads OpenBLAS lacks.
+TELLING = """
+#include <stdio.h>
+int openblas_get_num_threads(void);
+void dgemm_(void) { printf("%d", CORES - openblas_get_num_threads()); }
+"""
+LOOP = """
+#include <stdlib.h>
+void dgemm_();
+int main(void) {
+    int n = 1300, few = 20;
+    double zero = 0, one = 1, *a = calloc(n * n, 8), *c = calloc(n * n, 8);
+    for (int i = 0; i < 30; i++)
+        dgemm_("N", "N", &n, &n, &n, &one, a, &n, a, &n, &zero, c, &n);
+    dgemm_("N", "N", &few, &few, &few, &one, a, &n, a, &n, &zero, c, &n);
+}
+"""
+
+
+@pytest.mark.skipif(not 2 <= len(os.sched_getaffinity(0)) <= 4, reason="sized for 2 to 4 cores")
+def test_openblas_spares_a_core_for_the_start_and_gets_it_back(run):
+    if machine.sanitizer_runtimes():
+        pytest.skip("slow under a sanitizer")
+    cores = len(os.sched_getaffinity(0))
+    rest = ["-Wl,--no-as-needed", "-l:libopenblas.so.0"]
+    complete = machine.ROOT / "tests/support/providers/complete.c"
+    blas = build_library(run.cwd / "blas.so", TELLING, f"-DCORES={cores}", complete, *rest)
+    program = build(run.cwd / "main", LOOP, blas)
+
+    def lacking(**options):
+        return run([program], OPENBLAS_NUM_THREADS=cores, keep="off", **options)
+
+    traced = lacking()
+    assert traced.calls("dgemm", "gpu")
+    assert re.fullmatch("0+1+0", traced.stdout)
+    assert lacking(observe=False, STANDIN_START_MS=800).stdout == traced.stdout
+    assert lacking(gpu="none").stdout == "0" * 31
 
 
 def test_a_librarys_constructor_may_multiply(run):

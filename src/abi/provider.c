@@ -136,6 +136,7 @@ static bool is_reference(void *library)
 
 struct cpu_library provider_describe(void *library, const struct spelling *spelling)
 {
+    enum { OPENBLAS_OWN_THREADS = 1 };
     static const char *const counters[] = {"MKL_Get_Max_Threads", "bli_thread_get_num_threads",
                                            "flexiblas_get_num_threads"};
     const char *(*kernel_name)(void) = find_openblas(library, spelling, "get_corename");
@@ -159,6 +160,11 @@ struct cpu_library provider_describe(void *library, const struct spelling *spell
     if (strcasestr("Katmai Prescott Core2 Nehalem Barcelona Opteron", kernel))
         cpu = (struct cpu_library){cpu.count_threads, .vector_bytes = 16};
     cpu.is_openblas = kernel_name != NULL;
+
+    /* With OpenMP, the call would also change the program's own number of threads. */
+    int (*threading)(void) = find_openblas(library, spelling, "get_parallel");
+    if (cpu.count_threads && threading && threading() == OPENBLAS_OWN_THREADS)
+        cpu.set_threads = find_openblas(library, spelling, "set_num_threads");
     return cpu;
 }
 

@@ -9,6 +9,7 @@
 #include "dispatch/forecast.h"
 #include "dispatch/keeping.h"
 #include "dispatch/policy.h"
+#include "dispatch/spare.h"
 #include "dispatch/startup.h"
 #include "observe/activity.h"
 #include "observe/report.h"
@@ -201,6 +202,15 @@ static void unnoticed(void (*step)(struct passage *), struct passage *passage)
     __asm__ volatile("fldenv %0" : : "m"(x87));
 }
 
+static void forward(struct passage *passage)
+{
+    struct request *request = passage->request;
+    int threads = spare_core(request->cpu, &passage->outcome);
+
+    request->forward(request);
+    spare_return_core(request->cpu, threads);
+}
+
 void dispatch_call(struct request *request)
 {
     /* Only ever grows, since a forwarded call may never return. */
@@ -231,7 +241,7 @@ void dispatch_call(struct request *request)
 
     uint64_t number = ++calls;
     if (!outcome->done)
-        request->forward(request);
+        forward(&passage);
     if (!outcome->done && outcome->either_side && request->routine->normalize)
         unnoticed(normalize, &passage);
 

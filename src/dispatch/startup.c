@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "base/room.h"
+#include "dispatch/spare.h"
 #include "model/profile.h"
 
 /* Shares of the start-up. It begins once the missed gains come to the first, or with one call that
@@ -34,12 +35,9 @@ static double start_s(const struct call *call, const struct contention *contenti
                       (contention->turn_s > 0 ? BESIDE_A_JOB : 0));
 }
 
-/* A BLAS's threads wait for each other by yielding their cores. So beside one more thread, such as
- * the one that starts CUDA, a BLAS that has all cores comes nearly to a halt. */
 static bool leaves_no_core(const struct contention *contention)
 {
-    return crowd_callers(&contention->crowd) <= 1 &&
-           model_cpu_threads(contention->library) >= max_int(host_core_share(), 2);
+    return crowd_callers(&contention->crowd) <= 1 && !spare_is_possible(contention->library);
 }
 
 /* The gain from which a call had better wait for CUDA. Among many callers the course of a start
@@ -104,6 +102,7 @@ bool startup_judge(const struct call *call, struct readiness readiness,
     bool begins = !is_paid && warm_stage() == WARM_NOT_BEGUN;
 
     if (readiness.started) {
+        spare_for(0);
         if (missed_ns > 0) { /* for the next start, if the card is ever let go */
             missed_ns = 0;
             overlapped_ns = 0;
@@ -137,8 +136,11 @@ void startup_begin(const struct call *call, const struct contention *contention,
         crowd_end_start();
     } else if (outcome->status == STATUS_STARTUP) {
         outcome->starts_cuda = leaves_no_core(contention);
-        if (!outcome->starts_cuda)
-            warm_behind();
+        if (outcome->starts_cuda)
+            return;
+        if (crowd_callers(&contention->crowd) <= 1)
+            spare_for(start_s(call, contention));
+        warm_behind();
     }
 }
 

@@ -10,7 +10,8 @@ struct cpu_library {
     int (*count_threads)(void); /* NULL: it uses every core */
     int vector_bytes;           /* of its kernels; 0 for the reference BLAS */
     bool has_fma;
-    bool is_openblas; /* which the model describes */
+    bool is_openblas;         /* which the model describes */
+    void (*set_threads)(int); /* NULL unless it can be undone with what count_threads gave */
 };
 
 struct cpu_rates {

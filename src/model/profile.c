@@ -41,7 +41,7 @@ static double on_threads(double measured, double measured_threads, int threads, 
 struct cpu_library profile_library(const struct profile *profile)
 {
     return (struct cpu_library){NULL, (int)profile->vector_bytes, profile->has_fma != 0,
-                                profile->is_openblas != 0};
+                                .is_openblas = profile->is_openblas != 0};
 }
 
 bool profile_describes(const struct profile *profile, const struct cpu_library *library)
