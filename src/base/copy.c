@@ -3,10 +3,10 @@
 #include <cpuid.h>
 #include <immintrin.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { LINE_BYTES = 64, PAGE_BYTES = 4096, SHARE_BYTES = 16384 };
-enum { POPULATE_WRITE = 23 }; /* for madvise, from Linux 5.14 on; older headers lack it */
+#include "base/filling.h"
+
+enum { LINE_BYTES = 64, SHARE_BYTES = 16384 };
 
 static void plain_bytes(char *to, const char *from, int64_t bytes)
 {
@@ -136,29 +136,16 @@ void copy_start(struct copy *copy, struct matrix from, struct matrix to, enum co
         post(copy, clamp_int((int64_t)matrix_bytes(to) / 8, 64 * KIB, 256 * KIB), URGENCY_NOW);
 }
 
-static char *page_of(char *address)
-{
-    return address - (uintptr_t)address % PAGE_BYTES;
-}
-
 static void touch_part(const struct batch *batch, int part)
 {
     const struct copy *copy = (const struct copy *)batch;
     struct range elements = part_elements(copy, part);
     int64_t rows = copy->to.rows, last = elements.end - 1;
-    char *begin = page_of(matrix_at(copy->to, elements.begin % rows, elements.begin / rows));
+    char *begin = matrix_at(copy->to, elements.begin % rows, elements.begin / rows);
     char *end = matrix_at(copy->to, last % rows, last / rows) + 1;
 
     if (!copy->cancelled)
-        madvise(begin, (size_t)(end - begin), POPULATE_WRITE);
-}
-
-static bool seems_untouched(struct matrix m)
-{
-    unsigned char present = 1;
-
-    mincore(page_of(matrix_at(m, m.rows / 2, m.cols / 2)), 1, &present);
-    return !(present & 1);
+        filling_touch(begin, end);
 }
 
 void copy_start_touching(struct copy *copy, struct matrix output)
@@ -168,7 +155,8 @@ void copy_start_touching(struct copy *copy, struct matrix output)
     copy->to = output;
 
     /* Whole spans are faulted in, so most of a span must be the matrix's. */
-    if (matrix_bytes(output) >= 4 * MIB && output.ld <= 2 * output.rows && seems_untouched(output))
+    if (matrix_bytes(output) >= 4 * MIB && output.ld <= 2 * output.rows &&
+        filling_is_untouched(matrix_at(output, output.rows / 2, output.cols / 2)))
         post(copy, 2 * MIB, URGENCY_IDLE);
 }
 

@@ -4,8 +4,10 @@
 #include <sys/mman.h>
 
 #include "base/arith.h"
+#include "base/workers.h"
 
-enum { PAGE_BYTES = 4096, CONVINCING_BYTES = MIB };
+enum { PAGE_BYTES = 4096, HUGE_BYTES = 2 * MIB, CONVINCING_BYTES = MIB, AHEAD_BYTES = 32 * MIB };
+enum { POPULATE_WRITE = 23 }; /* for madvise, from Linux 5.14 on; older headers lack it */
 
 /* With this glibc begins such a mapping. Advice for less than all of a mapping would split it, and
  * mremap could then fail. */
@@ -15,31 +17,67 @@ struct header {
 
 enum { IS_MAPPED = 2 };
 
-/* The bytes of the mapping, or 0 if it does not look like one. The header is in the same page as
- * `block`, so it can be read. */
+static char *page_of(const char *address)
+{
+    return (char *)address - (uintptr_t)address % PAGE_BYTES;
+}
+
+bool filling_is_untouched(const char *address)
+{
+    unsigned char present = 1;
+
+    mincore(page_of(address), 1, &present);
+    return !(present & 1);
+}
+
+void filling_touch(char *begin, const char *end)
+{
+    madvise(page_of(begin), (size_t)(end - page_of(begin)), POPULATE_WRITE);
+}
+
+/* The items are small pages. One byte brings a whole huge page, if the kernel has one. */
+static void touch_huge_pages(const void *first_page, int64_t begin, int64_t end)
+{
+    for (int64_t page = begin; page < end; page++) {
+        char *address = (char *)first_page + page * PAGE_BYTES;
+
+        if ((uintptr_t)address % HUGE_BYTES == 0)
+            filling_touch(address, address + 1);
+    }
+}
+
+/* The bytes of the mapping, or 0 if `block` does not seem to begin one. Only its own page is read.
+ */
 __attribute__((no_sanitize("address", "thread"))) static int64_t mapped_bytes(const char *block)
 {
     const struct header *header = (const struct header *)block - 1;
 
+    if ((const char *)header != page_of(block))
+        return 0;
     return header->offset == 0 && header->bytes_and_flags % PAGE_BYTES == IS_MAPPED
                ? (int64_t)(header->bytes_and_flags - IS_MAPPED)
                : 0;
 }
 
-void filling_note(char *to, int64_t bytes, int64_t most_bytes)
+void filling_note(char *to, int64_t bytes, int64_t most_bytes, int threads)
 {
     static _Thread_local struct {
-        char *block, *next;
+        char *mapping, *next;
+        int64_t bytes, touched_bytes;
     } run __attribute__((tls_model("initial-exec")));
 
-    if (to != run.next)
-        run.block = (uintptr_t)to % PAGE_BYTES == sizeof(struct header) ? to : NULL;
+    if (to != run.next) {
+        run.mapping = page_of(to);
+        run.bytes = mapped_bytes(to);
+        run.touched_bytes = CONVINCING_BYTES;
+    }
     run.next = to + bytes;
-    if (!run.block || run.next - run.block < CONVINCING_BYTES)
-        return;
 
-    int64_t mapped = mapped_bytes(run.block);
-    if (mapped > run.next - run.block && mapped <= most_bytes)
-        madvise(run.block - sizeof(struct header), (size_t)mapped, MADV_HUGEPAGE);
-    run.block = NULL;
+    int64_t ahead = min_int(AHEAD_BYTES, run.bytes - run.touched_bytes);
+    if (ahead <= 0 || run.bytes > most_bytes || run.next - run.mapping < run.touched_bytes)
+        return;
+    if (run.touched_bytes == CONVINCING_BYTES)
+        madvise(run.mapping, (size_t)run.bytes, MADV_HUGEPAGE);
+    workers_share(touch_huge_pages, run.mapping + run.touched_bytes, ahead / PAGE_BYTES, threads);
+    run.touched_bytes += ahead;
 }

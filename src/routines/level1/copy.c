@@ -114,6 +114,12 @@ static double forwarded_s(struct vectors v)
     return self.streak.forwarded_s * (double)v.count / max_real(self.streak.forwarded_elements, 1);
 }
 
+/* As the first column of a new row-major matrix does. */
+static bool faults_much_in(struct vectors v)
+{
+    return v.count * v.y_step >= 16 * MIB && filling_is_untouched(v.y + v.count / 2 * v.y_step);
+}
+
 static bool share_if_it_pays(struct vectors v, int threads)
 {
     struct streak *streak = &self.streak;
@@ -125,8 +131,11 @@ static bool share_if_it_pays(struct vectors v, int threads)
     }
 
     double began_s = clock_seconds();
-    if (!has_same_steps || began_s - streak->ended_s > GAP_S)
+    if (!has_same_steps || began_s - streak->ended_s > GAP_S) {
         *streak = (struct streak){.x_step = v.x_step, .y_step = v.y_step};
+        if (faults_much_in(v) && workers_share(copy_range, &v, v.count, threads))
+            return true;
+    }
 
     double alone_s = forwarded_s(v);
     if (alone_s < CHEAP_S && streak->forwarded_calls >= SAMPLE_CALLS) {
@@ -159,7 +168,7 @@ bool level1_copy_shared(const struct args *in, const struct cpu_library *library
     if (threads < 2 || !can_split(v))
         return false;
     if (v.y_step == v.bytes && settings_get()->huge_pages != CHOICE_OFF)
-        filling_note(v.y, v.count * v.bytes, BLOCK_MATRICES * v.count * v.x_step);
+        filling_note(v.y, v.count * v.bytes, BLOCK_MATRICES * v.count * v.x_step, threads);
     return settings_get()->route[ROUTINE_COPY][in->type] == ROUTE_GPU
                ? workers_share(copy_range, &v, v.count, threads)
                : share_if_it_pays(v, threads);
