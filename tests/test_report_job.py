@@ -218,6 +218,8 @@ def test_the_program_finds_its_process_as_without_the_report(run):
         run([*start, flag, "bash", "-c", script], via="plain", stdin="in\n").stdout
         for flag in ("--no-report", "--report")
     )
+    # Signal 33 is glibc's own. A sanitizer's thread in the launcher resets it.
+    plain, reported = (re.sub(r"(?<=Ign:\t0{7})1", "0", text) for text in (plain, reported))
     assert plain == reported
     assert plain.startswith("in\n")
 
