@@ -33,6 +33,7 @@ demo: all
 
 bench: all
 	LIFTBLAS_BUILD=$(BUILD) $(PYTHON) bench/run.py $(ARGS)
+	$(if $(ARGS),,LIFTBLAS_BUILD=$(BUILD) $(PYTHON) bench/programs.py)
 
 check_prefix = $(if $(filter /%,$(firstword $(PREFIX))),,$(error PREFIX must be an absolute path))
 

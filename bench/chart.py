@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Draws run.py's results as an SVG chart: each case's time on the CPU, under NVBLAS at the best
-setting measured, and under liftblas. Each case has its own scale."""
+"""Draws results as an SVG chart. For run.py's: each case's time on the CPU, under NVBLAS at the best
+setting measured, and under liftblas, each case on its own scale. For programs.py's: each gain."""
 
 import argparse
 import math
 import re
+import statistics
 import sys
 from html import escape
 from pathlib import Path
@@ -16,9 +17,10 @@ README_CASES = re.compile(
     r"^([sd]gemm:n=(4096|8192)|octave\.(headline|solve|qr|eigen)\S*|r\.svd\S*|numpy\.svd\S*)$"
 )
 SERIES = {"CPU (OpenBLAS)": "#9aa0a6", "NVBLAS, tuned": "#e69f00", "liftblas": "#0072b2"}
-HOSTS = {"octave": "Octave", "r": "R", "numpy": "NumPy"}
+HOSTS = {"octave": "Octave", "r": "R", "numpy": "NumPy", "python": "Python"}
 WORKLOADS = {"headline": "single A*B", "svd": "SVD", "qr": "QR", "chol": "Cholesky", "pca": "PCA"}
 WIDTH, LEFT, LONGEST, TOP, BAR, GROUP = 820, 200, 470, 62, 14, 56
+NAMES = 140  # the width of the programs' names
 
 
 def text(x: float, y: float, words: str, attributes: str = "") -> str:
@@ -69,12 +71,64 @@ def draw(rows: list[Row], caption: str) -> str:
         parts += [rectangle(x, 34, 12, 12, colour), text(x + 17, 44, name)]
     for i, row in enumerate(rows):
         parts += draw_row(row, TOP + GROUP * i)
+    return document(parts, height)
+
+
+def draw_host(host: str, gains: dict[str, float], left: int, unit: float) -> list[str]:
+    """A bar for each program. `unit` is the length of the plain run's speed."""
+    mean = statistics.geometric_mean(gains.values())
+    title = f"{HOSTS[host]}: {mean:.2f} in the geometric mean"
+    parts = [text(left + 20, TOP - 12, title, 'font-weight="bold"')]
+    for i, (name, gain) in enumerate(sorted(gains.items(), key=lambda item: -item[1])):
+        x, y = left + NAMES, TOP + BAR * i
+        parts += [
+            text(x - 5, y + 10, name.partition(".")[2].replace("_", " "), 'text-anchor="end"'),
+            rectangle(x, y, unit * gain, BAR - 2, SERIES["liftblas"]),
+            text(x + unit * max(gain, 1) + 5, y + 10, f"{gain:.1f}"),
+        ]
+    return [*parts, rectangle(round(left + NAMES + unit), TOP - 3, 1, BAR * len(gains) + 4, "#000")]
+
+
+def draw_programs(hosts: dict[str, dict[str, float]], caption: str) -> str:
+    column, height = WIDTH // len(hosts), TOP + BAR * max(map(len, hosts.values())) + 32
+    unit = (column - NAMES - 32) / max(1, *(max(gains.values()) for gains in hosts.values()))
+    title = "Whole programs, start-up included: speed over the plain run's"
+    parts = [
+        rectangle(0, 0, WIDTH, height, "#fff"),
+        text(WIDTH / 2, 22, title, 'text-anchor="middle" font-size="15"'),
+        text(WIDTH / 2, height - 10, caption, 'text-anchor="middle" fill="#5f6368"'),
+    ]
+    for i, (host, gains) in enumerate(hosts.items()):
+        parts += draw_host(host, gains, column * i, unit)
+    return document(parts, height)
+
+
+def document(parts: list[str], height: int) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
         f'viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="12" fill="#202124">\n'
         + "\n".join(parts)
         + "\n</svg>\n"
     )
+
+
+def hardware(results: Results) -> str:
+    found = results.header["hardware"]
+    gpus = " + ".join(gpu.split(",")[0] for gpu in found["gpus"]) or "No GPU"
+    return f"{gpus}; {found['blas_threads']} threads of {found['cpu']}"
+
+
+def write_programs(results: Results, path: Path) -> bool:
+    """False if no program ran both without and with liftblas."""
+    hosts: dict[str, dict[str, float]] = {}
+    for host, rows in results.suites.items():
+        for name, row in rows.items():
+            if not math.isnan(gain := row.ms("cpu") / row.ms("lift")):
+                hosts.setdefault(host, {})[name] = gain
+    if hosts:
+        size = results.records()[0]["size"]
+        path.write_text(draw_programs(hosts, f"{hardware(results)}. The {size} size."))
+    return bool(hosts)
 
 
 def write(results: Results, suite: str | None, cases: re.Pattern[str], path: Path) -> bool:
@@ -85,11 +139,8 @@ def write(results: Results, suite: str | None, cases: re.Pattern[str], path: Pat
         for row in rows.values()
         if suite in (None, name) and cases.search(row.case) and not math.isnan(row.ms("lift"))
     ]
-    hardware = results.header["hardware"]
-    gpus = " + ".join(gpu.split(",")[0] for gpu in hardware["gpus"]) or "No GPU"
-    caption = f"{gpus}; {hardware['blas_threads']} threads of {hardware['cpu']}"
     if rows:
-        path.write_text(draw(rows, f"{caption}. Each case has its own scale."))
+        path.write_text(draw(rows, f"{hardware(results)}. Each case has its own scale."))
     return bool(rows)
 
 
@@ -104,7 +155,10 @@ def main() -> None:
 
     results = Results()
     results.load(options.results)
-    if not write(results, None, options.match, options.output):
+    if any("size" in record for record in results.records()):
+        if not write_programs(results, options.output):
+            sys.exit("chart: no program ran both without and with liftblas")
+    elif not write(results, None, options.match, options.output):
         sys.exit("chart: no case that liftblas ran matches")
 
 

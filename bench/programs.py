@@ -20,6 +20,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import chart
 from cases import Case, pattern
 from contenders import CONTENDERS, Contender, Machine, parse_variant
 from results import Results, Row, fault
@@ -286,7 +287,13 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="of the CPU BLAS")
     add("--python", default=sys.executable, help="the interpreter with NumPy, SciPy, scikit-learn")
-    add("-o", "--output", type=Path, default=BUILD / "bench/programs.json", help="the JSON file")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        default=BUILD / "bench/programs.json",
+        help="JSON; the chart goes beside it",
+    )
     add("--list", action="store_true", help="print the programs and exit")
     options = parser.parse_args()
 
@@ -334,6 +341,7 @@ def main() -> int:
             sys.exit("Stopped before the end.")
     if not bench.results.records():
         sys.exit("bench: none of these hosts is installed")
+    chart.write_programs(bench.results, options.output.with_suffix(".svg"))
     print(f"\nResults are in {options.output}")
     return int(any(map(fault, bench.results.records())))
 

@@ -3,6 +3,7 @@ notices one that is wrong, crashes or hangs."""
 
 import json
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
@@ -73,7 +74,7 @@ def test_every_program_is_right_on_the_stand_in(programs, host):
     assert sum(record.get("gpu_ms", 0) > 0 for record in records.values()) >= 8
 
 
-def test_the_gain_is_split_between_the_launcher_and_the_gpu(programs):
+def test_the_gain_is_split_between_the_launcher_and_the_gpu(programs, run):
     result, records = programs("-k", "r.kriging|r.pca", "-c", "cpu,route-cpu,lift")
     plain, launched, lifted = (
         records[name, "r.kriging"]["ms"] * records[name, "r.pca"]["ms"]
@@ -82,6 +83,8 @@ def test_the_gain_is_split_between_the_launcher_and_the_gpu(programs):
     means = result.stdout.partition("geometric mean")[2].split()[:3]
     expected = [(plain / launched) ** 0.5, (launched / lifted) ** 0.5, (plain / lifted) ** 0.5]
     assert list(map(float, means)) == pytest.approx(expected, abs=0.006)
+    chart = ElementTree.parse(run.cwd / "programs.svg")
+    assert {f"R: {means[2]} in the geometric mean", "kriging"} <= set(chart.getroot().itertext())
 
 
 def test_liftblas_is_timed_with_its_defaults_and_counted_in_another_run(programs, run):
