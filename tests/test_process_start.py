@@ -1,5 +1,6 @@
 """What a program may do while CUDA starts on a thread of liftblas's."""
 
+import glob
 import os
 import re
 
@@ -45,40 +46,91 @@ def test_a_long_loop_moves_to_the_gpu_and_may_end_while_cuda_starts(run):
 # Its product only tells how many threads OpenBLAS lacks.
 TELLING = """
 #include <stdio.h>
+#include <unistd.h>
 int openblas_get_num_threads(void);
-void dgemm_(void) { printf("%d", CORES - openblas_get_num_threads()); }
-"""
-LOOP = """
-#include <stdlib.h>
-void dgemm_();
-int main(void) {
-    int n = 1300, few = 20;
-    double zero = 0, one = 1, *a = calloc(n * n, 8), *c = calloc(n * n, 8);
-    for (int i = 0; i < 30; i++)
-        dgemm_("N", "N", &n, &n, &n, &one, a, &n, a, &n, &zero, c, &n);
-    dgemm_("N", "N", &few, &few, &few, &one, a, &n, a, &n, &zero, c, &n);
+_Atomic int lacking, pause_us;
+void dgemm_(void) {
+    dprintf(1, "%d", lacking = CORES - openblas_get_num_threads());
+    usleep(pause_us);
 }
 """
+PROGRAM = """
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+void dgemm_(), openblas_set_num_threads(int);
+extern _Atomic int lacking, pause_us;
+double zero = 0, one = 1, *a, *c;
+void multiply(int n, int cols) {
+    dgemm_("N", "N", &n, &cols, &n, &one, a, &n, a, &n, &zero, c, &n);
+}
+void loop(int count) { while (count--) multiply(1300, 1300); }
+void until_the_start(void) { for (int i = 0; i < 30 && !lacking; i++) loop(1); }
+void *thin_later(void *none) { usleep(100000); multiply(1300, 1); return none; }
+int main(void) {
+    a = calloc(6000 * 6000, 8), c = calloc(6000 * 6000, 8);
+    openblas_set_num_threads(CORES);
+    STEPS;
+    multiply(20, 20);
+}
+"""
+CORES = len(os.sched_getaffinity(0))
 
 
-@pytest.mark.skipif(not 2 <= len(os.sched_getaffinity(0)) <= 4, reason="sized for 2 to 4 cores")
-def test_openblas_spares_a_core_for_the_start_and_gets_it_back(run):
+@pytest.fixture
+def lacking(run):
+    """Runs these steps, and returns a digit for each product. A small one comes last."""
+    if not 2 <= CORES <= 4 or os.cpu_count() != CORES:
+        pytest.skip("sized for 2 to 4 cores")
     if machine.sanitizer_runtimes():
         pytest.skip("slow under a sanitizer")
-    cores = len(os.sched_getaffinity(0))
-    rest = ["-Wl,--no-as-needed", "-l:libopenblas.so.0"]
-    complete = machine.ROOT / "tests/support/providers/complete.c"
-    blas = build_library(run.cwd / "blas.so", TELLING, f"-DCORES={cores}", complete, *rest)
-    program = build(run.cwd / "main", LOOP, blas)
 
-    def lacking(**options):
-        return run([program], OPENBLAS_NUM_THREADS=cores, keep="off", **options)
+    def digits(steps, threads=CORES, **options):
+        rest = ["-Wl,--no-as-needed", "-l:libopenblas.so.0", "-pthread", f"-DCORES={threads}"]
+        complete = machine.ROOT / "tests/support/providers/complete.c"
+        blas = build_library(run.cwd / "blas.so", TELLING, complete, *rest)
+        program = build(run.cwd / "main", PROGRAM.replace("STEPS", steps), blas, *rest)
+        return run([program], keep="off", **options)
 
-    traced = lacking()
+    return digits
+
+
+def test_openblas_spares_a_core_for_the_start_and_gets_it_back(lacking):
+    traced = lacking("loop(30)")
     assert traced.calls("dgemm", "gpu")
     assert re.fullmatch("0+1+0", traced.stdout)
-    assert lacking(observe=False, STANDIN_START_MS=800).stdout == traced.stdout
-    assert lacking(gpu="none").stdout == "0" * 31
+    assert lacking("loop(30)", observe=False, STANDIN_START_MS=800).stdout == traced.stdout
+
+
+@pytest.mark.parametrize("options", [{"gpu": "none"}, {"STANDIN_DEVICES": 0}])
+def test_it_spares_none_without_a_gpu(lacking, options):
+    if "STANDIN_DEVICES" in options and glob.glob("/dev/nvidia[0-9]*"):
+        pytest.skip("the device files tell of a GPU")
+    assert lacking("loop(30)", **options).stdout == "0" * 31
+
+    limited = "openblas_set_num_threads(1); loop(3); openblas_set_num_threads(CORES)"
+    assert lacking(limited + "; multiply(1300, 1)", **options).stdout[3:] == "00"
+
+
+def test_calls_that_overlap_give_the_core_back(lacking):
+    """With more threads than cores, as under a cgroup's quota."""
+    steps = """until_the_start(); pause_us = 200000; pthread_t other;
+        pthread_create(&other, 0, thin_later, 0); multiply(1300, 1); pthread_join(other, 0)"""
+    assert re.fullmatch("0+1+0", lacking(steps, CORES + 2, STANDIN_START_MS=0).stdout)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "if (!fork()) multiply(1300, 1), _exit(0); wait(0)",
+        "multiply(6000, 6000)",
+    ],
+    ids=["a child", "a call that has waited for a slow card"],
+)
+def test_no_core_is_spared_where_nothing_starts(lacking, steps):
+    result = lacking("until_the_start();" + steps, STANDIN_DEVICES="sms=2,mhz=1500,fp64=64")
+    assert re.fullmatch("0+100", result.stdout)
 
 
 def test_a_librarys_constructor_may_multiply(run):

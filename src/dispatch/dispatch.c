@@ -45,6 +45,7 @@ static void run(struct passage *passage)
     struct outcome *outcome = &passage->outcome;
     struct exec exec = {.cpu = &passage->cpu, .outcome = outcome};
 
+    spare_end();
     if (contention_enter(&passage->contention, call, &exec.session, outcome)) {
         if (outcome->status == STATUS_OK && !passage->knew_card)
             policy_decide(call, passage->request->cpu, start_readiness(call->in->type), outcome);

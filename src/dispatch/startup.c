@@ -102,7 +102,6 @@ bool startup_judge(const struct call *call, struct readiness readiness,
     bool begins = !is_paid && warm_stage() == WARM_NOT_BEGUN;
 
     if (readiness.started) {
-        spare_for(0);
         if (missed_ns > 0) { /* for the next start, if the card is ever let go */
             missed_ns = 0;
             overlapped_ns = 0;
@@ -138,9 +137,11 @@ void startup_begin(const struct call *call, const struct contention *contention,
         outcome->starts_cuda = leaves_no_core(contention);
         if (outcome->starts_cuda)
             return;
-        if (crowd_callers(&contention->crowd) <= 1)
-            spare_for(start_s(call, contention));
-        warm_behind();
+        if (crowd_callers(&contention->crowd) > 1 ||
+            spare_begin(contention->library, start_s(call, contention)))
+            warm_behind();
+        else
+            crowd_end_start();
     }
 }
 
