@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from test_own_names import build_library
 
 import machine
 
@@ -166,14 +167,16 @@ TRANSPOSE = """
 import ctypes, re, sys
 import numpy as np
 ctypes.CDLL("libopenblas.so.0", ctypes.RTLD_GLOBAL)
-c, n = ctypes.CDLL(None), 2048
+c, n = ctypes.CDLL(None, use_errno=True), 2048
 a = np.ones((2 * n, n))
 a[:40] @ a[:n, :40]
 c.malloc.restype = ctypes.c_void_p
 block, rows, offset = c.malloc(int(sys.argv[1]) << 20), *map(int, sys.argv[2:])
 for row in range(rows):
     x, y = a.ctypes.data + 8 * row, block + offset + 16 * n * row
+    ctypes.set_errno(0)
     c.cblas_dcopy(2 * n, ctypes.c_void_p(x), n, ctypes.c_void_p(y), 1)
+    assert ctypes.get_errno() == 0
 for found in re.finditer(r"(?ms)^(\\w+)-(\\w+) .*?^VmFlags.*?$", open("/proc/self/smaps").read()):
     if int(found[1], 16) <= block < int(found[2], 16):
         print(found[0])
@@ -198,3 +201,11 @@ def test_a_block_that_strided_copies_fill_gets_them(launch, mib, rows, offset, o
     options = {"route_dgemm": "gpu", "OPENBLAS_NUM_THREADS": 2, "threads": 2} | options
     smaps = launch(*command, NUMPY_MADVISE_HUGEPAGE=0, **options)
     assert has_huge_pages(smaps) == (expected and MODES.exists())
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_a_kernel_that_refuses_the_advice_leaves_errno_alone(launch, run):
+    code = "#include <errno.h>\nint madvise(void) { errno = EINVAL; return -1; }"
+    old_kernel = build_library(run.cwd / "old.so", code)
+    command = [*machine.python(), "-c", TRANSPOSE, 70, 100, 0]
+    launch(*command, route_dgemm="gpu", OPENBLAS_NUM_THREADS=2, threads=2, LD_PRELOAD=old_kernel)

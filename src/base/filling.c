@@ -1,5 +1,6 @@
 #include "base/filling.h"
 
+#include <errno.h>
 #include <stddef.h>
 #include <sys/mman.h>
 
@@ -30,9 +31,18 @@ bool filling_is_untouched(const char *address)
     return !(present & 1);
 }
 
+/* A kernel may refuse, and errno may be the program's. */
+static void advise(char *page, int64_t bytes, int advice)
+{
+    int error = errno;
+
+    madvise(page, (size_t)bytes, advice);
+    errno = error;
+}
+
 void filling_touch(char *begin, const char *end)
 {
-    madvise(page_of(begin), (size_t)(end - page_of(begin)), POPULATE_WRITE);
+    advise(page_of(begin), end - page_of(begin), POPULATE_WRITE);
 }
 
 /* The items are small pages. One byte brings a whole huge page, if the kernel has one. */
@@ -77,7 +87,7 @@ void filling_note(char *to, int64_t bytes, int64_t most_bytes, int threads)
     if (ahead <= 0 || run.bytes > most_bytes || run.next - run.mapping < run.touched_bytes)
         return;
     if (run.touched_bytes == CONVINCING_BYTES)
-        madvise(run.mapping, (size_t)run.bytes, MADV_HUGEPAGE);
+        advise(run.mapping, run.bytes, MADV_HUGEPAGE);
     workers_share(touch_huge_pages, run.mapping + run.touched_bytes, ahead / PAGE_BYTES, threads);
     run.touched_bytes += ahead;
 }
