@@ -133,6 +133,13 @@ def test_no_core_is_spared_where_nothing_starts(lacking, steps):
     assert re.fullmatch("0+100", result.stdout)
 
 
+def test_a_loop_of_short_calls_learns_that_there_is_no_gpu(run):
+    if machine.sanitizer_runtimes():
+        pytest.skip("slow under a sanitizer")
+    result = run(machine.multiply(1100, 1100, 1100, 26), OPENBLAS_NUM_THREADS=1, gpu="none")
+    assert [result.trace[0].reason, result.trace[-1].reason] == ["startup", "no_gpu"]
+
+
 def test_a_librarys_constructor_may_multiply(run):
     """It holds the dynamic linker's lock, which the start needs."""
     code = "until_cuda_starts(); ctypes.CDLL(sys.argv[1]); time.sleep(2); multiply(99, 'd')"

@@ -19,13 +19,12 @@ bool spare_is_possible(const struct cpu_library *library)
     return !has_all_cores(library) || (library->set_threads && presence_is_possible());
 }
 
-bool spare_begin(const struct cpu_library *library, double cpu_s)
+void spare_begin(const struct cpu_library *library, double cpu_s)
 {
     if (presence_of_gpu(has_all_cores(library))) {
         starter = getpid();
         left_ns = whole_ns = (int64_t)(1e9 * cpu_s);
     }
-    return presence_is_possible();
 }
 
 void spare_end(void)

@@ -10,8 +10,8 @@
 /* Whether this library leaves a core free, or can be made to. */
 bool spare_is_possible(const struct cpu_library *library);
 
-/* From now on, for calls whose estimates come to this much. Returns false if there is no GPU. */
-bool spare_begin(const struct cpu_library *library, double cpu_s);
+/* From now on, for calls whose estimates come to this much. Not if there is no GPU. */
+void spare_begin(const struct cpu_library *library, double cpu_s);
 
 /* A call has waited for the start. */
 void spare_end(void);

@@ -137,11 +137,9 @@ void startup_begin(const struct call *call, const struct contention *contention,
         outcome->starts_cuda = leaves_no_core(contention);
         if (outcome->starts_cuda)
             return;
-        if (crowd_callers(&contention->crowd) > 1 ||
-            spare_begin(contention->library, start_s(call, contention)))
-            warm_behind();
-        else
-            crowd_end_start();
+        if (crowd_callers(&contention->crowd) <= 1)
+            spare_begin(contention->library, start_s(call, contention));
+        warm_behind();
     }
 }
 

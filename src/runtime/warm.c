@@ -84,7 +84,9 @@ static void *warm_in_thread(void *unused)
 void warm_behind(void)
 {
     fork_claim();
-    if (atomic_exchange(&runtime.warms_behind, true) || runtime.closed)
+    if (runtime.closed)
+        crowd_end_start();
+    if (runtime.closed || atomic_exchange(&runtime.warms_behind, true))
         return;
     runtime.entered = false;
     exit_watch_again();
