@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Draws results as an SVG chart. For run.py's: each case's time on the CPU, under NVBLAS at the best
-setting measured, and under liftblas, each case on its own scale. For programs.py's: each gain."""
+"""Draws results as an SVG chart. For run.py's: each case's time on the CPU, under NVBLAS at the
+best setting measured, and under liftblas, on a scale of its own. For programs.py's: each gain."""
 
 import argparse
 import math

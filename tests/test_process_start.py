@@ -1,6 +1,5 @@
 """What a program may do while CUDA starts on a thread of liftblas's."""
 
-import glob
 import os
 import re
 
@@ -105,7 +104,7 @@ def test_openblas_spares_a_core_for_the_start_and_gets_it_back(lacking):
 
 @pytest.mark.parametrize("options", [{"gpu": "none"}, {"STANDIN_DEVICES": 0}])
 def test_it_spares_none_without_a_gpu(lacking, options):
-    if "STANDIN_DEVICES" in options and glob.glob("/dev/nvidia[0-9]*"):
+    if "STANDIN_DEVICES" in options and machine.GPU_PRESENT:
         pytest.skip("the device files tell of a GPU")
     assert lacking("loop(30)", **options).stdout == "0" * 31
 
