@@ -20,7 +20,7 @@ test: all
 sanitize:
 	$(MAKE) test BUILD=build-asan CMAKE_FLAGS=-DLIFTBLAS_SANITIZE=address,undefined
 	$(MAKE) test BUILD=build-tsan CMAKE_FLAGS=-DLIFTBLAS_SANITIZE=thread \
-		CTEST_FLAGS="-E '_(plan|tune|doctor|mpi|no_gain|level2|verify|lapack_(faults|checks))'"
+		CTEST_FLAGS="-E '_(plan|tune|doctor|mpi|no_gain|level2|verify|lapack(_faults|_checks|\$$\$$))'"
 
 lint: all
 	scripts/lint $(BUILD)

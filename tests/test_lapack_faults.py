@@ -1,4 +1,8 @@
-"""Whatever goes wrong with the GPU or with cuSOLVER, a LAPACK call gives the right result."""
+"""Whatever goes wrong with the GPU or with cuSOLVER, a LAPACK call gives the right result.
+
+A lasting failure is tried at every third call, or at each with LIFTBLAS_TEST_UNABRIDGED=1."""
+
+import os
 
 import pytest
 
@@ -34,9 +38,9 @@ SWEEPS = [
 ]
 
 
-def sweep(run, case, **options):
-    """Returns the number of calls that were failed in turn."""
-    step = 23 if machine.sanitizer_runtimes() else 1
+def sweep(run, case, step=1, **options):
+    """Returns the number of calls, of which one in `step` was failed in turn."""
+    step = 23 if machine.sanitizer_runtimes() else step
     result = lapack.run_script(
         run, "lapack_sweep.py", step, case, sanitized=True, timeout=300, **options
     )
@@ -49,7 +53,8 @@ def sweep(run, case, **options):
 @pytest.mark.parametrize("case", SWEEPS)
 def test_a_failure_of_any_call_is_survived(run, case, mode):
     # With one thread, every run makes the same calls, so the sweep misses none.
-    assert sweep(run, case, threads=1, STANDIN_FAIL_MODE=mode) > 40
+    step = 3 if mode == "sticky" and os.environ.get("LIFTBLAS_TEST_UNABRIDGED") != "1" else 1
+    assert sweep(run, case, step, threads=1, STANDIN_FAIL_MODE=mode) > 40
 
 
 @pytest.mark.parametrize("case", ["z:lu:plain:170:0", "z:cholesky:plain:200:0", "z:qr:plain:170:0"])

@@ -151,7 +151,7 @@ differs <- function(got, want, tolerance) {
     any(abs(got - want) > tolerance * max(abs(want), 1, na.rm = TRUE), na.rm = TRUE)
 }
 
-pdf(NULL)
+options(device = function(...) pdf(NULL))
 results <- lapply(get(arguments[1]), eval, globalenv())
 if (arguments[3] == "save") {
   saveRDS(results, arguments[4], compress = FALSE)
