@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import machine
+from harness import build
 
 MIB = 1 << 20
 LIMIT = 1536 * MIB
@@ -203,3 +204,49 @@ def test_a_second_card_is_left_for_later_without_room(run, with_free):
     result = python(run, code, route="gpu", tile=64, STANDIN_DEVICES=2, **with_free(1000))
     assert [call.where for call in result.trace] == ["gpu"] * 3
     assert ["cards=2" in call.extra for call in result.calls("dgemm")] == [False, True]
+
+
+# Prints the page faults of filling and freeing three blocks of 12 MiB for the second time.
+TEMPORARIES = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+void dgemm_();
+static long faults(void) {
+    struct rusage before, after;
+    char *volatile blocks[3];
+    getrusage(RUSAGE_THREAD, &before);
+    for (int i = 0; i < 3; i++)
+        memset(blocks[i] = malloc(12 << 20), 1, 12 << 20);
+    for (int i = 0; i < 3; i++)
+        free(blocks[i]);
+    getrusage(RUSAGE_THREAD, &after);
+    return after.ru_minflt - before.ru_minflt;
+}
+int main(void) {
+    int n = 1;
+    double x = 1, y = 0;
+    dgemm_("N", "N", &n, &n, &n, &x, &x, &n, &x, &n, &x, &y, &n);
+    faults();
+    printf("%ld", faults());
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "is_reused"),
+    [
+        ({"route": "gpu"}, True),
+        ({"route": "cpu"}, False),
+        ({"route": "gpu", "MALLOC_MMAP_THRESHOLD_": 1 << 17}, False),
+    ],
+    ids=["GPU in use", "no GPU call", "the user's threshold"],
+)
+def test_a_loops_temporaries_are_reused(run, options, is_reused):
+    if machine.sanitizer_runtimes():
+        pytest.skip("the sanitizer has its own malloc")
+    program = build(run, TEMPORARIES, "-D_GNU_SOURCE", "-l:libopenblas.so.0")
+    result = run([program], **options)
+    assert [call.where for call in result.trace] == [options["route"]]
+    assert (int(result.stdout) < 10) == is_reused

@@ -1,7 +1,7 @@
 #include "base/filling.h"
 
 #include <errno.h>
-#include <stddef.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "base/arith.h"
@@ -90,4 +90,17 @@ void filling_note(char *to, int64_t bytes, int64_t most_bytes, int threads)
         advise(run.mapping, run.bytes, MADV_HUGEPAGE);
     workers_share(touch_huge_pages, run.mapping + run.touched_bytes, ahead / PAGE_BYTES, threads);
     run.touched_bytes += ahead;
+}
+
+/* glibc raises its thresholds to the largest mapped block that has been freed, up to 32 MiB.
+ * mallopt would overrule the program's own choice. */
+void filling_reuse_freed_blocks(void)
+{
+    static atomic_bool is_done;
+
+    if (is_done || atomic_exchange(&is_done, true))
+        return;
+
+    void *volatile block = malloc(31 * MIB);
+    free(block);
 }

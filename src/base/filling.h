@@ -17,3 +17,7 @@ void filling_touch(char *begin, const char *end);
  * NumPy asks for huge pages for its arrays, but not for the blocks into which linalg copies them.
  */
 void filling_note(char *to, int64_t bytes, int64_t most_bytes, int threads);
+
+/* Has malloc reuse freed blocks of up to 31 MiB, where it would hand them back to the kernel and
+ * fault in new ones. Does nothing after the first time, or if the program has tuned malloc. */
+void filling_reuse_freed_blocks(void);

@@ -5,6 +5,7 @@
 #include <xmmintrin.h>
 
 #include "base/clock.h"
+#include "base/filling.h"
 #include "dispatch/contention.h"
 #include "dispatch/forecast.h"
 #include "dispatch/keeping.h"
@@ -53,6 +54,10 @@ static void run(struct passage *passage)
             outcome->method->run(&exec, call);
         exec_leave(&exec);
     }
+
+    /* Beside calls this fast, the page faults of a loop's temporaries take much of its time. */
+    if (outcome->done)
+        filling_reuse_freed_blocks();
 }
 
 /* A call that the CPU had to finish is checked too, since a failing card wrote a part of it. Not
