@@ -23,7 +23,7 @@
     X(EXITING, "exiting", "the process is exiting")                                                \
     X(NO_MEMORY, "no_memory", "too little memory")                                                 \
     X(FAILED, "failed", "the GPU failed during the call")                                          \
-    X(RANGE, "range", "the input holds NaN, Inf, or values that need scaling")                     \
+    X(RANGE, "range", "NaN, Inf, values that need scaling, or data unfit for emulation")           \
     X(INFO, "info", "singular, indefinite or not converged, so the CPU's answer counts")           \
     X(INACCURATE, "inaccurate", "the GPU's result did not pass its accuracy check")                \
     X(MISMATCH, "mismatch", "verify found the GPU's result wrong")

@@ -22,7 +22,7 @@ static const char *const remedies[STATUS_COUNT] = {
     [STATUS_FORKED] = "fork before the first large call, or start workers afresh",
     [STATUS_NO_MEMORY] = "raise gpu_memory, or free memory on the card or the host",
     [STATUS_FAILED] = "read the warning, and run `liftblas doctor`",
-    [STATUS_RANGE] = "remove NaN and Inf from the input, and scale it",
+    [STATUS_RANGE] = "remove any NaN and Inf from the input, and scale it if it is extreme",
 };
 
 struct advice {

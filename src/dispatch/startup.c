@@ -53,8 +53,8 @@ static double wait_s(const struct call *call, const struct contention *contentio
                : OVERLAP * start_s(call, contention) - 1e-9 * (double)overlapped_ns;
 }
 
-/* The gains must cover all of it beside someone else's job, where they are uncertain, and for a
- * card that was let go, where the start may come again and again. */
+/* The missed gains must cover all of it beside someone else's job, where they are uncertain, and
+ * for a card that was let go, where the start may come again and again. */
 static bool is_due(const struct call *call, struct readiness readiness,
                    const struct contention *contention, const struct outcome *outcome)
 {
