@@ -9,7 +9,7 @@
 #include "observe/activity.h"
 #include "observe/report.h"
 
-enum { PAGE_BYTES = 4096, NO_ROW = -1, ROW_UNKNOWN = -2 };
+enum { NO_ROW = -1, ROW_UNKNOWN = -2 };
 
 extern const char stopwatch_code[];
 

@@ -8,6 +8,7 @@
 #define KIB ((int64_t)1 << 10)
 #define MIB ((int64_t)1 << 20)
 #define GIB ((int64_t)1 << 30)
+#define PAGE_BYTES (4 * KIB)
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 KERNEL_FUNCTION int64_t min_int(int64_t a, int64_t b)

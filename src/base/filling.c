@@ -7,7 +7,7 @@
 #include "base/arith.h"
 #include "base/workers.h"
 
-enum { PAGE_BYTES = 4096, HUGE_BYTES = 2 * MIB, CONVINCING_BYTES = MIB, AHEAD_BYTES = 32 * MIB };
+enum { HUGE_BYTES = 2 * MIB, CONVINCING_BYTES = MIB, AHEAD_BYTES = 32 * MIB };
 enum { POPULATE_WRITE = 23 }; /* for madvise, from Linux 5.14 on; older headers lack it */
 
 /* With this glibc begins such a mapping. Advice for less than all of a mapping would split it, and

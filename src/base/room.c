@@ -8,7 +8,7 @@
 #include "base/host.h"
 #include "base/sysfile.h"
 
-enum { PAGE_BYTES = 4096, PAGES_A_READ = 512 };
+enum { PAGES_A_READ = 512 };
 
 /* For cuSOLVER and other kernels, which CUDA loads at their first use in the middle of any call,
  * and for the CPU library's buffers. */

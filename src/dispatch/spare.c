@@ -1,12 +1,9 @@
 #include "dispatch/spare.h"
 
-#include <unistd.h>
-
 #include "base/host.h"
 
 static _Atomic int64_t whole_ns, left_ns;
-static _Atomic pid_t starter; /* a child has no thread that starts CUDA */
-static atomic_bool is_lent;   /* calls that overlap would restore each other's numbers */
+static atomic_bool is_lent; /* calls that overlap would restore each other's numbers */
 
 static bool has_all_cores(const struct cpu_library *library)
 {
@@ -21,10 +18,8 @@ bool spare_is_possible(const struct cpu_library *library)
 
 void spare_begin(const struct cpu_library *library, double cpu_s)
 {
-    if (presence_of_gpu(has_all_cores(library))) {
-        starter = getpid();
+    if (presence_of_gpu(has_all_cores(library)))
         left_ns = whole_ns = (int64_t)(1e9 * cpu_s);
-    }
 }
 
 void spare_end(void)
@@ -40,7 +35,7 @@ int spare_core(const struct cpu_library *library, const struct outcome *outcome)
                           outcome->status == STATUS_NOT_KEPT;
 
     if (left_ns <= 0 || !is_by_estimate || !library->set_threads || !has_all_cores(library) ||
-        starter != getpid() || atomic_exchange(&is_lent, true))
+        !fork_is_owner() || atomic_exchange(&is_lent, true))
         return 0;
 
     int threads = library->count_threads();

@@ -94,3 +94,6 @@ bool presence_is_possible(void);
 /* Inside a session: how long a step waits for other work on the best card. 0 unless so many steps
  * were slow, and if the card is not open. */
 double neighbour_turn_s(const struct session *session, enum type type, int slow_steps);
+
+/* Whether this process was the first to use the GPU side, and is no child of the one that was. */
+bool fork_is_owner(void);

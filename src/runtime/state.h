@@ -22,7 +22,6 @@ bool state_warming_is_stuck(void);
 
 /* The first process to claim the GPU side owns it. For its children it is closed. */
 void fork_claim(void);
-bool fork_is_owner(void);
 
 /* For an exit from another thread. Handlers run last first, so this follows each library's own. */
 void exit_watch_again(void);

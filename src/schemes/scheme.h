@@ -59,7 +59,8 @@ struct scheme {
      * serves as a factor must have the same values each time that it does. */
     int64_t (*plan)(void *state, const struct blas *kernel, struct range *parts);
 
-    /* Whether to leave this call alone, for what came of earlier ones. Asked once. May be NULL. */
+    /* Whether to leave this call alone, for what came of earlier ones. Asked once for each card.
+     * May be NULL. */
     bool (*skips)(const struct blas *call);
 };
 
