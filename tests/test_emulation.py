@@ -129,13 +129,13 @@ for value, column, cols in map(str.split, sys.argv[2:]):
 """
 
 
-def multiply(run, products, device, percent=530, **options):
+def multiply(run, products, device, percent=530, warnings=0, **options):
     """Products whose routes are left to liftblas, against the reference BLAS."""
     store_trial(run, percent)
     reference = machine.system_file("blas/libblas.so.3")
     command = [*machine.python(), "-c", PRODUCTS, reference, *products]
     result = run(command, STANDIN_DEVICES=device, cpu_blas=reference, warm="on", **options)
-    assert result.warnings == []
+    assert len(result.warnings) == warnings, result.warnings
     return result
 
 
@@ -167,6 +167,14 @@ def test_a_card_with_fast_fp64_never_touches_it(run):
 def test_after_a_fallback_the_cpu_gets_a_call_that_it_finishes_sooner(run):
     count = {"STANDIN_FAIL": 3, "STANDIN_FAIL_IN": "cublasDgemm"}  # the first is `warm`'s
     assert routed(run, "nan", WEAK, **count)[0] == ("range", "")
+
+
+@pytest.mark.parametrize(("column", "reason"), [(127, "range"), (128, "failed")])
+def test_the_first_128_columns_go_ahead_as_a_probe(run, column, reason):
+    """The gemm after the first one fails, unless the NaN has ended the call by then."""
+    count = {"STANDIN_FAIL": 3, "STANDIN_FAIL_IN": "cublasDgemm"}  # the first is `warm`'s
+    result = multiply(run, [f"nan {column} 32768"], WEAK, warnings=reason == "failed", **count)
+    assert [call.reason for call in result.trace] == [reason]
 
 
 def test_a_shape_that_fell_back_rests_for_31_calls_and_others_do_not(run):

@@ -52,7 +52,7 @@ def sweep(run, case, step=1, **options):
 @pytest.mark.parametrize("mode", ["once", "sticky"])
 @pytest.mark.parametrize("case", SWEEPS)
 def test_a_failure_of_any_call_is_survived(run, case, mode):
-    # With one thread, every run makes the same calls, so the sweep misses none.
+    # With one thread, every run makes the same calls, so N names the same call in each.
     step = 3 if mode == "sticky" and os.environ.get("LIFTBLAS_TEST_UNABRIDGED") != "1" else 1
     assert sweep(run, case, step, threads=1, STANDIN_FAIL_MODE=mode) > 40
 

@@ -49,7 +49,7 @@ def test_ctypes(user, prefix, launcher, before):
     command = [*launcher, *ctypes_command(prefix, before)]
     offloaded, forwarded = user(command), user(command, route="auto")
     offloaded.assert_offloaded("dgemm", "dpotrf")
-    assert (forwarded.reasons(), forwarded.warnings) == ({"small": 2}, [])
+    assert (forwarded.reasons(), forwarded.warnings) == ({"small": 2, "option": 1}, [])
     assert offloaded.stdout == forwarded.stdout == "right\n"  # a mock BLAS would print its name
 
 

@@ -25,7 +25,8 @@ def check(blas, n=24):
     blas.dpotrf_(b"L", size, square, size, info)
     assert (square[:], info[:]) == ([2 * (i == j) for i, j in cells], [0, -1])
 
-    blas.cblas_dasum.restype = blas.dlansy_.restype = ctypes.c_double
+    blas.cblas_dasum.restype = blas.dlange_.restype = blas.dlansy_.restype = ctypes.c_double
     assert blas.cblas_dasum(n * n, doubles(a), 1) == sum(a)
+    assert blas.dlange_(b"M", size, size, doubles(a), size, None) == 6
     assert blas.dlansy_(b"M", b"L", size, doubles(a), size, None) == 6
     print("right")
